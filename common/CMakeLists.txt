@@ -1,0 +1,1 @@
+warren_module(common . warren_proto PkgConfig::GLIB PkgConfig::XXHASH)

@@ -1,0 +1,56 @@
+/* All that differs between processors, as one table for each.
+ *
+ * A state keeps every register in a slot of up to 64 bits; a vector register is several slots, lowest first.
+ * Slots are stored by name, so neither their order nor the lifter's layout is part of the store's format. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { ARCH_MAX_SLOTS = 128, ARCH_NO_SLOT = 0xff };
+
+struct arch_register {
+    const char *name;
+    uint16_t vex_offset;
+    uint8_t size;     /* bytes */
+    uint64_t initial; /* when a process starts */
+};
+
+/* The C calling convention. Arguments beyond the registers are on the stack, above any return address. */
+struct arch_calls {
+    uint8_t argument_count, arguments[8];
+    uint8_t float_argument_count, float_arguments[8];
+    uint8_t result;
+    uint8_t result_high;            /* the upper half of a result of two words */
+    uint8_t float_result;           /* ARCH_NO_SLOT if floats return on the x87 stack */
+    uint8_t link;                   /* ARCH_NO_SLOT if a call pushes its return address */
+    uint8_t saved_count, saved[16]; /* what a callee preserves, besides the stack pointer */
+};
+
+struct arch {
+    const char *name;
+    uint16_t elf_machine;
+    uint8_t word_size; /* bytes */
+    bool big_endian;
+
+    const struct arch_register *registers;
+    uint8_t register_count;
+    uint8_t stack_pointer;
+    uint8_t thread_pointer; /* the base address of thread-local storage */
+    struct arch_calls calls;
+    const struct arch_linux *kernel; /* arch/linux.h */
+
+    unsigned vex_arch, vex_hwcaps;
+    uint16_t vex_ip_offset, vex_state_size;
+    unsigned capstone_arch, capstone_mode;
+};
+
+extern const struct arch arch_amd64, arch_x86;
+
+/* NULL if Warren does not run that processor. */
+const struct arch *arch_for_elf(unsigned elf_machine, unsigned word_size, bool big_endian);
+/* ARCH_NO_SLOT if there is no such register. Names are lower case: "rax", "ymm3.0", "cc_op". */
+unsigned arch_slot(const struct arch *arch, const char *name);
+/* The first instruction of `code` as owned text, or its bytes in hex if it is none. */
+char *arch_disassemble(const struct arch *arch, uint64_t address, const uint8_t *code, size_t size);

@@ -1,0 +1,26 @@
+/* Summaries: models of the C library's functions, each run as one step (see state/machine.h). */
+#pragma once
+
+#include "worker/loader/program.h"
+
+struct summary {
+    const char *name;
+    /* Reads its arguments and returns by the calling convention, or calls into the guest. */
+    void (*run)(struct machine *machine);
+};
+
+/* NULL if there is none of that name. */
+const struct summary *libc_summary(const char *name);
+
+/* The first import that summaries do not cover, or NULL if they cover all. */
+const char *libc_missing_import(const struct program *program);
+bool libc_uses_heap(const struct program *program);
+
+/* After process_start, when the job's libc is summaries: links the program with them and sets up their data.
+ */
+void libc_start(struct machine *machine);
+
+/* The summary that runs in place of the code at `address`, or NULL. With summaries these are the imports and
+ * their continuations; with the real library, its pure functions. The answer depends only on the job and on
+ * what is mapped there. */
+const struct summary *libc_hook_at(struct machine *machine, uint64_t address);

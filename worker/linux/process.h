@@ -1,0 +1,22 @@
+/* The modelled Linux kernel, as the engine sees it. All of its state is in private memory. */
+#pragma once
+
+#include "proto/successors.pb-c.h"
+#include "worker/loader/program.h"
+
+/* As execve, on an empty state: declares the job's inputs, maps the executable (and its loader, unless the
+ * job's libc is summaries), builds the stack, and sets the stack pointer and the address. Variables are
+ * numbered by the job's specification alone. Symbolic bytes are placed, never computed with, where possible.
+ * The stack pointer is left at the start of a page, so that all the stack below is unwritten. */
+void process_start(struct machine *machine);
+
+/* Runs the system call that the registers ask for. machine->address is already that of the next instruction.
+ */
+void process_system_call(struct machine *machine);
+
+/* Enters the guest's handler for a fault at machine->address. False if the signal kills it instead. */
+bool process_handle_fault(struct machine *machine, int signal);
+
+/* Fills in the outcome's inputs from the path's model, allocating in `arena`. */
+void process_report_inputs(Pb__Outcome *outcome, const Pb__JobSpec *spec, const struct path *path,
+                           struct arena *arena);

@@ -1,0 +1,52 @@
+/* A job's executable and libraries: finding them, checking them, mapping them and naming their parts. */
+#pragma once
+
+#include "proto/job.pb-c.h"
+#include "worker/state/machine.h"
+
+struct program;
+
+/* On the submitting host: checks the executable at `path`, adds it to `blobs` and sets spec->program.
+ * What `spec` gains is allocated in `arena`. */
+bool program_bundle(Pb__JobSpec *spec, const char *path, struct blob_set *blobs, struct arena *arena,
+                    GError **error);
+/* Likewise for its loader and all the libraries that it needs, below `sysroot` (NULL is the host's root). */
+bool program_bundle_libraries(Pb__JobSpec *spec, const char *path, const char *sysroot,
+                              struct blob_set *blobs, struct arena *arena, GError **error);
+
+/* Borrows `spec` and `blobs`, which must outlive it. */
+struct program *program_open(const Pb__JobSpec *spec, struct blob_set *blobs, GError **error);
+void program_free(struct program *program);
+
+const Pb__JobSpec *program_spec(const struct program *program);
+const struct arch *program_arch(const struct program *program);
+/* Whether it names a loader, and so takes its C library from outside. */
+bool program_is_dynamic(const struct program *program);
+
+/* What the executable takes from libraries, copied data included. */
+struct import {
+    const char *name;
+    bool is_function;
+    bool is_weak;
+};
+const struct import *program_imports(const struct program *program, size_t *count);
+
+/* Does the loader's work on the mapped executable: applies its relocations, with `addresses[i]` for import i
+ * (data is copied from there where the executable asks for that), and then protects what is read-only. */
+void program_link(const struct program *program, struct machine *machine, const uint64_t *addresses);
+
+/* Where the executable's start-up code is in memory; 0 for what it lacks. Counts are of pointers. */
+struct program_layout {
+    uint64_t entry, init, fini;
+    uint64_t preinit_array, init_array, fini_array;
+    size_t preinit_count, init_count, fini_count;
+    uint64_t tls_image, tls_image_size, tls_size, tls_alignment;
+};
+const struct program_layout *program_layout(const struct program *program);
+
+/* The run-time address of ADDRESS, SYMBOL or SYMBOL+OFFSET in the executable; an import's name gives its
+ * stub. With `code`, the place must be executable. */
+bool program_resolve(uint64_t *address, const struct program *program, const char *place, bool code,
+                     GError **error);
+/* Owned, printable text such as "0x1189 (main+0x20)", with the address as a disassembler shows it. */
+char *program_describe(const struct program *program, struct machine *machine, uint64_t address);

@@ -1,0 +1,12 @@
+/* The calling convention, seen from the first instruction of a function. */
+#pragma once
+
+#include "worker/state/machine.h"
+
+/* Word-sized integer argument `index`, counted from 0. */
+struct value call_argument(struct machine *machine, unsigned index);
+/* Returns to the caller with `result`, cut to a word. */
+void call_return(struct machine *machine, struct value result);
+/* Calls a guest function below the present stack pointer. It will return to `return_address`. */
+void call_enter(struct machine *machine, struct value function, const struct value *arguments, size_t count,
+                uint64_t return_address);

@@ -1,0 +1,55 @@
+/* The machine runs one state at a time. Instructions, system calls and summaries all act through it.
+ *
+ * A *step* is one instruction, system call or summary, and its code is written as if nothing could fork.
+ * When machine_decide finds that a condition can go both ways, it follows the state's model, and makes a
+ * sibling: the state as it was when the step began, assuming the opposite. The sibling later runs the step
+ * again, and there the same code goes the other way. So a step must depend on nothing but its state.
+ *
+ * A step that ends its path does not return: it unwinds to the engine. It must therefore own nothing while
+ * it calls the machine; temporary memory comes from `scratch`. */
+#pragma once
+
+#include "common/arena.h"
+#include "common/blob.h"
+#include "worker/arch/arch.h"
+#include "worker/expr/value.h"
+#include "worker/solver/path.h"
+
+#include <stdnoreturn.h>
+
+struct machine {
+    struct expr_pool *pool;
+    const struct arch *arch;
+    struct path *path;       /* of the running state; changes at each decision */
+    struct value *registers; /* by slot; each value fits its register */
+    uint64_t address;        /* of the step; set it to say where a summary or system call goes on */
+    struct arena scratch;    /* reset before each summary and system call */
+    struct program *program; /* for the layers above; loader/program.h */
+};
+
+/* Whether a truth value holds. Forks if it can go both ways. */
+bool machine_decide(struct machine *machine, struct value condition);
+/* The value's bits. Forks once for each value that it can have. */
+uint64_t machine_concretize(struct machine *machine, struct value value);
+/* False only if the truth value cannot hold. Never forks. */
+bool machine_admits(struct machine *machine, struct value condition);
+/* The same value, concrete if the path is known to pin it. Cheap, and never forks. */
+struct value machine_simplify(struct machine *machine, struct value value);
+/* An upper bound on this path, tightened with the solver if the cheap one is above `enough`. Never forks. */
+uint64_t machine_upper_bound(struct machine *machine, struct value value, uint64_t enough);
+/* The value under the model: for reports, never for steering execution. */
+uint64_t machine_evaluate(struct machine *machine, struct value value);
+
+/* Goes on at `target`, which may be symbolic, once the step has returned. */
+void machine_jump(struct machine *machine, struct value target);
+
+/* Records what this path rests on beyond its input, for `assumes`. */
+void machine_assume(struct machine *machine, const char *assumption);
+
+noreturn void machine_exit(struct machine *machine, struct value code);
+/* The step faults with a Linux signal. It is undone, and the guest's handler runs or the guest dies. */
+noreturn void machine_fault(struct machine *machine, int signal);
+/* The guest dies of a signal, whatever its handlers. */
+noreturn void machine_kill(struct machine *machine, int signal);
+/* Warren cannot go on: the path becomes an error record. The engine adds the place to the message. */
+noreturn void machine_fail(struct machine *machine, const char *format, ...) G_GNUC_PRINTF(2, 3);
