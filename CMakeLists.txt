@@ -3,6 +3,7 @@ project(warren VERSION 0.1.0 LANGUAGES C)
 
 option(WARREN_WERROR "Treat warnings as errors" OFF)
 option(WARREN_SANITIZE "Build with ASan and UBSan" OFF)
+option(WARREN_TRACE_COMPARISONS "Let the fuzzers see the operands of comparisons, which slows all else" OFF)
 option(WARREN_TESTS "Build the tests" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -19,6 +20,14 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototy
 if(WARREN_SANITIZE)
   add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+  # With clang, the sanitized build has the fuzzers too.
+  if(CMAKE_C_COMPILER_ID STREQUAL Clang)
+    set(WARREN_FUZZERS ON)
+    add_compile_options(-fsanitize=fuzzer-no-link)
+    if(NOT WARREN_TRACE_COMPARISONS)
+      add_compile_options(-fno-sanitize-coverage=trace-cmp,indirect-calls,stack-depth)
+    endif()
+  endif()
 endif()
 
 include(cmake/dependencies.cmake)

@@ -1,3 +1,5 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 add_subdirectory(unit)
+add_subdirectory(e2e)
+add_subdirectory(fuzz)

@@ -1,0 +1,9 @@
+# Each test_NAME.py is the test e2e_NAME, run against the program of this build.
+find_program(PYTEST pytest-3 REQUIRED)
+file(GLOB tests CONFIGURE_DEPENDS test_*.py)
+foreach(source ${tests})
+  get_filename_component(name ${source} NAME_WE)
+  string(REGEX REPLACE "^test_" "e2e_" name ${name})
+  add_test(NAME ${name} COMMAND ${PYTEST} --quiet ${source})
+  set_tests_properties(${name} PROPERTIES LABELS e2e ENVIRONMENT "WARREN=${PROJECT_BINARY_DIR}/warren")
+endforeach()

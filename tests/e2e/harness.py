@@ -1,0 +1,131 @@
+"""Runs the program under test as a user would, and replays its answers on the real guest.
+
+WARREN names the program (default: build/warren). WARREN_SEED and WARREN_ROUNDS replay and lengthen the
+random tests.
+"""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+TARGETS = ROOT / "tests" / "targets"
+WARREN = Path(os.environ.get("WARREN", ROOT / "build" / "warren")).resolve()
+SEED = int(os.environ.get("WARREN_SEED", "1"))
+ROUNDS = int(os.environ.get("WARREN_ROUNDS", "1"))
+PATIENCE = 120  # seconds; only a hang should reach it
+
+
+@dataclass(frozen=True)
+class Record:
+    """A line of --inputs, with its hex decoded."""
+
+    id: int
+    stash: str
+    stdin: bytes
+    args: list[bytes]
+    files: dict[str, bytes]
+    env: dict[str, bytes]
+    symbols: dict[str, bytes]
+    assumes: list[str]
+    stdout: bytes
+    exit: int | None
+
+    @classmethod
+    def parse(cls, line):
+        keys = json.loads(line)
+        for key in ("stdin", "stdout"):
+            keys[key] = bytes.fromhex(keys[key])
+        for key in ("files", "env", "symbols"):
+            keys[key] = {name: bytes.fromhex(value) for name, value in keys[key].items()}
+        keys["args"] = [bytes.fromhex(argument) for argument in keys["args"]]
+        return cls(**{key: keys[key] for key in cls.__dataclass_fields__})
+
+
+@dataclass(frozen=True)
+class Result:
+    """How `explore` or `wait` ended: the exit status, the keys of --json and the lines of --inputs."""
+
+    status: int
+    verdict: str
+    complete: bool
+    reasons: list[str]
+    assumes: list[str]
+    stashes: dict[str, int]
+    stats: dict[str, float]
+    records: list[Record]
+
+
+@contextlib.contextmanager
+def started(*arguments, **options):
+    """Warren in the background, in a process group that does not outlive the block. Options go to Popen."""
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    command = [WARREN, *(a if isinstance(a, bytes) else str(a) for a in arguments)]
+    with subprocess.Popen(command, start_new_session=True, **(streams | options)) as process:
+        try:
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def warren(*arguments, timeout=PATIENCE, **options):
+    """Runs one command to its end. Returns a CompletedProcess whose output is text."""
+    with started(*arguments, text=True, errors="replace", **options) as process:
+        output, log = process.communicate(timeout=timeout)
+    assert "Sanitizer" not in (log or "") and "runtime error:" not in (log or ""), log
+    return subprocess.CompletedProcess(process.args, process.returncode, output, log)
+
+
+def conclude(command, *arguments, **options):
+    """Runs `explore` or `wait` with --json and --inputs."""
+    with tempfile.TemporaryDirectory() as folder:
+        inputs = Path(folder, "inputs.jsonl")
+        done = warren(command, "--json", "--inputs", inputs, *arguments, **options)
+        assert done.returncode in (0, 1, 3), f"exit status {done.returncode}: {done.stderr}"
+        records = [Record.parse(line) for line in inputs.read_text().splitlines()]
+    summary = json.loads(done.stdout)
+    keys = ("verdict", "complete", "reasons", "assumes", "stashes", "stats")
+    return Result(status=done.returncode, records=records, **{key: summary[key] for key in keys})
+
+
+def explore(program, *arguments, workers=1, **options):
+    """As in explore(program, "--stdin", "sym:4", "--find", "stdout:granted")."""
+    return conclude("explore", "--workers", workers, program, *arguments, **options)
+
+
+def replay(program, record, launcher=()):
+    """Runs the real program on a record's input, in an empty folder. Its output is bytes.
+
+    `launcher` goes in front of the command, for a guest that needs an emulator or a loader of its own.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        for name, content in record.files.items():
+            Path(folder, Path(name).name).write_bytes(content)
+        command = [*launcher, program, *record.args]
+        return subprocess.run(
+            command, input=record.stdin, env=record.env, cwd=folder, capture_output=True, timeout=PATIENCE
+        )
+
+
+def solve(program, text, *arguments, launcher=(), **options):
+    """Finds inputs that print `text`, and checks each on the real program. Returns the Result."""
+    result = explore(program, "--find", f"stdout:{text}", *arguments, **options)
+    assert (result.verdict, result.status) == ("found", 0), result
+    assert result.records
+    for record in result.records:
+        assert text.encode() in replay(program, record, launcher).stdout, record
+    return result
+
+
+def refusal(*arguments, **options):
+    """Runs a command that must end with exit status 2 and one line on stderr. Returns that line."""
+    done = warren(*arguments, **options)
+    assert (done.returncode, done.stdout) == (2, ""), done
+    assert len(done.stderr.splitlines()) == 1, done.stderr
+    return done.stderr
