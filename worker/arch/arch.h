@@ -33,9 +33,11 @@ struct arch {
     uint16_t elf_machine;
     uint8_t word_size; /* bytes */
     bool big_endian;
+    uint8_t longest_instruction;
 
     const struct arch_register *registers;
     uint8_t register_count;
+    uint8_t flag_count; /* the first slots hold flags, which are kept exact only where code will read them */
     uint8_t stack_pointer;
     uint8_t thread_pointer; /* the base address of thread-local storage */
     struct arch_calls calls;
@@ -47,10 +49,12 @@ struct arch {
 };
 
 extern const struct arch arch_amd64, arch_x86;
+extern const struct arch_linux arch_amd64_linux, arch_x86_linux;
 
 /* NULL if Warren does not run that processor. */
 const struct arch *arch_for_elf(unsigned elf_machine, unsigned word_size, bool big_endian);
 /* ARCH_NO_SLOT if there is no such register. Names are lower case: "rax", "ymm3.0", "cc_op". */
 unsigned arch_slot(const struct arch *arch, const char *name);
-/* The first instruction of `code` as owned text, or its bytes in hex if it is none. */
-char *arch_disassemble(const struct arch *arch, uint64_t address, const uint8_t *code, size_t size);
+/* The first instruction of `code` as owned text, or its bytes in hex if it is none. `length` may be NULL. */
+char *arch_disassemble(const struct arch *arch, uint64_t address, const uint8_t *code, size_t size,
+                       size_t *length);
