@@ -1,0 +1,1 @@
+warren_module(client . warren_coordinator warren_process)

@@ -1,0 +1,10 @@
+/* A worker process: leases states, explores below them, and sends back the results. */
+#pragma once
+
+#include "common/error.h"
+
+/* A program that starts workers must, when this is its first argument, call worker_main before all else. */
+#define WORKER_COMMAND "worker-process"
+
+/* Takes main's own arguments. On false, the caller prints the error and exits with status 2. */
+bool worker_main(int argc, char **argv, GError **error);
