@@ -1,0 +1,9 @@
+# All but main.c is a module, for the tests and the fuzzers.
+warren_module(cli . warren_client PkgConfig::JANSSON)
+get_target_property(sources warren_cli SOURCES)
+list(FILTER sources EXCLUDE REGEX /main.c$)
+set_target_properties(warren_cli PROPERTIES SOURCES "${sources}")
+
+add_executable(warren main.c)
+target_link_libraries(warren PRIVATE warren_cli)
+set_target_properties(warren PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,73 @@
+#include "client/cli/advice.h"
+
+#include "client/cli/status.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { MANY_FORKS = 1000 };
+
+/* A remedy for paths that stopped short with `cause` in their reason. */
+static const struct {
+    const char *cause, *remedy;
+} remedies[] = {
+    {"import", "For a missing function, --libc real runs the program's own libraries, and --return "
+               "NAME=VALUE stands in for it."},
+    {"system call",
+     "To get past a system call that is not modelled, give its caller a result with --return NAME=VALUE."},
+    {"instruction", "To get past an instruction that Warren cannot run, use --skip ADDRESS."},
+    {"memory limit", "--max-memory SIZE gives each worker more room."},
+};
+
+static bool any_stop(const Pb__JobStatus *status, const char *cause) {
+    for (size_t i = 0; i < status->n_stops; i++) {
+        if (strstr(status->stops[i]->text, cause)) return true;
+    }
+    return false;
+}
+
+static void advise_on_stops(GPtrArray *advice, const Pb__JobStatus *status) {
+    for (size_t i = 0; i < G_N_ELEMENTS(remedies); i++) {
+        if (any_stop(status, remedies[i].cause)) g_ptr_array_add(advice, g_strdup(remedies[i].remedy));
+    }
+    if (status_stash_size(status, "unconstrained"))
+        g_ptr_array_add(
+            advice,
+            g_strdup(
+                "The input decides where the program jumps: --find ADDRESS gives one that jumps there."));
+}
+
+static void advise_on_speed(GPtrArray *advice, const Pb__JobStatus *status) {
+    const Pb__Hotspot *top;
+    if (status_solver_share(status) > 0.5 && status_top_hotspots(status, HOTSPOT_SOLVER_TIME, &top, 1))
+        g_ptr_array_add(
+            advice, g_strdup_printf(
+                        "The solver takes most of the time, above all at %s. Give the bytes that you know "
+                        "with text:, or step over a hash or a cipher with --return FUNCTION=VALUE.",
+                        top->place));
+    if (status_top_hotspots(status, HOTSPOT_FORKS, &top, 1) && top->forks >= MANY_FORKS)
+        g_ptr_array_add(
+            advice, g_strdup_printf(
+                        "Paths multiply at %s. Try fewer symbolic bytes or a class such as sym:N:printable, "
+                        "--avoid for what means failure, or --return FUNCTION=VALUE if it does not matter.",
+                        top->place));
+}
+
+GPtrArray *advice_for(const struct report *report, bool is_slow) {
+    const Pb__JobStatus *status = report->status;
+    GPtrArray *advice = g_ptr_array_new_with_free_func(g_free);
+    if (!status->complete) advise_on_stops(advice, status);
+    if (is_slow) advise_on_speed(advice, status);
+    if (report->cutoff && report->is_local)
+        g_ptr_array_add(advice,
+                        g_strdup("With --store DIR, the same command goes on from where it stopped."));
+    if (status->phase == PB__PHASE__PHASE_LIMITED && !report->is_local)
+        g_ptr_array_add(advice, g_strdup_printf("`warren resume %" PRIu64 "` goes on, and takes new limits.",
+                                                status->id));
+    if (status->verdict == PB__VERDICT__VERDICT_EXHAUSTED && report->spec->n_find)
+        g_ptr_array_add(
+            advice,
+            g_strdup("The input may need another length (sym:0..N tries them all), or another way in: "
+                     "--stdin, --file, --env or an argument."));
+    return advice;
+}

@@ -1,0 +1,161 @@
+/* A job may have millions of these lines, so they are put together directly. Jansson writes only the strings.
+ */
+#include "client/cli/inputs.h"
+
+#include "client/cli/interrupt.h"
+#include "client/cli/json.h"
+#include "client/cli/text.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum { FLUSH_SIZE = 1 << 16 };
+
+struct inputs_file {
+    const char *path, *stash;
+    FILE *stream;
+    int interrupt;
+    GString *pending;
+};
+
+const char *const *inputs_result_stashes(const Pb__JobSpec *spec) {
+    static const char *const finds[] = {"found", NULL}, *const finished[] = {"deadended", "crashed", NULL};
+    return spec->n_find ? finds : finished;
+}
+
+static int append_piece(const char *text, size_t size, void *out) {
+    g_string_append_len(out, text, size);
+    return 0;
+}
+
+/* Consumes `value`. */
+static void append_json(GString *out, json_t *value) {
+    json_dump_callback(value, append_piece, out, JSON_STYLE);
+    json_decref(value);
+}
+
+static void append_text(GString *out, const char *text, size_t size) {
+    size_t plain = 0;
+    while (plain < size && g_ascii_isprint(text[plain]) && text[plain] != '"' && text[plain] != '\\') plain++;
+    if (plain < size) {
+        g_autofree char *terminated = g_strndup(text, size);
+        append_json(out, to_json_text(terminated));
+        return;
+    }
+    g_string_append_c(out, '"');
+    g_string_append_len(out, text, size);
+    g_string_append_c(out, '"');
+}
+
+static void append_number(GString *out, uint64_t number) {
+    char digits[20], *first = digits + sizeof digits;
+    do *--first = '0' + number % 10;
+    while (number /= 10);
+    g_string_append_len(out, first, digits + sizeof digits - first);
+}
+
+static void append_bytes(GString *out, ProtobufCBinaryData bytes) {
+    g_string_append_c(out, '"');
+    text_append_hex(out, bytes.data, bytes.len);
+    g_string_append_c(out, '"');
+}
+
+static void append_named(GString *out, Pb__NamedBytes *const *items, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (i) g_string_append(out, ", ");
+        append_text(out, (const char *)items[i]->name.data, items[i]->name.len);
+        g_string_append(out, ": ");
+        append_bytes(out, items[i]->value);
+    }
+}
+
+static void append_optional(GString *out, bool is_present, uint32_t number) {
+    if (is_present)
+        append_number(out, number);
+    else
+        g_string_append(out, "null");
+}
+
+void inputs_append(GString *out, const struct client_state *state, const char *stash) {
+    const Pb__Outcome *outcome = state->outcome;
+    g_string_append(out, "{\"id\": ");
+    append_number(out, state->id);
+    g_string_append(out, ", \"stash\": ");
+    append_text(out, stash, strlen(stash));
+    g_string_append(out, ", \"stdin\": ");
+    append_bytes(out, outcome->standard_input);
+    g_string_append(out, ", \"args\": [");
+    for (size_t i = 0; i < outcome->n_arguments; i++) {
+        if (i) g_string_append(out, ", ");
+        append_bytes(out, outcome->arguments[i]);
+    }
+    g_string_append(out, "], \"files\": {");
+    append_named(out, outcome->files, outcome->n_files);
+    g_string_append(out, "}, \"env\": {");
+    append_named(out, outcome->environment, outcome->n_environment);
+    g_string_append(out, "}, \"symbols\": {");
+    append_named(out, outcome->symbols, outcome->n_symbols);
+    g_string_append(out, "}, \"assumes\": [");
+    for (size_t i = 0; i < outcome->n_assumes; i++) {
+        if (i) g_string_append(out, ", ");
+        append_text(out, outcome->assumes[i], strlen(outcome->assumes[i]));
+    }
+    g_string_append(out, "], \"stdout\": ");
+    append_bytes(out, outcome->standard_output);
+    g_string_append(out, ", \"stderr\": ");
+    append_bytes(out, outcome->standard_error);
+    g_string_append(out, ", \"exit\": ");
+    append_optional(out, outcome->end_case == PB__OUTCOME__END_EXIT_CODE, outcome->exit_code);
+    g_string_append(out, ", \"signal\": ");
+    append_optional(out, outcome->end_case == PB__OUTCOME__END_SIGNAL, outcome->signal);
+    g_string_append_c(out, '}');
+}
+
+static bool cannot_write(const char *path, GError **error) {
+    return error_set(error, ERROR_SYSTEM, "cannot write the inputs to %s: %s", path, g_strerror(errno));
+}
+
+struct inputs_file *inputs_open(const char *path, int interrupt, GError **error) {
+    FILE *stream = g_str_equal(path, "-") ? stdout : fopen(path, "we");
+    if (!stream) {
+        cannot_write(path, error);
+        return NULL;
+    }
+    struct inputs_file *file = g_new(struct inputs_file, 1);
+    *file = (struct inputs_file){
+        .path = path, .stream = stream, .interrupt = interrupt, .pending = g_string_new(NULL)};
+    return file;
+}
+
+static bool flush(struct inputs_file *file, GError **error) {
+    fwrite(file->pending->str, 1, file->pending->len, file->stream);
+    g_string_truncate(file->pending, 0);
+    return (fflush(file->stream) == 0 && !ferror(file->stream)) || cannot_write(file->path, error);
+}
+
+static bool write_state(void *context, const struct client_state *state, GError **error) {
+    struct inputs_file *file = context;
+    if (!state->outcome) return true;
+    inputs_append(file->pending, state, file->stash);
+    g_string_append_c(file->pending, '\n');
+    if (file->pending->len < FLUSH_SIZE) return true;
+    if (interrupt_take(file->interrupt))
+        return error_set(error, ERROR_SYSTEM, "interrupted while writing the inputs to %s", file->path);
+    return flush(file, error);
+}
+
+bool inputs_write(struct inputs_file *file, struct client *client, uint64_t job, const char *const *stashes,
+                  uint64_t limit, GError **error) {
+    for (; *stashes; stashes++) {
+        file->stash = *stashes;
+        if (!client_each_state(client, job, file->stash, limit, true, write_state, file, error)) return false;
+    }
+    return flush(file, error);
+}
+
+void inputs_close(struct inputs_file *file) {
+    if (!file) return;
+    if (file->stream != stdout) fclose(file->stream);
+    g_string_free(file->pending, true);
+    g_free(file);
+}

@@ -1,0 +1,180 @@
+#include "client/cli/job.h"
+
+#include "client/cli/quantity.h"
+#include "worker/explore/explorer.h"
+
+#include <string.h>
+
+#define DEFAULT_STDIN "sym:64"
+
+/* An array in an arena has room for the next power of two. */
+static void *with_room(struct arena *arena, void *array, size_t count, size_t size) {
+    if (count & (count - 1)) return array;
+    void *larger = arena_allocate(arena, count ? 2 * count : 1, size);
+    return count ? memcpy(larger, array, count * size) : larger;
+}
+
+#define APPEND(job, message, field, value)                                                              \
+    do {                                                                                                \
+        (message)->field =                                                                              \
+            with_room(&(job)->arena, (message)->field, (message)->n_##field, sizeof *(message)->field); \
+        (message)->field[(message)->n_##field++] = (value);                                             \
+    } while (0)
+
+static ProtobufCBinaryData copy_text(struct job *job, const char *text, size_t size) {
+    return (ProtobufCBinaryData){size, arena_copy(&job->arena, text, size)};
+}
+
+static Pb__Input *new_input(struct job *job) {
+    Pb__Input *input = ARENA_NEW(&job->arena, Pb__Input, 1);
+    pb__input__init(input);
+    return input;
+}
+
+void job_init(struct job *job) {
+    *job = (struct job){.spec = PB__JOB_SPEC__INIT};
+    job->spec.find_limit = 1;
+    job->spec.standard_input = new_input(job);
+}
+
+void job_release(struct job *job) { arena_release(&job->arena); }
+
+static bool add_piece(struct job *job, Pb__Input *input, const char *text, GError **error) {
+    Pb__InputPiece *piece = input_parse(text, &job->totals, &job->arena, error);
+    if (!piece) return false;
+    APPEND(job, input, pieces, piece);
+    return true;
+}
+
+/* For an argument or a variable, which a zero byte would end. */
+static bool add_string_piece(struct job *job, Pb__Input *input, const char *text, GError **error) {
+    if (!add_piece(job, input, text, error)) return false;
+    ProtobufCBinaryData literal = input->pieces[input->n_pieces - 1]->literal;
+    if (literal.len && memchr(literal.data, 0, literal.len))
+        return error_set(error, ERROR_INPUT, "an argument or a variable cannot hold a zero byte");
+    return true;
+}
+
+bool job_add_stdin(struct job *job, const char *option G_GNUC_UNUSED, const char *value, GError **error) {
+    return add_piece(job, job->spec.standard_input, value, error);
+}
+
+/* The input that NAME=INPUT names, added to `inputs` if it is new. */
+static Pb__Input *named_input(struct job *job, Pb__Input ***inputs, size_t *count, const char *value,
+                              GError **error) {
+    size_t size = strcspn(value, "=");
+    if (size == 0 || !value[size] || !g_utf8_validate_len(value, size, NULL)) {
+        error_set(error, ERROR_INPUT, "expected a name in UTF-8, then = and the input, as in key=sym:16");
+        return NULL;
+    }
+    for (size_t i = 0; i < *count; i++) {
+        Pb__Input *known = (*inputs)[i];
+        if (known->name.len == size && memcmp(known->name.data, value, size) == 0) return known;
+    }
+    Pb__Input *input = new_input(job);
+    input->name = copy_text(job, value, size);
+    *inputs = with_room(&job->arena, *inputs, *count, sizeof input);
+    return (*inputs)[(*count)++] = input;
+}
+
+bool job_add_file(struct job *job, const char *option G_GNUC_UNUSED, const char *value, GError **error) {
+    Pb__Input *file = named_input(job, &job->spec.files, &job->spec.n_files, value, error);
+    return file && add_piece(job, file, value + file->name.len + 1, error);
+}
+
+bool job_add_variable(struct job *job, const char *option G_GNUC_UNUSED, const char *value, GError **error) {
+    Pb__Input *variable = named_input(job, &job->spec.environment, &job->spec.n_environment, value, error);
+    return variable && add_string_piece(job, variable, value + variable->name.len + 1, error);
+}
+
+bool job_add_argument(struct job *job, const char *text, GError **error) {
+    if (job->spec.n_arguments == JOB_REPEAT_LIMIT)
+        return error_set(error, ERROR_INPUT, "a guest has at most %d arguments", JOB_REPEAT_LIMIT);
+    Pb__InputPiece *piece = input_parse_argument(text, &job->totals, &job->arena, error);
+    if (!piece) return false;
+    Pb__Input *argument = new_input(job);
+    APPEND(job, argument, pieces, piece);
+    APPEND(job, &job->spec, arguments, argument);
+    return true;
+}
+
+bool job_extend_argument(struct job *job, const char *option G_GNUC_UNUSED, const char *value,
+                         GError **error) {
+    size_t size = strcspn(value, "=");
+    if (!value[size]) return error_set(error, ERROR_INPUT, "expected N=INPUT, as in 1=sym:16");
+    g_autofree char *number = g_strndup(value, size);
+    uint64_t position;
+    if (!quantity_parse_count(&position, number, 1, job->spec.n_arguments + 1, error)) return false;
+    if (position > job->spec.n_arguments) APPEND(job, &job->spec, arguments, new_input(job));
+    return add_string_piece(job, job->spec.arguments[position - 1], value + size + 1, error);
+}
+
+bool job_add_find(struct job *job, const char *option G_GNUC_UNUSED, const char *value,
+                  GError **error G_GNUC_UNUSED) {
+    APPEND(job, &job->spec, find, copy_text(job, value, strlen(value)));
+    return true;
+}
+
+bool job_add_avoid(struct job *job, const char *option G_GNUC_UNUSED, const char *value,
+                   GError **error G_GNUC_UNUSED) {
+    APPEND(job, &job->spec, avoid, copy_text(job, value, strlen(value)));
+    return true;
+}
+
+bool job_set_find_limit(struct job *job, const char *option G_GNUC_UNUSED, const char *value,
+                        GError **error) {
+    job->spec.find_limit = 0;
+    return g_str_equal(value, "all") ||
+           quantity_parse_count(&job->spec.find_limit, value, 1, INT64_MAX, NULL) ||
+           error_set(error, ERROR_INPUT, "expected a number above zero, or all");
+}
+
+bool job_set_libc(struct job *job, const char *option G_GNUC_UNUSED, const char *value, GError **error) {
+    static const char *const modes[] = {
+        [PB__LIBC_MODE__LIBC_AUTO] = "auto",
+        [PB__LIBC_MODE__LIBC_SUMMARY] = "summary",
+        [PB__LIBC_MODE__LIBC_REAL] = "real",
+    };
+    for (size_t mode = 0; mode < G_N_ELEMENTS(modes); mode++) {
+        if (!g_str_equal(value, modes[mode])) continue;
+        job->spec.libc = mode;
+        return true;
+    }
+    return error_set(error, ERROR_INPUT, "expected auto, summary or real");
+}
+
+bool job_add_technique(struct job *job, const char *option G_GNUC_UNUSED, const char *value, GError **error) {
+    if (!g_utf8_validate(value, -1, NULL)) return error_set(error, ERROR_INPUT, "expected text in UTF-8");
+    Pb__Technique *technique = ARENA_NEW(&job->arena, Pb__Technique, 1);
+    pb__technique__init(technique);
+    char *rest = arena_copy(&job->arena, value, strlen(value));
+    technique->name = strsep(&rest, ":");
+    while (rest) APPEND(job, technique, parameters, strsep(&rest, ","));
+    APPEND(job, &job->spec, techniques, technique);
+    return true;
+}
+
+bool job_add_steering(struct job *job, const char *option, const char *value, GError **error G_GNUC_UNUSED) {
+    Pb__Steering *steering = ARENA_NEW(&job->arena, Pb__Steering, 1);
+    pb__steering__init(steering);
+    steering->option = arena_copy(&job->arena, option, strlen(option));
+    steering->text = copy_text(job, value, strlen(value));
+    APPEND(job, &job->spec, steering, steering);
+    job->totals.names_symbols |= strstr(value, "sym:") != NULL;
+    return true;
+}
+
+bool job_prepare(struct job *job, const char *program, const char *sysroot, struct blob_set *blobs,
+                 GError **error) {
+    job->has_default_stdin = !job->totals.names_symbols && job->spec.standard_input->n_pieces == 0;
+    if (job->has_default_stdin && !add_piece(job, job->spec.standard_input, DEFAULT_STDIN, error))
+        return false;
+    return explorer_prepare(&job->spec, program, sysroot, blobs, &job->arena, error);
+}
+
+const char *job_note(const struct job *job) {
+    return job->has_default_stdin
+               ? "No symbolic input was named, so standard input is 64 symbolic bytes (--stdin " DEFAULT_STDIN
+                 ")."
+               : NULL;
+}

@@ -1,0 +1,34 @@
+/* Turns the options that describe a job into its JobSpec. The order of repeated options is kept. */
+#pragma once
+
+#include "client/cli/input.h"
+#include "common/blob.h"
+
+enum {
+    JOB_REPEAT_LIMIT = 4096, /* of arguments, and of the options that describe a job, each in all */
+};
+
+struct job {
+    Pb__JobSpec spec;
+    struct arena arena; /* holds all that `spec` points to */
+    struct input_totals totals;
+    size_t option_count;
+    bool has_default_stdin;
+};
+
+void job_init(struct job *job);
+void job_release(struct job *job);
+
+/* Takes one option, which is named without its dashes. */
+typedef bool job_option(struct job *job, const char *option, const char *value, GError **error);
+job_option job_add_stdin, job_add_file, job_add_variable, job_extend_argument, job_add_find, job_add_avoid,
+    job_set_find_limit, job_set_libc, job_add_technique, job_add_steering;
+
+/* What follows `--`. It comes before any job_extend_argument. */
+bool job_add_argument(struct job *job, const char *text, GError **error);
+
+/* After the last option: applies the defaults, and has the engine check the job and bundle its files. */
+bool job_prepare(struct job *job, const char *program, const char *sysroot, struct blob_set *blobs,
+                 GError **error);
+/* What the user should know of a prepared job, or NULL. */
+const char *job_note(const struct job *job);

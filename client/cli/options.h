@@ -1,0 +1,48 @@
+/* Every option of every command is a row of one table, from which both the parser and the help come. */
+#pragma once
+
+#include "client/cli/job.h"
+#include "proto/store.pb-c.h"
+
+#include <stdio.h>
+
+/* A command takes the rows of some of these. */
+enum option_group {
+    OPTIONS_JOB = 1 << 0,      /* what to explore */
+    OPTIONS_SETTINGS = 1 << 1, /* a submitted job's name, share and limits */
+    OPTIONS_JOB_FILE = 1 << 2,
+    OPTIONS_WORKERS = 1 << 3,
+    OPTIONS_LOCAL = 1 << 4, /* a run on one machine */
+    OPTIONS_WAIT = 1 << 5,
+    OPTIONS_CONNECT = 1 << 6,
+    OPTIONS_KEYS = 1 << 7,
+    OPTIONS_OFFLINE = 1 << 8, /* a store in place of a coordinator */
+    OPTIONS_SERVE = 1 << 9,
+    OPTIONS_LIMIT = 1 << 10,
+    OPTIONS_INPUTS = 1 << 11,
+    OPTIONS_JSON = 1 << 12,
+    OPTIONS_HELP = 1 << 13,
+};
+
+/* What was not given is zero or NULL. */
+struct options {
+    char *const *words; /* borrowed: all that followed the command's name */
+    char **operands;
+    size_t operand_count;
+
+    struct job job;
+    const char *sysroot, *job_file, *name;
+    const char *connect, *keys, *store, *listen, *inputs;
+    uint64_t workers, memory, states, disk, limit;
+    uint64_t timeout, lease; /* microseconds */
+    int64_t priority;
+    bool has_priority, json, help;
+};
+
+/* An owned result, or NULL. `words` ends with NULL. */
+struct options *options_parse(unsigned groups, char *const *words, GError **error);
+void options_free(struct options *options);
+
+void options_print_help(FILE *stream, unsigned groups);
+/* Changes the settings for which an option was given. They then borrow from `options`. */
+void options_apply_settings(const struct options *options, Pb__JobSettings *settings);

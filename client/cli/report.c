@@ -1,0 +1,118 @@
+#include "client/cli/report.h"
+
+#include "client/cli/advice.h"
+#include "client/cli/inputs.h"
+#include "client/cli/json.h"
+#include "client/cli/outcome.h"
+#include "client/cli/status.h"
+#include "client/cli/text.h"
+
+#include <inttypes.h>
+
+enum { STATES_SHOWN = 10, ERRORS_SHOWN = 3, HOTSPOTS_SHOWN = 5, SLOW_SECONDS = 5 };
+
+static const char *plural(uint64_t count) { return count == 1 ? "" : "s"; }
+
+char *report_program_name(const Pb__JobSpec *spec) {
+    if (!spec->program || !spec->program->path.len) return g_strdup("program");
+    g_autofree char *path = g_strndup((const char *)spec->program->path.data, spec->program->path.len);
+    return g_path_get_basename(path);
+}
+
+static void print_verdict(const struct report *report) {
+    const Pb__JobStatus *status = report->status;
+    uint64_t found = status_stash_size(status, "found");
+    printf("%s: ", status_verdict_name(status->verdict));
+    if (status->verdict == PB__VERDICT__VERDICT_FOUND)
+        printf("%" PRIu64 " input%s%s\n", found, plural(found),
+               status->complete ? "" : ", and there may be more");
+    else if (status->verdict == PB__VERDICT__VERDICT_EXHAUSTED)
+        puts(report->spec->n_find ? "no input of this shape reaches a target" : "every path has ended");
+    else
+        puts(report->spec->n_find ? "nothing was found, but an input may exist" : "not every path has ended");
+}
+
+static bool print_state(void *program, const struct client_state *state, GError **error G_GNUC_UNUSED) {
+    putchar('\n');
+    outcome_print(state, program);
+    return true;
+}
+
+static bool print_stash(const struct report *report, const char *stash, uint64_t shown, GError **error) {
+    uint64_t size = status_stash_size(report->status, stash);
+    if (size == 0) return true;
+    g_autofree char *program =
+        report->program ? g_strdup(report->program) : report_program_name(report->spec);
+    if (!client_each_state(report->client, report->status->id, stash, shown, true, print_state, program,
+                           error))
+        return false;
+    if (size > shown) printf("\n... and %" PRIu64 " more in the stash %s.\n", size - shown, stash);
+    return true;
+}
+
+static bool print_states(const struct report *report, GError **error) {
+    for (const char *const *stash = inputs_result_stashes(report->spec); *stash; stash++) {
+        if (!print_stash(report, *stash, STATES_SHOWN, error)) return false;
+    }
+    return report->status->complete || print_stash(report, "errored", ERRORS_SHOWN, error);
+}
+
+static void print_list(const char *heading, const char *first, char *const *items, size_t count) {
+    if (first || count) printf("\n%s:\n", heading);
+    if (first) text_print(stdout, "  %s", first);
+    for (size_t i = 0; i < count; i++) text_print(stdout, "  %s", items[i]);
+}
+
+static void print_hotspots(const Pb__JobStatus *status) {
+    const Pb__Hotspot *top[HOTSPOTS_SHOWN];
+    size_t count = status_top_hotspots(status, HOTSPOT_FORKS, top, HOTSPOTS_SHOWN);
+    if (count) puts("\nMost forks:");
+    for (size_t i = 0; i < count; i++)
+        text_print(stdout, "  %10" PRIu64 "  %s", top[i]->forks, top[i]->place);
+
+    count = status_top_hotspots(status, HOTSPOT_SOLVER_TIME, top, HOTSPOTS_SHOWN);
+    if (count) puts("\nMost solver time:");
+    for (size_t i = 0; i < count; i++)
+        text_print(stdout, "  %8.2f s  %s", (double)top[i]->solver_nanoseconds / 1e9, top[i]->place);
+}
+
+static void print_totals(const Pb__JobStatus *status) {
+    uint64_t instructions = status_counter(status, "instructions"),
+             queries = status_counter(status, "solver_queries");
+    g_autofree char *stashes = status_list_stashes(status);
+    putchar('\n');
+    if (*stashes) text_print(stdout, "Stashes: %s", stashes);
+    printf("%.2f s, %" PRIu64 " path%s, %" PRIu64 " blocks covered, %" PRIu64 " instructions, %" PRIu64
+           " solver quer%s (%.0f%% of the time)\n",
+           status_seconds(status), status->paths, plural(status->paths), status->blocks, instructions,
+           queries, queries == 1 ? "y" : "ies", 100 * status_solver_share(status));
+}
+
+static bool print_for_people(const struct report *report, const GPtrArray *advice, bool is_slow,
+                             GError **error) {
+    const Pb__JobStatus *status = report->status;
+    print_verdict(report);
+    if (report->note) puts(report->note);
+    if (!print_states(report, error)) return false;
+    print_list("The verdict assumes", NULL, status->assumes, status->n_assumes);
+    print_list("Not complete", report->cutoff, status->reasons, status->n_reasons);
+    if (is_slow) print_hotspots(status);
+    print_list("What may help", NULL, (char **)advice->pdata, advice->len);
+    print_totals(status);
+    return true;
+}
+
+bool report_print(const struct report *report, bool as_json, GError **error) {
+    const Pb__JobStatus *status = report->status;
+    bool is_slow = status->phase != PB__PHASE__PHASE_FINISHED || status_seconds(status) >= SLOW_SECONDS;
+    g_autoptr(GPtrArray) advice = advice_for(report, is_slow);
+    if (!as_json) return print_for_people(report, advice, is_slow, error);
+
+    json_t *summary = to_json_summary(status);
+    if (report->cutoff)
+        json_array_insert_new(json_object_get(summary, "reasons"), 0, to_json_text(report->cutoff));
+    if (report->note) text_print(stderr, "%s", report->note);
+    json_object_set_new(summary, "advice", to_json_texts((char **)advice->pdata, advice->len));
+    print_json(summary);
+    return true;
+}

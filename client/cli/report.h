@@ -1,0 +1,18 @@
+/* What a job has come to, for people or as JSON. */
+#pragma once
+
+#include "client/lib/client.h"
+
+struct report {
+    struct client *client;
+    const Pb__JobSpec *spec;
+    const Pb__JobStatus *status; /* a detailed one */
+    const char *program;         /* as the user named it; NULL to take the name from `spec` */
+    const char *cutoff;          /* why the job was not followed to its end; NULL if it was */
+    const char *note;            /* may be NULL */
+    bool is_local;               /* it runs only as long as this command does */
+};
+
+bool report_print(const struct report *report, bool as_json, GError **error);
+/* Owned. */
+char *report_program_name(const Pb__JobSpec *spec);

@@ -1,0 +1,141 @@
+/* Commands on a job's stashes and states. */
+#include "client/cli/command.h"
+#include "client/cli/inputs.h"
+#include "client/cli/json.h"
+#include "client/cli/outcome.h"
+#include "client/cli/report.h"
+#include "client/cli/status.h"
+#include "client/cli/text.h"
+#include "worker/explore/explorer.h"
+
+#include <inttypes.h>
+
+bool command_stash_count(struct invocation *invocation, GError **error) {
+    const struct options *options = invocation->options;
+    const Pb__JobStatus *status =
+        client_status(invocation->client, invocation->job, &invocation->arena, error);
+    if (!status) return false;
+    if (options->operand_count > 1)
+        printf("%" PRIu64 "\n", status_stash_size(status, options->operands[1]));
+    else if (options->json)
+        print_json(to_json_counters(status->stashes, status->n_stashes));
+    else
+        for (size_t i = 0; i < status->n_stashes; i++)
+            text_print(stdout, "%-14s %10" PRIu64, status->stashes[i]->name, status->stashes[i]->value);
+    return true;
+}
+
+static json_t *to_json_state(const struct client_state *state) {
+    const Pb__Summary *summary = state->summary;
+    g_autofree char *address = g_strdup_printf("0x%" PRIx64, summary->address);
+    return json_pack("{sI ss ss sI sI so}", "id", (json_int_t)state->id, "category",
+                     status_category_name(state->category), "address", address, "blocks",
+                     (json_int_t)summary->block_count, "depth", (json_int_t)summary->depth, "reason",
+                     to_json_text(summary->reason));
+}
+
+static bool list_state(void *context, const struct client_state *state, GError **error) {
+    const struct options *options = context;
+    const Pb__Summary *summary = state->summary;
+    if (options->json)
+        print_json(to_json_state(state));
+    else
+        text_print(stdout, "%10" PRIu64 "  %#14" PRIx64 "  %10" PRIu64 "  %6u%s%s", state->id,
+                   summary->address, summary->block_count, summary->depth, *summary->reason ? "  " : "",
+                   summary->reason);
+    return !ferror(stdout) || error_set(error, ERROR_SYSTEM, "cannot write the list");
+}
+
+bool command_stash_list(struct invocation *invocation, GError **error) {
+    struct options *options = invocation->options;
+    if (options->operand_count == 1) return command_stash_count(invocation, error);
+    if (!client_status(invocation->client, invocation->job, &invocation->arena, error)) return false;
+    if (!options->json)
+        printf("%10s  %14s  %10s  %6s  %s\n", "STATE", "ADDRESS", "BLOCKS", "DEPTH", "REASON");
+    return client_each_state(invocation->client, invocation->job, options->operands[1], options->limit, false,
+                             list_state, options, error);
+}
+
+static bool move(struct invocation *invocation, const char *target, GError **error) {
+    const struct options *options = invocation->options;
+    const char *result = target ? "moved" : "dropped";
+    uint64_t count;
+    if (!client_move(invocation->client, invocation->job, options->operands[1], target, options->limit,
+                     &count, error))
+        return false;
+    if (options->json)
+        print_json(json_pack("{sI}", result, (json_int_t)count));
+    else
+        printf("%" PRIu64 " %s\n", count, result);
+    return true;
+}
+
+bool command_stash_move(struct invocation *invocation, GError **error) {
+    const char *target = invocation->options->operands[2];
+    return *target ? move(invocation, target, error)
+                   : error_set(error, ERROR_INPUT, "a stash's name cannot be empty");
+}
+
+bool command_stash_drop(struct invocation *invocation, GError **error) {
+    return move(invocation, NULL, error);
+}
+
+/* Owned text on the machine's state. It is empty for a path of which only the outcome was kept. */
+static char *describe(struct invocation *invocation, const Pb__JobSpec *spec,
+                      const struct client_state *state, GError **error) {
+    if (state->record.len == 0 && state->category != PB__CATEGORY__CATEGORY_ACTIVE) return g_strdup("");
+    struct blob_set *blobs = client_blobs(invocation->client, invocation->job);
+    struct explorer *explorer = explorer_new(spec, blobs, error);
+    char *text = NULL;
+    if (explorer) {
+        text = explorer_describe(explorer, state->record.data, state->record.len, error);
+        explorer_free(explorer);
+    }
+    blob_set_free(blobs);
+    return text;
+}
+
+static void print_state_json(const struct client_state *state, const char *description) {
+    json_t *object = to_json_state(state);
+    if (state->outcome) {
+        g_autoptr(GString) line = g_string_new(NULL);
+        inputs_append(line, state, "");
+        json_object_update_new(object, json_loads(line->str, 0, NULL));
+        json_object_del(object, "stash");
+    }
+    json_object_set_new(object, "description", to_json_text(description));
+    print_json(object);
+}
+
+bool command_state(struct invocation *invocation, GError **error) {
+    uint64_t id;
+    if (!command_parse_id(&id, "state", invocation->options->operands[1], error)) return false;
+    const Pb__JobSpec *spec = client_spec(invocation->client, invocation->job, &invocation->arena, error);
+    if (!spec) return false;
+    const struct client_state *state =
+        client_get_state(invocation->client, invocation->job, id, &invocation->arena, error);
+    g_autofree char *description = state ? describe(invocation, spec, state, error) : NULL;
+    if (!description) return false;
+
+    if (invocation->options->json) {
+        print_state_json(state, description);
+        return true;
+    }
+    g_autofree char *program = report_program_name(spec);
+    outcome_print(state, program);
+    if (*description) putchar('\n');
+    text_print_lines(stdout, description);
+    return true;
+}
+
+bool command_export(struct invocation *invocation, GError **error) {
+    const struct options *options = invocation->options;
+    const Pb__JobSpec *spec = client_spec(invocation->client, invocation->job, &invocation->arena, error);
+    struct inputs_file *file = spec ? inputs_open(options->inputs ? options->inputs : "-", -1, error) : NULL;
+    if (!file) return false;
+    const char *const *stashes =
+        options->operand_count > 1 ? (const char *const *)options->operands + 1 : inputs_result_stashes(spec);
+    bool done = inputs_write(file, invocation->client, invocation->job, stashes, options->limit, error);
+    inputs_close(file);
+    return done;
+}
