@@ -1,0 +1,92 @@
+#include "worker/vex/lifter.h"
+
+#include <elf.h>
+#include <string.h>
+
+static const struct processor *processor_of(const struct arch *arch) {
+    switch (arch->elf_machine) {
+    case EM_X86_64:
+    case EM_386: return &processor_x86;
+    default: g_assert_not_reached();
+    }
+}
+
+bool lifter_begin(struct lifter *lifter, unsigned length) {
+    if (length > lifter->available) return false;
+    lifter->next = lifter->address + length;
+    builder_instruction(lifter->builder, lifter->address);
+    return true;
+}
+
+static void end_unreachably(struct lifter *lifter) {
+    lifter->ending = (struct ending){.kind = ENDING_JUMP, .word = lifter_constant(lifter, lifter->next)};
+}
+
+void lifter_fault(struct lifter *lifter, int signal) {
+    builder_fault_if(lifter->builder, lifter_constant(lifter, 1), signal);
+    end_unreachably(lifter);
+}
+
+static struct value fail(struct machine *machine, const struct value *arguments, uint64_t message) {
+    (void)arguments;
+    machine_fail(machine, "%s", (const char *)(uintptr_t)message);
+}
+
+void lifter_fail(struct lifter *lifter, const char *message) {
+    lifter_effect(lifter, fail, (uintptr_t)message, 1, NULL, 0);
+    end_unreachably(lifter);
+}
+
+void lifter_unsupported(struct lifter *lifter) { lifter_fail(lifter, "unsupported instruction"); }
+
+/* False, with nothing built, if the instruction may reach past the end of the code. */
+static bool lift_instruction(struct lifter *lifter, const struct lift_request *request) {
+    size_t position = lifter->next - request->address;
+    lifter->address = lifter->next;
+    lifter->available = request->size - position;
+    lifter->rounding_slot = ARCH_NO_SLOT;
+    lifter->vector_alignment = 0;
+    lifter->put_flags = false;
+
+    uint8_t padded[DECODER_WINDOW];
+    const uint8_t *code = request->code + position;
+    if (lifter->available < DECODER_WINDOW) {
+        memset(padded, 0, sizeof padded);
+        code = memcpy(padded, code, lifter->available);
+    }
+    lifter->processor->lift_instruction(lifter, code);
+    return lifter->next != lifter->address;
+}
+
+static bool may_go_on(const struct lifter *lifter, const struct lift_request *request, unsigned count) {
+    return lifter->ending.kind == ENDING_NONE && count < request->max_instructions &&
+           lifter->next - request->address < request->size &&
+           !(lifter->stored && request->code_is_writable) &&
+           !(request->stops_at && request->stops_at(request->context, lifter->next));
+}
+
+static void end_block(struct lifter *lifter) {
+    const struct ending *ending = &lifter->ending;
+    switch (ending->kind) {
+    case ENDING_NONE: builder_jump(lifter->builder, lifter_constant(lifter, lifter->next)); break;
+    case ENDING_JUMP: builder_jump(lifter->builder, ending->word); break;
+    case ENDING_BRANCH:
+        builder_branch(lifter->builder, ending->word, ending->taken, ending->otherwise);
+        break;
+    case ENDING_SYSTEM_CALL: builder_system_call(lifter->builder, lifter->next); break;
+    }
+}
+
+size_t lift_block(struct builder *builder, const struct lift_request *request) {
+    struct lifter lifter = {
+        .builder = builder,
+        .arch = request->arch,
+        .processor = processor_of(request->arch),
+        .next = request->address,
+    };
+    if (!lift_instruction(&lifter, request)) return 0;
+    for (unsigned count = 1; may_go_on(&lifter, request, count); count++)
+        if (!lift_instruction(&lifter, request)) break;
+    end_block(&lifter);
+    return lifter.next - request->address;
+}

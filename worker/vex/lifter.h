@@ -1,0 +1,133 @@
+/* What the parts of the lifter share.
+ *
+ *   lift.c          the loop over a block's instructions, and how the block ends
+ *   translate.c     VEX's statements and expressions
+ *   lower_*.c       VEX's operations, a table for each family
+ *   x86_*.c         one processor family: VEX's calls to its own helpers, and the instructions that VEX gets
+ *                   wrong or does not know */
+#pragma once
+
+#include "worker/vex/decoder.h"
+#include "worker/vex/lift.h"
+
+enum { OPERAND_MAX_WORDS = 4 };
+
+/* A value of the IR. */
+struct operand {
+    unsigned width;                       /* in bits; 0 for what Warren does not model */
+    struct word words[OPERAND_MAX_WORDS]; /* lowest first */
+};
+
+struct ending {
+    enum { ENDING_NONE, ENDING_JUMP, ENDING_BRANCH, ENDING_SYSTEM_CALL } kind;
+    struct word word;          /* a jump's target, or a branch's condition */
+    uint64_t taken, otherwise; /* of a branch */
+};
+
+struct lifter;
+
+/* Stands for one of the helpers that VEX's IR calls. */
+typedef struct operand call_lowering(struct lifter *lifter, IRExpr *const *arguments, unsigned parameter);
+
+struct known_call {
+    const char *name; /* VEX's, after the first underscore; NULL ends a table */
+    call_lowering *lower;
+    unsigned parameter;
+};
+
+/* What the lifter needs to know of a processor family, beyond worker/arch. */
+struct processor {
+    /* Calls lifter_begin and, if that agrees, builds the instruction. */
+    void (*lift_instruction)(struct lifter *lifter, const uint8_t code[DECODER_WINDOW]);
+    const struct known_call *calls;
+    /* May replace any operation; returns false to leave it to the tables. May be NULL. */
+    bool (*lower_operation)(struct lifter *lifter, IROp operation, struct operand *arguments,
+                            struct operand *result);
+};
+
+extern const struct processor processor_x86;
+
+struct lifter {
+    struct builder *builder;
+    const struct arch *arch;
+    const struct processor *processor;
+    struct ending ending;
+
+    /* The rest describes the current instruction. */
+    uint64_t address, next;
+    size_t available;                   /* bytes of code from `address` on */
+    const void *instruction;            /* the processor's own description */
+    const struct register_byte *layout; /* of the front end that decoded it */
+    struct operand *temporaries;
+    unsigned temporary_count;
+    unsigned rounding_slot;    /* if not ARCH_NO_SLOT, it rounds float arithmetic, whatever the IR says */
+    unsigned vector_alignment; /* if not 0, a vector in memory that is not so aligned faults */
+    bool stored, put_flags;
+};
+
+/* Starts an instruction. False, with nothing built, if it is longer than the code at hand. */
+bool lifter_begin(struct lifter *lifter, unsigned length);
+/* The instruction faults, or fails with a static message, and the block ends. */
+void lifter_fault(struct lifter *lifter, int signal);
+void lifter_fail(struct lifter *lifter, const char *message);
+void lifter_unsupported(struct lifter *lifter);
+
+void translate_instruction(struct lifter *lifter, const struct decoded *decoded);
+struct operand translate_expression(struct lifter *lifter, const IRExpr *expression);
+struct operand lifter_load(struct lifter *lifter, struct word address, unsigned width);
+void lifter_store(struct lifter *lifter, struct word address, struct operand data);
+/* Changes some bits of a register, and keeps the others. */
+void lifter_put_bits(struct lifter *lifter, unsigned slot, unsigned lowest, unsigned width, struct word bits);
+
+/* One row of a table of VEX's operations. What the numbers mean is up to `lower`. */
+struct lowering {
+    struct operand (*lower)(struct lifter *lifter, const struct lowering *row,
+                            const struct operand *arguments);
+    uint16_t operation, width, other;
+};
+
+#define LOWERING(name) [Iop_##name - Iop_INVALID]
+enum { LOWERING_COUNT = Iop_LAST - Iop_INVALID };
+
+extern const struct lowering scalar_lowerings[LOWERING_COUNT], lane_lowerings[LOWERING_COUNT],
+    float_lowerings[LOWERING_COUNT];
+
+/* By the tables alone. */
+struct operand lifter_lower(struct lifter *lifter, IROp operation, const struct operand *arguments);
+
+static inline unsigned operand_words(unsigned width) { return (width + 63) / 64; }
+static inline struct operand operand_of(struct word word, unsigned width) {
+    return (struct operand){width, {word}};
+}
+struct operand operand_zero(struct lifter *lifter, unsigned width);
+/* `width` is at most 64, and divides 64. */
+struct word operand_lane(struct lifter *lifter, const struct operand *vector, unsigned width, unsigned index);
+struct operand operand_of_lanes(struct lifter *lifter, const struct word *lanes, unsigned width,
+                                unsigned count);
+
+static inline struct word translate_word(struct lifter *lifter, const IRExpr *expression) {
+    return translate_expression(lifter, expression).words[0];
+}
+
+static inline struct word lifter_constant(struct lifter *lifter, uint64_t bits) {
+    return builder_constant(lifter->builder, bits);
+}
+
+/* An operation whose second operand is a constant. */
+static inline struct word lifter_apply(struct lifter *lifter, enum operation operation, unsigned width,
+                                       struct word a, uint64_t b) {
+    return builder_apply(lifter->builder, operation, width, a, lifter_constant(lifter, b & bits_mask(width)));
+}
+
+static inline struct word lifter_pure(struct lifter *lifter, helper_function *function, uint64_t parameter,
+                                      unsigned result_width, const struct word *arguments, size_t count) {
+    return builder_call(lifter->builder, (struct helper_call){function, HELPER_PURE, parameter, result_width},
+                        arguments, count);
+}
+
+static inline struct word lifter_effect(struct lifter *lifter, helper_function *function, uint64_t parameter,
+                                        unsigned result_width, const struct word *arguments, size_t count) {
+    return builder_call(lifter->builder,
+                        (struct helper_call){function, HELPER_EFFECT, parameter, result_width}, arguments,
+                        count);
+}

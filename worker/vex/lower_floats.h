@@ -1,0 +1,12 @@
+/* Float operations whose rounding mode is known only at run time. The mode in `operation` is ignored. */
+#pragma once
+
+#include "worker/vex/algebra.h"
+#include "worker/vex/lifter.h"
+
+struct word float_build(struct lifter *lifter, struct float_operation operation, struct word rounding,
+                        const struct word *operands);
+struct value float_compute(struct expr_pool *pool, struct float_operation operation, struct value rounding,
+                           const struct value operands[3]);
+
+term float_is_nan(struct algebra in, unsigned width, term a);

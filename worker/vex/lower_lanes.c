@@ -1,0 +1,314 @@
+/* VEX's operations on the integer lanes of vectors. */
+#include "worker/vex/algebra.h"
+#include "worker/vex/lifter.h"
+
+/* Most operations work on each pair of lanes alone. Each is a formula over two lanes of `width` bits. */
+typedef term lane_formula(struct algebra in, unsigned width, term a, term b);
+
+#define PLAIN(name, operation)                                            \
+    static term name(struct algebra in, unsigned width, term a, term b) { \
+        return term_apply(in, operation, width, a, b);                    \
+    }
+PLAIN(add, OP_ADD)
+PLAIN(subtract, OP_SUB)
+PLAIN(multiply, OP_MUL)
+PLAIN(high_unsigned, OP_UMULH)
+PLAIN(high_signed, OP_SMULH)
+PLAIN(shift_left, OP_SHL)
+PLAIN(shift_right, OP_LSHR)
+PLAIN(shift_signed, OP_ASHR)
+
+static term equal(struct algebra in, unsigned width, term a, term b) {
+    return term_sext(in, term_apply(in, OP_EQ, width, a, b), 1, width);
+}
+
+static term greater(struct algebra in, unsigned width, term a, term b) {
+    return term_sext(in, term_apply(in, OP_SLT, width, b, a), 1, width);
+}
+
+#define EXTREME(name, comparison, if_less, otherwise)                                     \
+    static term name(struct algebra in, unsigned width, term a, term b) {                 \
+        return term_ite(in, term_apply(in, comparison, width, a, b), if_less, otherwise); \
+    }
+EXTREME(min_unsigned, OP_ULT, a, b)
+EXTREME(max_unsigned, OP_ULT, b, a)
+EXTREME(min_signed, OP_SLT, a, b)
+EXTREME(max_signed, OP_SLT, b, a)
+
+static term average(struct algebra in, unsigned width, term a, term b) {
+    return term_extract(in, term_with(in, OP_ADD, width + 1, add(in, width + 1, a, b), 1), 1, width);
+}
+
+/* A signed number of `from` bits, brought into the range of `to` bits. */
+static term saturate(struct algebra in, term a, unsigned from, unsigned to, bool is_signed) {
+    uint64_t greatest = bits_mask(is_signed ? to - 1 : to), least = is_signed ? ~greatest : 0;
+    a = min_signed(in, from, a, term_constant(in, greatest));
+    return term_extract(in, max_signed(in, from, a, term_constant(in, least & bits_mask(from))), 0, to);
+}
+
+static term add_unsigned(struct algebra in, unsigned width, term a, term b) {
+    return min_unsigned(in, width + 1, add(in, width + 1, a, b), term_constant(in, bits_mask(width)));
+}
+
+static term subtract_unsigned(struct algebra in, unsigned width, term a, term b) {
+    return term_ite(in, term_apply(in, OP_ULT, width, a, b), term_constant(in, 0), subtract(in, width, a, b));
+}
+
+static term saturating(struct algebra in, enum operation operation, unsigned width, term a, term b) {
+    unsigned wider = width + 1;
+    term exact =
+        term_apply(in, operation, wider, term_sext(in, a, width, wider), term_sext(in, b, width, wider));
+    return saturate(in, exact, wider, width, true);
+}
+
+static term add_signed(struct algebra in, unsigned width, term a, term b) {
+    return saturating(in, OP_ADD, width, a, b);
+}
+
+static term subtract_signed(struct algebra in, unsigned width, term a, term b) {
+    return saturating(in, OP_SUB, width, a, b);
+}
+
+static inline term each_lane(struct algebra in, lane_formula *formula, unsigned width, term a, term b) {
+    term result = value_of(0);
+#pragma GCC unroll 8
+    for (unsigned at = 0; at < 64; at += width) {
+        term lane = formula(in, width, term_extract(in, a, at, width), term_extract(in, b, at, width));
+        result = term_concat(in, lane, width, result, at);
+    }
+    return result;
+}
+
+static __attribute__((noinline)) term each_symbolic_lane(struct machine *machine, lane_formula *formula,
+                                                         unsigned width, const struct value *words) {
+    return each_lane(algebra_running(machine), formula, width, words[0], words[1]);
+}
+
+// clang-format off
+#define LANE_FORMULAS(X)                                                                                 \
+    X(add) X(subtract) X(multiply) X(high_unsigned) X(high_signed) X(shift_left) X(shift_right)          \
+    X(shift_signed) X(equal) X(greater) X(min_unsigned) X(max_unsigned) X(min_signed) X(max_signed)      \
+    X(average) X(add_unsigned) X(subtract_unsigned) X(add_signed) X(subtract_signed)
+// clang-format on
+
+/* A helper for each formula, which works on one word of each vector. */
+#define X(formula)                                                                                         \
+    ALGEBRA_INLINED static struct value formula##_word(struct machine *machine, const struct value *words, \
+                                                       uint64_t width) {                                   \
+        if (!values_are_concrete(words, 2)) return each_symbolic_lane(machine, formula, width, words);     \
+        if (width == 8) return each_lane(concrete_algebra, formula, 8, words[0], words[1]);                \
+        if (width == 16) return each_lane(concrete_algebra, formula, 16, words[0], words[1]);              \
+        return each_lane(concrete_algebra, formula, 32, words[0], words[1]);                               \
+    }
+LANE_FORMULAS(X)
+#undef X
+
+enum {
+#define X(formula) FORMULA_##formula,
+    LANE_FORMULAS(X)
+#undef X
+};
+
+static const struct {
+    lane_formula *lane;
+    helper_function *word;
+} formulas[] = {
+#define X(formula) {formula, formula##_word},
+    LANE_FORMULAS(X)
+#undef X
+};
+
+static struct operand lanewise(struct lifter *lifter, const struct lowering *row,
+                               const struct operand *arguments) {
+    struct operand result = {.width = arguments[0].width};
+    for (unsigned i = 0; i < operand_words(result.width); i++) {
+        struct word pair[] = {arguments[0].words[i], arguments[1].words[i]};
+        if (row->width == 64)
+            result.words[i] = term_word(formulas[row->operation].lane(
+                algebra_building(lifter->builder), 64, term_of_word(pair[0]), term_of_word(pair[1])));
+        else
+            result.words[i] = lifter_pure(lifter, formulas[row->operation].word, row->width, 64, pair, 2);
+    }
+    return result;
+}
+
+/* Every lane is shifted by the same count, which is a byte. */
+static struct operand shift(struct lifter *lifter, const struct lowering *row,
+                            const struct operand *arguments) {
+    struct word counts = arguments[1].words[0];
+    for (unsigned width = row->width; width < 64; width *= 2)
+        counts = builder_concat(lifter->builder, counts, width, counts, width);
+    struct operand pair[] = {arguments[0], {arguments[0].width, {counts, counts, counts, counts}}};
+    return lanewise(lifter, row, pair);
+}
+
+/* 32 bits of each word in turn, starting with the second. The parameter is the lanes' width plus the lowest
+ * bit times 256. */
+static term interleave_in(struct algebra in, const term *words, uint64_t parameter) {
+    unsigned width = parameter & 0xff, lowest = parameter >> 8;
+    term result = value_of(0);
+    for (unsigned at = 0; at < 32; at += width) {
+        result = term_concat(in, term_extract(in, words[1], lowest + at, width), width, result, 2 * at);
+        result =
+            term_concat(in, term_extract(in, words[0], lowest + at, width), width, result, 2 * at + width);
+    }
+    return result;
+}
+ALGEBRA_HELPER(interleave_word, interleave_in, 2)
+
+/* The lanes of the lower halves, or the upper ones if `other` is set. */
+static struct operand interleave(struct lifter *lifter, const struct lowering *row,
+                                 const struct operand *arguments) {
+    unsigned count = operand_words(arguments[0].width), width = row->width;
+    if (width == 64)
+        return (struct operand){128, {arguments[1].words[row->other], arguments[0].words[row->other]}};
+    struct operand result = {.width = arguments[0].width};
+    for (unsigned i = 0; i < count; i++) {
+        unsigned half = row->other * count + i;
+        struct word pair[] = {arguments[0].words[half / 2], arguments[1].words[half / 2]};
+        uint64_t parameter = width | (half % 2 * 32) << 8;
+        term terms[] = {term_of_word(pair[0]), term_of_word(pair[1])};
+        result.words[i] = width == 32
+                              ? term_word(interleave_in(algebra_building(lifter->builder), terms, parameter))
+                              : lifter_pure(lifter, interleave_word, parameter, 64, pair, 2);
+    }
+    return result;
+}
+
+/* Every second lane, from lane `other` on, of the second vector and then of the first. */
+static struct operand alternate(struct lifter *lifter, const struct lowering *row,
+                                const struct operand *arguments) {
+    struct word lanes[16];
+    unsigned count = arguments[0].width / row->width;
+    for (unsigned i = 0; i < count; i++)
+        lanes[i] = operand_lane(lifter, &arguments[i < count / 2], row->width, (2 * i + row->other) % count);
+    return operand_of_lanes(lifter, lanes, row->width, count);
+}
+
+/* The parameter is the lanes' width, plus 1 for a signed result. */
+static term narrow_in(struct algebra in, const term *words, uint64_t parameter) {
+    unsigned width = parameter & ~1U;
+    term result = value_of(0);
+    for (unsigned at = 0; at < 128; at += width) {
+        term lane =
+            saturate(in, term_extract(in, words[at / 64], at % 64, width), width, width / 2, parameter & 1);
+        result = term_concat(in, lane, width / 2, result, at / 2);
+    }
+    return result;
+}
+ALGEBRA_HELPER(narrow_words, narrow_in, 2)
+
+static struct operand narrow(struct lifter *lifter, const struct lowering *row,
+                             const struct operand *arguments) {
+    uint64_t parameter = row->width | row->other;
+    if (arguments[0].width == 64) {
+        struct word pair[] = {arguments[1].words[0], arguments[0].words[0]};
+        return operand_of(lifter_pure(lifter, narrow_words, parameter, 64, pair, 2), 64);
+    }
+    return (struct operand){128,
+                            {lifter_pure(lifter, narrow_words, parameter, 64, arguments[1].words, 2),
+                             lifter_pure(lifter, narrow_words, parameter, 64, arguments[0].words, 2)}};
+}
+
+static term sign_bits_in(struct algebra in, const term *words, uint64_t count) {
+    term result = value_of(0);
+    for (unsigned word = 0; word < count; word++) {
+#pragma GCC unroll 8
+        for (unsigned i = 0; i < 8; i++)
+            result = term_concat(in, term_bit(in, words[word], 8 * i + 7), 1, result, 8 * word + i);
+    }
+    return result;
+}
+ALGEBRA_HELPER(sign_bits_of_words, sign_bits_in, parameter)
+
+static struct operand sign_bits(struct lifter *lifter, const struct lowering *row,
+                                const struct operand *arguments) {
+    unsigned count = operand_words(arguments->width);
+    return operand_of(lifter_pure(lifter, sign_bits_of_words, count, row->width, arguments->words, count),
+                      row->width);
+}
+
+/* The first word holds indices into the lanes of the others. The parameter is the lanes' width plus the
+ * number of lanes times 256. */
+static struct value permute_word(struct machine *machine, const struct value *words, uint64_t parameter) {
+    unsigned width = parameter & 0xff, count = parameter >> 8, index_width = __builtin_ctz(count);
+    struct algebra in =
+        values_are_concrete(words, 1 + width * count / 64) ? concrete_algebra : algebra_running(machine);
+    term lanes[16], result = value_of(0);
+    for (unsigned i = 0; i < count; i++)
+        lanes[i] = term_extract(in, words[1 + i * width / 64], i * width % 64, width);
+    for (unsigned at = 0; at < 64; at += width) {
+        term index = term_extract(in, words[0], at, index_width);
+        term lane = index.expr ? value_select(in.pool, index, width, lanes, count) : lanes[index.bits];
+        result = term_concat(in, lane, width, result, at);
+    }
+    return result;
+}
+
+static struct operand permute(struct lifter *lifter, const struct lowering *row,
+                              const struct operand *arguments) {
+    struct operand result = {.width = arguments[0].width};
+    unsigned count = operand_words(result.width);
+    struct word words[1 + OPERAND_MAX_WORDS];
+    for (unsigned i = 0; i < count; i++) words[1 + i] = arguments[0].words[i];
+    for (unsigned i = 0; i < count; i++) {
+        words[0] = arguments[1].words[i];
+        result.words[i] = lifter_pure(lifter, permute_word, row->width | result.width / row->width << 8, 64,
+                                      words, 1 + count);
+    }
+    return result;
+}
+
+// clang-format off
+#define ROW(name, width, sign, count, lower, formula) \
+    LOWERING(name##width##sign##x##count) = {lower, FORMULA_##formula, width, 0}
+#define LANES_8(name, sign, lower, formula) \
+    ROW(name, 8, sign, 8, lower, formula), ROW(name, 8, sign, 16, lower, formula)
+#define LANES_16(name, sign, lower, formula)                                       \
+    ROW(name, 16, sign, 4, lower, formula), ROW(name, 16, sign, 8, lower, formula), \
+    ROW(name, 16, sign, 16, lower, formula)
+#define LANES_32(name, sign, lower, formula)                                       \
+    ROW(name, 32, sign, 2, lower, formula), ROW(name, 32, sign, 4, lower, formula), \
+    ROW(name, 32, sign, 8, lower, formula)
+#define LANES_64(name, sign, lower, formula) \
+    ROW(name, 64, sign, 2, lower, formula), ROW(name, 64, sign, 4, lower, formula)
+#define UP_TO_16(name, sign, formula)                                                 \
+    LANES_8(name, sign, lanewise, formula), ROW(name, 8, sign, 32, lanewise, formula), \
+    LANES_16(name, sign, lanewise, formula)
+#define UP_TO_32(name, sign, formula) UP_TO_16(name, sign, formula), LANES_32(name, sign, lanewise, formula)
+#define UP_TO_64(name, sign, formula) UP_TO_32(name, sign, formula), LANES_64(name, sign, lanewise, formula)
+#define SHIFTS(name, formula)                                                                         \
+    LANES_8(name, , shift, formula), LANES_16(name, , shift, formula), LANES_32(name, , shift, formula), \
+    ROW(name, 64, , 2, shift, formula)
+#define INTERLEAVE(width, count)                                          \
+    LOWERING(InterleaveLO##width##x##count) = {interleave, 0, width, 0}, \
+    LOWERING(InterleaveHI##width##x##count) = {interleave, 0, width, 1}
+#define ALTERNATE(width, count)                                          \
+    LOWERING(CatEvenLanes##width##x##count) = {alternate, 0, width, 0}, \
+    LOWERING(CatOddLanes##width##x##count) = {alternate, 0, width, 1}
+#define NARROW(name, width, is_signed) LOWERING(QNarrowBin##name) = {narrow, 0, width, is_signed}
+
+const struct lowering lane_lowerings[LOWERING_COUNT] = {
+    UP_TO_64(Add, , add), UP_TO_64(Sub, , subtract), UP_TO_64(CmpEQ, , equal), UP_TO_64(CmpGT, S, greater),
+    UP_TO_32(Min, U, min_unsigned), UP_TO_32(Max, U, max_unsigned),
+    UP_TO_32(Min, S, min_signed),   UP_TO_32(Max, S, max_signed),
+    UP_TO_16(QAdd, U, add_unsigned), UP_TO_16(QSub, U, subtract_unsigned),
+    UP_TO_16(QAdd, S, add_signed),   UP_TO_16(QSub, S, subtract_signed),
+    UP_TO_16(Avg, U, average),
+    LANES_16(Mul, , lanewise, multiply), LANES_32(Mul, , lanewise, multiply),
+    LANES_16(MulHi, U, lanewise, high_unsigned), LANES_16(MulHi, S, lanewise, high_signed),
+
+    SHIFTS(ShlN, shift_left), SHIFTS(ShrN, shift_right), SHIFTS(SarN, shift_signed),
+    ROW(ShlN, 64, , 4, shift, shift_left), ROW(ShrN, 64, , 4, shift, shift_right),
+
+    INTERLEAVE(8, 8), INTERLEAVE(16, 4), INTERLEAVE(32, 2),
+    INTERLEAVE(8, 16), INTERLEAVE(16, 8), INTERLEAVE(32, 4), INTERLEAVE(64, 2),
+    ALTERNATE(16, 4), ALTERNATE(8, 16), ALTERNATE(16, 8), ALTERNATE(32, 4),
+    NARROW(16Sto8Sx8, 16, true),  NARROW(16Sto8Ux8, 16, false),  NARROW(32Sto16Sx4, 32, true),
+    NARROW(16Sto8Sx16, 16, true), NARROW(16Sto8Ux16, 16, false), NARROW(32Sto16Sx8, 32, true),
+    NARROW(32Sto16Ux8, 32, false),
+    LOWERING(GetMSBs8x8) = {sign_bits, 0, 8, 0}, LOWERING(GetMSBs8x16) = {sign_bits, 0, 16, 0},
+    LOWERING(Perm8x8) = {permute, 0, 8, 0},   LOWERING(Perm8x16) = {permute, 0, 8, 0},
+    LOWERING(Perm32x4) = {permute, 0, 32, 0}, LOWERING(Perm32x8) = {permute, 0, 32, 0},
+};
+// clang-format on

@@ -1,0 +1,105 @@
+/* Instructions that enter the kernel, or ask about the processor. */
+#include "worker/arch/amd64.h"
+#include "worker/state/access.h"
+#include "worker/vex/algebra.h"
+#include "worker/vex/x86_lift.h"
+
+#include <signal.h>
+
+void x86_invalid(struct lifter *lifter, const struct x86_instruction *instruction) {
+    (void)instruction;
+    lifter_fault(lifter, SIGILL);
+}
+
+void x86_privileged(struct lifter *lifter, const struct x86_instruction *instruction) {
+    (void)instruction;
+    lifter_fault(lifter, SIGSEGV);
+}
+
+void x86_nothing(struct lifter *lifter, const struct x86_instruction *instruction) {
+    (void)lifter, (void)instruction;
+}
+
+/* A trap comes after its instruction, and that is where a handler returns to. */
+void x86_trap(struct lifter *lifter, const struct x86_instruction *instruction) {
+    (void)instruction;
+    builder_instruction(lifter->builder, lifter->next);
+    lifter_fault(lifter, SIGTRAP);
+}
+
+void x86_interrupt(struct lifter *lifter, const struct x86_instruction *instruction) {
+    enum { BREAKPOINT = 3, LINUX = 0x80 };
+    uint8_t vector = x86_immediate(lifter);
+    if (vector == BREAKPOINT)
+        x86_trap(lifter, instruction);
+    else if (vector != LINUX)
+        x86_privileged(lifter, instruction);
+    else if (instruction->long_mode)
+        lifter_fail(lifter, "32-bit system call in a 64-bit program");
+    else
+        lifter->ending.kind = ENDING_SYSTEM_CALL;
+}
+
+static struct word whole_flags(struct lifter *lifter) {
+    enum { ALWAYS_SET = 0x202, DIRECTION = 10, ALIGNMENT_CHECK = 18, IDENTIFICATION = 21 };
+    struct algebra in = algebra_building(lifter->builder);
+    term backwards = term_bit(in, term_of_word(builder_get(in.builder, AMD64_DFLAG)), 1);
+    term flags = term_with(in, OP_OR, 32, term_of_word(x86_flags_ask(lifter, X86_ALL_FLAGS)), ALWAYS_SET);
+    flags = term_apply(in, OP_OR, 32, flags, term_with(in, OP_SHL, 32, backwards, DIRECTION));
+    flags = term_concat(in, term_of_word(builder_get(in.builder, AMD64_ACFLAG)), 1, flags, ALIGNMENT_CHECK);
+    return term_word(
+        term_concat(in, term_of_word(builder_get(in.builder, AMD64_IDFLAG)), 1, flags, IDENTIFICATION));
+}
+
+/* VEX forgets r11. */
+void x86_system_call(struct lifter *lifter, const struct x86_instruction *instruction) {
+    if (!instruction->long_mode) {
+        lifter_unsupported(lifter);
+        return;
+    }
+    builder_put(lifter->builder, AMD64_RCX, lifter_constant(lifter, lifter->next));
+    builder_put(lifter->builder, AMD64_R11, whole_flags(lifter));
+    lifter->ending.kind = ENDING_SYSTEM_CALL;
+}
+
+/* The first x86-64, with nothing beyond SSE2, so that libraries choose their plainest code. */
+static const struct cpuid_leaf {
+    uint32_t number;
+    uint32_t registers[4]; /* eax, ecx, edx, ebx */
+} cpuid_leaves[] = {
+    {0x00000000, {0x00000001, 0x444d4163, 0x69746e65, 0x68747541}}, /* "AuthenticAMD" */
+    {0x00000001, {0x00000f5a, 0x00000000, 0x078bfbff, 0x00000800}},
+    {0x80000000, {0x80000008, 0x444d4163, 0x69746e65, 0x68747541}},
+    {0x80000001, {0x00000f5a, 0x00000001, 0x2193fbff, 0x00000000}},
+    {0x80000005, {0xff08ff08, 0x40020140, 0x40020140, 0xff20ff20}}, /* 64 KiB in each first-level cache */
+    {0x80000006, {0x00000000, 0x04008140, 0x00000000, 0x42004200}}, /* 1 MiB in the second */
+    {0x80000008, {0x00003028, 0x00000000, 0x00000000, 0x00000000}}, /* address widths */
+};
+
+static struct value identify(struct machine *machine, const struct value *leaf, uint64_t number) {
+    struct value found = value_of(0);
+    for (size_t i = 0; i < G_N_ELEMENTS(cpuid_leaves); i++)
+        found = value_ite(machine->pool, value_eq(machine->pool, *leaf, value_of(cpuid_leaves[i].number)),
+                          value_of(cpuid_leaves[i].registers[number]), found);
+    return found;
+}
+
+void x86_cpuid(struct lifter *lifter, const struct x86_instruction *instruction) {
+    (void)instruction;
+    struct word leaf = x86_get(lifter, X86_AX, 32);
+    for (unsigned number = X86_AX; number <= X86_BX; number++)
+        x86_put(lifter, number, 32, lifter_pure(lifter, identify, number, 32, &leaf, 1));
+}
+
+/* The counter moves only when it is read, so that it is the same on every worker and a wait for it ends. */
+void x86_read_clock(struct lifter *lifter, const struct x86_instruction *instruction) {
+    enum { TICKS_PER_READ = 32 };
+    struct builder *builder = lifter->builder;
+    struct word ticks =
+        lifter_apply(lifter, OP_ADD, 64, builder_get(builder, X86_FAMILY_TSC), TICKS_PER_READ);
+    builder_put(builder, X86_FAMILY_TSC, ticks);
+    x86_put(lifter, X86_AX, 32, builder_extract(builder, ticks, 0, 32));
+    x86_put(lifter, X86_DX, 32, builder_extract(builder, ticks, 32, 32));
+    bool gives_processor = instruction->opcode == (X86_0F | 0x01);
+    if (gives_processor) x86_put(lifter, X86_CX, 32, lifter_constant(lifter, 0));
+}
