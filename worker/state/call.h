@@ -5,6 +5,7 @@
 
 /* Word-sized integer argument `index`, counted from 0. */
 struct value call_argument(struct machine *machine, unsigned index);
+struct value call_return_address(struct machine *machine);
 /* Returns to the caller with `result`, cut to a word. */
 void call_return(struct machine *machine, struct value result);
 /* Calls a guest function below the present stack pointer. It will return to `return_address`. */

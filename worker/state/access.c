@@ -1,0 +1,197 @@
+#include "worker/state/access.h"
+
+#include "worker/state/driver.h"
+#include "worker/state/indexing.h"
+
+#include <signal.h>
+
+static struct memory *memory_of(struct machine *machine) { return &driver_of(machine)->state->memory; }
+static unsigned offset_of(uint64_t address) { return address % PAGE_BYTES; }
+static unsigned within_page(uint64_t address, uint64_t size) {
+    return (unsigned)MIN(size, PAGE_BYTES - offset_of(address));
+}
+
+static const struct region *region_or_fault(struct machine *machine, uint64_t address, unsigned permissions) {
+    const struct region *region = memory_region_at(memory_of(machine), address);
+    if (!region || (region->permissions & permissions) != permissions) machine_fault(machine, SIGSEGV);
+    return region;
+}
+
+/* To be called once a page from page_to_write has been written, which may have given it a shadow. */
+static void written(struct machine *machine, uint64_t address, const struct page *page) {
+    tlb_refresh(&driver_of(machine)->readable, address, page_view(page));
+    tlb_refresh(&driver_of(machine)->writable, address, page_view(page));
+}
+
+static struct page *page_to_write(struct machine *machine, uint64_t address, unsigned permissions) {
+    struct driver *driver = driver_of(machine);
+    const struct tlb_entry *entry = tlb_find(&driver->writable, address, 1);
+    if (entry) return (struct page *)(entry->bytes - offsetof(struct page, bytes));
+    const struct region *region = region_or_fault(machine, address, permissions);
+    struct page *page = memory_own(memory_of(machine), address);
+    if (region->permissions & PERMIT_WRITE) tlb_fill(&driver->writable, address, page_view(page));
+    else if (region->permissions & PERMIT_EXECUTE) memory_code_changed(memory_of(machine));
+    tlb_refresh(&driver->readable, address, page_view(page));
+    return page;
+}
+
+static struct page_view page_to_read(struct machine *machine, uint64_t address, unsigned permissions) {
+    struct driver *driver = driver_of(machine);
+    const struct tlb_entry *entry = tlb_find(&driver->readable, address, 1);
+    if (entry) return (struct page_view){entry->bytes, entry->shadow};
+    const struct region *region = region_or_fault(machine, address, permissions);
+    uint8_t spare[PAGE_BYTES];
+    struct page_view view = memory_view(memory_of(machine), address, spare);
+    if (view.bytes == spare) view = page_view(memory_own(memory_of(machine), address));
+    if (region->permissions & PERMIT_READ) tlb_fill(&driver->readable, address, view);
+    return view;
+}
+
+static struct value load(struct machine *machine, uint64_t address, unsigned size, unsigned permissions) {
+    unsigned first = within_page(address, size);
+    struct value low = page_load(machine->pool, page_to_read(machine, address, permissions), offset_of(address), first);
+    if (first == size) return low;
+    struct value high = page_load(machine->pool, page_to_read(machine, address + first, permissions), 0, size - first);
+    return value_concat(machine->pool, high, (size - first) * 8, low, first * 8);
+}
+
+static void store_in_page(struct machine *machine, uint64_t address, unsigned size, struct value data,
+                          unsigned permissions) {
+    struct page *page = page_to_write(machine, address, permissions);
+    page_store(&driver_of(machine)->memory, page, offset_of(address), size, data);
+    written(machine, address, page);
+}
+
+static void store(struct machine *machine, uint64_t address, unsigned size, struct value data,
+                  unsigned permissions) {
+    unsigned first = within_page(address, size);
+    if (first < size) {
+        region_or_fault(machine, address, permissions); /* a store that faults changes neither page */
+        store_in_page(machine, address + first, size - first,
+                      value_extract(machine->pool, data, first * 8, (size - first) * 8), permissions);
+    }
+    store_in_page(machine, address, first, data, permissions);
+}
+
+struct value access_load(struct machine *machine, struct value address, unsigned size) {
+    address = machine_simplify(machine, address);
+    return address.expr ? indexing_load(machine, address, size) : load(machine, address.bits, size, PERMIT_READ);
+}
+
+void access_store(struct machine *machine, struct value address, unsigned size, struct value data) {
+    address = machine_simplify(machine, address);
+    if (address.expr) indexing_store(machine, address, size, data);
+    else store(machine, address.bits, size, data, PERMIT_WRITE);
+}
+
+struct value access_peek(struct machine *machine, uint64_t address, unsigned size) {
+    return load(machine, address, size, 0);
+}
+
+void access_poke(struct machine *machine, uint64_t address, unsigned size, struct value data) {
+    store(machine, address, size, data, 0);
+}
+
+uint64_t access_extent(struct machine *machine, uint64_t address, uint64_t size, unsigned permissions) {
+    uint64_t extent = 0;
+    while (extent < size) {
+        const struct region *region = access_region_at(machine, address + extent);
+        if (!region || (region->permissions & permissions) != permissions) return extent;
+        extent = region->end - address;
+    }
+    return size;
+}
+
+void access_write(struct machine *machine, uint64_t address, const void *data, size_t size) {
+    for (size_t done = 0, part = 0; done < size; done += part) {
+        part = within_page(address + done, size - done);
+        page_write(page_to_write(machine, address + done, 0), offset_of(address + done), (const char *)data + done,
+                   (unsigned)part);
+    }
+}
+
+size_t access_read(struct machine *machine, uint64_t address, void *data, size_t size) {
+    size_t done = 0;
+    while (done < size) {
+        struct page_view view = page_to_read(machine, address + done, 0);
+        unsigned offset = offset_of(address + done), part = within_page(address + done, size - done);
+        unsigned concrete = shadow_concrete_run(view.shadow, offset, part);
+        memcpy((char *)data + done, view.bytes + offset, concrete);
+        done += concrete;
+        if (concrete < part) break;
+    }
+    return done;
+}
+
+static void copy_in_pages(struct machine *machine, uint64_t to, uint64_t from, unsigned size) {
+    struct page *page = page_to_write(machine, to, 0); /* first, since the source may be this very page */
+    page_copy(&driver_of(machine)->memory, page, offset_of(to), page_to_read(machine, from, 0), offset_of(from), size);
+    written(machine, to, page);
+}
+
+void access_copy(struct machine *machine, uint64_t to, uint64_t from, uint64_t size) {
+    bool backwards = to - from < size;
+    while (size) {
+        unsigned part = 0;
+        if (backwards) {
+            part = (unsigned)MIN(size, MIN(offset_of(to + size - 1), offset_of(from + size - 1)) + 1);
+            copy_in_pages(machine, to + size - part, from + size - part, part);
+        } else {
+            part = within_page(to, within_page(from, size));
+            copy_in_pages(machine, to, from, part);
+            to += part, from += part;
+        }
+        size -= part;
+    }
+}
+
+void access_fill(struct machine *machine, uint64_t address, struct value byte, uint64_t size) {
+    if (byte.expr) {
+        for (uint64_t i = 0; i < size; i++) access_poke(machine, address + i, 1, byte);
+        return;
+    }
+    uint8_t bytes[PAGE_BYTES];
+    memset(bytes, (uint8_t)byte.bits, MIN(size, sizeof bytes));
+    for (uint64_t done = 0, part = 0; done < size; done += part) {
+        part = within_page(address + done, size - done);
+        /* Clearing memory that nobody has written, as calloc does, takes no page. */
+        struct page_view view = page_to_read(machine, address + done, 0);
+        if (view.shadow || memcmp(view.bytes + offset_of(address + done), bytes, part) != 0)
+            access_write(machine, address + done, bytes, part);
+    }
+}
+
+const void *access_view(struct machine *machine, uint64_t address, size_t size) {
+    g_assert(within_page(address, size) == size);
+    return page_to_read(machine, address, 0).bytes + offset_of(address);
+}
+
+void *access_edit(struct machine *machine, uint64_t address, size_t size) {
+    g_assert(within_page(address, size) == size);
+    return page_to_write(machine, address, 0)->bytes + offset_of(address);
+}
+
+static struct memory *memory_to_remap(struct machine *machine) {
+    tlb_flush(&driver_of(machine)->readable);
+    tlb_flush(&driver_of(machine)->writable);
+    return memory_of(machine);
+}
+
+void access_map(struct machine *machine, struct region region) { memory_map(memory_to_remap(machine), region); }
+
+void access_unmap(struct machine *machine, uint64_t start, uint64_t end) {
+    memory_unmap(memory_to_remap(machine), start, end);
+}
+
+bool access_protect(struct machine *machine, uint64_t start, uint64_t end, unsigned permissions) {
+    return memory_protect(memory_to_remap(machine), start, end, permissions);
+}
+
+const struct region *access_regions(struct machine *machine, size_t *count) {
+    *count = memory_of(machine)->mapped->count;
+    return memory_of(machine)->mapped->regions;
+}
+
+const struct region *access_region_at(struct machine *machine, uint64_t address) {
+    return address < PRIVATE_BASE ? memory_region_at(memory_of(machine), address) : NULL;
+}

@@ -1,0 +1,25 @@
+/* States to records (proto/state.proto) and back. */
+#pragma once
+
+#include "worker/state/driver.h"
+
+/* Remembers the job's checkpoints, so that each is stored and loaded once. */
+struct state_codec;
+
+/* Borrows both. */
+struct state_codec *state_codec_new(struct driver *driver, struct blob_set *blobs);
+void state_codec_free(struct state_codec *codec);
+void state_codec_mark(const struct state_codec *codec);
+
+/* A blob that a record needs, beyond the job's files. */
+struct citation {
+    struct blob_id id;
+    ProtobufCBinaryData data; /* empty if the record's ancestors have cited it */
+};
+
+/* Both append to `citations`, an array of struct citation. The record and the data are allocated in `arena`. */
+ProtobufCBinaryData state_encode(struct state_codec *codec, const struct state *state, GArray *citations,
+                                 struct arena *arena);
+/* Returns an owned state. The record may be damaged. */
+struct state *state_decode(struct state_codec *codec, const uint8_t *record, size_t size, GArray *citations,
+                           GError **error);

@@ -1,0 +1,139 @@
+#include "worker/state/driver.h"
+
+struct driver *driver_new(const struct arch *arch) {
+    struct driver *driver = g_new0(struct driver, 1);
+    driver->machine = (struct machine){.pool = expr_pool_new(), .arch = arch, .registers = driver->frame};
+    driver->solver = solver_new(driver->machine.pool);
+    driver->siblings = g_ptr_array_new();
+    driver->effort = SOLVER_EFFORT_FIRST;
+    return driver;
+}
+
+void driver_free(struct driver *driver) {
+    g_assert(!driver->state && driver->siblings->len == 0 && driver->memory.bytes == 0);
+    g_ptr_array_unref(driver->siblings);
+    arena_release(&driver->machine.scratch);
+    solver_free(driver->solver);
+    expr_pool_free(driver->machine.pool);
+    g_free(driver);
+}
+
+void driver_enter(struct driver *driver, struct state *state) {
+    g_assert(!driver->state);
+    driver->state = state;
+    driver->machine.path = g_steal_pointer(&state->path);
+    driver->machine.address = state->address;
+    memcpy(driver->frame, state->registers, state->register_count * sizeof(struct value));
+}
+
+struct state *driver_leave(struct driver *driver) {
+    struct state *state = g_steal_pointer(&driver->state);
+    state->path = g_steal_pointer(&driver->machine.path);
+    state->address = driver->machine.address;
+    memcpy(state->registers, driver->frame, state->register_count * sizeof(struct value));
+    tlb_flush(&driver->readable);
+    tlb_flush(&driver->writable);
+    return state;
+}
+
+static struct state *capture(struct driver *driver) {
+    struct state *copy = state_capture(driver->state, driver->frame);
+    copy->address = driver->machine.address;
+    tlb_flush(&driver->writable); /* its pages are now shared */
+    return copy;
+}
+
+static struct state *capture_step_start(struct driver *driver) {
+    const struct state *start = driver->step_start;
+    return start ? state_capture(start, start->registers) : capture(driver);
+}
+
+void driver_begin_step(struct driver *driver) {
+    g_assert(!driver->step_start);
+    arena_reset(&driver->machine.scratch);
+    driver->step_start = capture(driver);
+    driver->step_constructions = expr_pool_constructions(driver->machine.pool);
+}
+
+static bool step_used_symbol(const struct driver *driver) {
+    for (unsigned slot = 0; slot < driver->state->register_count; slot++)
+        if (driver->frame[slot].expr) return true;
+    return driver->state->operand.expr || expr_pool_constructions(driver->machine.pool) != driver->step_constructions;
+}
+
+void driver_end_step(struct driver *driver) {
+    if (!driver->step_start) return;
+    if (!driver->state->checkpoint && !driver->replay && step_used_symbol(driver)) driver_using_symbol(driver);
+    state_free(g_steal_pointer(&driver->step_start));
+}
+
+void driver_using_symbol(struct driver *driver) {
+    if (driver->state->checkpoint || driver->replay) return;
+    struct state *start = capture_step_start(driver);
+    start->path = path_copy(driver->machine.path);
+    driver->state->checkpoint = checkpoint_new(start);
+    if (driver->step_start) driver->step_start->checkpoint = checkpoint_share(driver->state->checkpoint);
+}
+
+struct state *driver_fork(struct driver *driver, struct path *path, bool holds, size_t constraints) {
+    struct state *state = driver->state, *sibling = capture_step_start(driver);
+    uint32_t choice = (uint32_t)constraints * 2;
+    lineage_release(sibling->lineage);
+    sibling->lineage = lineage_extend(lineage_share(state->lineage), choice + !holds);
+    state->lineage = lineage_extend(state->lineage, choice + holds);
+    sibling->path = path;
+    sibling->forked_at = sibling->address;
+    sibling->effort = driver->effort;
+    g_ptr_array_add(driver->siblings, sibling);
+    driver->forks++;
+    driver->block_limit = 0;
+    return sibling;
+}
+
+/* Returns the model's choice, and sets `*sibling` if the other one may be possible too. */
+static bool split(struct driver *driver, const struct expr *condition, struct state **sibling) {
+    if (driver->replay) return path_evaluate(driver->replay, condition);
+    driver_using_symbol(driver);
+    struct path *path = driver->machine.path, *other = NULL;
+    condition = path_simplify(path, condition);
+    if (expr_is_constant(condition)) return condition->parameter;
+    size_t constraints = path_constraint_count(path);
+    driver->last_query = driver->machine.address;
+    bool holds = path_split(path, condition, driver->effort, &other);
+    if (other) *sibling = driver_fork(driver, other, holds, constraints);
+    return holds;
+}
+
+bool machine_decide(struct machine *machine, struct value condition) {
+    if (!condition.expr) return condition.bits & 1;
+    struct state *sibling = NULL;
+    return split(driver_of(machine), value_expr(machine->pool, condition, 1), &sibling);
+}
+
+uint64_t driver_branch(struct driver *driver, const struct expr *condition, uint64_t taken, uint64_t otherwise) {
+    struct state *sibling = NULL;
+    bool holds = split(driver, condition, &sibling);
+    if (sibling) {
+        sibling->address = holds ? otherwise : taken;
+        sibling->block_count++;
+    }
+    return holds ? taken : otherwise;
+}
+
+uint32_t driver_symbol(struct driver *driver, const char *name, uint32_t count, const uint8_t *allowed) {
+    struct state *state = driver->state;
+    const struct note *known = note_find(state->symbols, name);
+    if (known) return known->first;
+    uint32_t first = state->variable_count;
+    if (count > PATH_MAX_VARIABLES - first) machine_fail(&driver->machine, "the path has too many symbolic bytes");
+    if (path_variable_count(driver->machine.path) == first) path_declare(driver->machine.path, count, allowed);
+    state->variable_count += count;
+    state->symbols = note_extend(state->symbols, name, first, count);
+    return first;
+}
+
+struct value driver_variable(struct driver *driver, uint32_t number) {
+    if (!driver->replay) return value_of_expr(expr_variable(driver->machine.pool, number));
+    if (number >= path_variable_count(driver->replay)) machine_fail(&driver->machine, "the replay left its path");
+    return value_of(path_model_byte(driver->replay, number));
+}

@@ -1,0 +1,63 @@
+/* The machine as the engine and the interpreter see it: entering states, bracketing steps, taking siblings. */
+#pragma once
+
+#include "worker/state/machine.h"
+#include "worker/state/state.h"
+#include "worker/state/tlb.h"
+
+#include <setjmp.h>
+
+/* Values after the registers in `frame`, which hold a block's intermediate results. */
+enum { DRIVER_TEMPORARIES = 1024 };
+
+struct driver {
+    struct machine machine;
+    struct solver *solver;
+    struct memory_context memory;
+
+    /* The running state, or NULL. Its registers, path and address are those of `machine`. */
+    struct state *state;
+    /* What it was when the summary or system call began. An instruction changes nothing before it can fork,
+     * so it needs no such copy. */
+    struct state *step_start;
+    uint64_t step_constructions;
+    jmp_buf unwind; /* where a step that ends its path goes */
+
+    GPtrArray *siblings;  /* owned states that forks have made, for the engine's user to take */
+    unsigned effort;      /* spent on a fork at once; what that leaves undecided is pending */
+    struct path *replay;  /* borrowed; if set, its model gives every symbol its value and nothing forks */
+    uint64_t block_limit; /* the interpreter returns at this block count; a fork lowers it */
+    uint64_t last_query;  /* the address of the step that last used the solver */
+    uint64_t instructions, forks;
+
+    struct tlb readable, writable;
+    struct value frame[ARCH_MAX_SLOTS + DRIVER_TEMPORARIES];
+};
+
+static inline struct driver *driver_of(struct machine *machine) { return (struct driver *)machine; }
+
+struct driver *driver_new(const struct arch *arch);
+/* Its states must be freed first. */
+void driver_free(struct driver *driver);
+
+/* Consumes a state whose path is not pending. */
+void driver_enter(struct driver *driver, struct state *state);
+/* Returns the running state, owned. */
+struct state *driver_leave(struct driver *driver);
+
+/* Brackets a step that is not an instruction. After a step has unwound, it is already ended. */
+void driver_begin_step(struct driver *driver);
+void driver_end_step(struct driver *driver);
+
+/* Takes the path's checkpoint, at the start of this step, unless it has one. */
+void driver_using_symbol(struct driver *driver);
+/* A conditional jump that ends a block: returns where the running state goes on. */
+uint64_t driver_branch(struct driver *driver, const struct expr *condition, uint64_t taken, uint64_t otherwise);
+/* Makes a sibling at the start of this step, for which it consumes `path`. `holds` is the running state's
+ * choice, which it made when it had `constraints`. The result is borrowed. */
+struct state *driver_fork(struct driver *driver, struct path *path, bool holds, size_t constraints);
+
+/* The first of `count` variables that are this path's symbol of that name, declared at its first use. */
+uint32_t driver_symbol(struct driver *driver, const char *name, uint32_t count, const uint8_t *allowed);
+/* A variable, or in a replay its value. */
+struct value driver_variable(struct driver *driver, uint32_t number);

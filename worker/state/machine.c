@@ -1,0 +1,100 @@
+#include "worker/state/driver.h"
+
+/* The path whose model gives symbols their values. */
+static struct path *model_of(struct machine *machine) {
+    struct driver *driver = driver_of(machine);
+    return driver->replay ? driver->replay : machine->path;
+}
+
+uint64_t machine_evaluate(struct machine *machine, struct value value) {
+    return value.expr ? path_evaluate(model_of(machine), value.expr) : value.bits;
+}
+
+struct value machine_simplify(struct machine *machine, struct value value) {
+    if (!value.expr) return value;
+    if (driver_of(machine)->replay) return value_of(machine_evaluate(machine, value));
+    driver_using_symbol(driver_of(machine));
+    return value_of_expr(path_simplify(machine->path, value.expr));
+}
+
+uint64_t machine_concretize(struct machine *machine, struct value value) {
+    value = machine_simplify(machine, value);
+    uint64_t bits = machine_evaluate(machine, value);
+    if (value.expr) machine_decide(machine, value_eq(machine->pool, value, value_of(bits)));
+    return bits;
+}
+
+bool machine_admits(struct machine *machine, struct value condition) {
+    condition = machine_simplify(machine, condition);
+    if (!condition.expr) return condition.bits & 1;
+    driver_of(machine)->last_query = machine->address;
+    return path_admits(machine->path, value_expr(machine->pool, condition, 1), SOLVER_EFFORT_FIRST) != SOLVER_UNSAT;
+}
+
+uint64_t machine_upper_bound(struct machine *machine, struct value value, uint64_t enough) {
+    value = machine_simplify(machine, value);
+    if (!value.expr) return value.bits;
+    uint64_t low = 0, high = 0;
+    driver_of(machine)->last_query = machine->address;
+    path_bounds(machine->path, value.expr, SOLVER_EFFORT_CHEAP, &low, &high);
+    if (high > enough) path_bounds(machine->path, value.expr, SOLVER_EFFORT_FIRST, &low, &high);
+    return high;
+}
+
+void machine_jump(struct machine *machine, struct value target) {
+    struct state *state = driver_of(machine)->state;
+    state->phase = target.expr ? PHASE_JUMPING : PHASE_RUNNING;
+    state->operand = target.expr ? target : value_of(0);
+    if (!target.expr) machine->address = target.bits;
+}
+
+void machine_assume(struct machine *machine, const char *assumption) {
+    state_assume(driver_of(machine)->state, assumption);
+}
+
+/* Goes back to the start of the step, but keeps what the path has since assumed. */
+static void undo_step(struct driver *driver) {
+    if (!driver->step_start) return;
+    struct state *start = g_steal_pointer(&driver->step_start), *undone = driver_leave(driver);
+    start->path = g_steal_pointer(&undone->path);
+    lineage_release(start->lineage);
+    start->lineage = lineage_share(undone->lineage);
+    note_release(start->assumptions);
+    start->assumptions = note_share(undone->assumptions);
+    state_free(undone);
+    driver_enter(driver, start);
+}
+
+static noreturn void unwind(struct driver *driver, enum phase phase, struct value operand) {
+    driver->state->phase = phase;
+    driver->state->operand = operand;
+    driver_end_step(driver);
+    _longjmp(driver->unwind, 1);
+}
+
+noreturn void machine_exit(struct machine *machine, struct value code) {
+    unwind(driver_of(machine), PHASE_EXITED, value_extract(machine->pool, code, 0, 8));
+}
+
+noreturn void machine_fault(struct machine *machine, int signal) {
+    struct driver *driver = driver_of(machine);
+    undo_step(driver);
+    /* A fault while delivering one is fatal. */
+    unwind(driver, driver->state->phase == PHASE_FAULTING ? PHASE_KILLED : PHASE_FAULTING, value_of((uint64_t)signal));
+}
+
+noreturn void machine_kill(struct machine *machine, int signal) {
+    unwind(driver_of(machine), PHASE_KILLED, value_of((uint64_t)signal));
+}
+
+noreturn void machine_fail(struct machine *machine, const char *format, ...) {
+    struct driver *driver = driver_of(machine);
+    va_list arguments;
+    va_start(arguments, format);
+    char *reason = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    undo_step(driver);
+    state_fail(driver->state, reason);
+    g_free(reason);
+    unwind(driver, PHASE_FAILED, value_of(0));
+}

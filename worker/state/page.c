@@ -1,0 +1,169 @@
+#include "worker/state/page.h"
+
+/* A cell is packed as the address of its term plus its index. */
+struct chunk {
+    size_t references;
+    const char *cells[CHUNK_CELLS];
+};
+
+static void *allocate(struct memory_context *context, size_t size) {
+    context->bytes += size;
+    return g_malloc(size);
+}
+
+static void release(struct memory_context *context, void *block, size_t size) {
+    context->bytes -= size;
+    g_free(block);
+}
+
+struct page *page_new(struct memory_context *context, uint64_t number) {
+    struct page *page = allocate(context, sizeof *page);
+    page->node = (struct page_node){.number = number, .references = 1};
+    page->shadow = NULL;
+    return page;
+}
+
+struct page *page_clone(struct memory_context *context, const struct page *page) {
+    struct page *clone = page_new(context, page->node.number);
+    memcpy(clone->bytes, page->bytes, PAGE_BYTES);
+    if (!page->shadow) return clone;
+    clone->shadow = memcpy(allocate(context, sizeof *page->shadow), page->shadow, sizeof *page->shadow);
+    for (unsigned i = 0; i < PAGE_CHUNKS; i++)
+        if (clone->shadow->chunks[i]) clone->shadow->chunks[i]->references++;
+    return clone;
+}
+
+void page_free(struct memory_context *context, struct page *page) {
+    if (page->shadow) {
+        for (unsigned i = 0; i < PAGE_CHUNKS; i++) {
+            struct chunk *chunk = page->shadow->chunks[i];
+            if (chunk && --chunk->references == 0) release(context, chunk, sizeof *chunk);
+        }
+        release(context, page->shadow, sizeof *page->shadow);
+    }
+    release(context, page, sizeof *page);
+}
+
+static uint64_t chunk_marks(const struct shadow *shadow, unsigned chunk) {
+    uint64_t marks = 0;
+    if (shadow) memcpy(&marks, shadow->marks + (size_t)chunk * sizeof marks, sizeof marks);
+    return marks;
+}
+
+unsigned shadow_concrete_run(const struct shadow *shadow, unsigned offset, unsigned size) {
+    if (!shadow) return size;
+    for (unsigned at = offset; at < offset + size; at += CHUNK_CELLS - at % CHUNK_CELLS) {
+        uint64_t marks = chunk_marks(shadow, at / CHUNK_CELLS) >> (at % CHUNK_CELLS);
+        if (marks) return MIN(size, at + (unsigned)__builtin_ctzll(marks) - offset);
+    }
+    return size;
+}
+
+static const char *packed_cell(const struct shadow *shadow, unsigned offset) {
+    return shadow->chunks[offset / CHUNK_CELLS]->cells[offset % CHUNK_CELLS];
+}
+
+struct cell shadow_cell(const struct shadow *shadow, unsigned offset) {
+    const char *packed = packed_cell(shadow, offset);
+    unsigned index = (uintptr_t)packed % 8;
+    return (struct cell){(const struct expr *)(packed - index), index};
+}
+
+void page_set_cell(struct memory_context *context, struct page *page, unsigned offset, struct cell cell) {
+    if (!page->shadow) page->shadow = memset(allocate(context, sizeof *page->shadow), 0, sizeof *page->shadow);
+    struct chunk **slot = &page->shadow->chunks[offset / CHUNK_CELLS];
+    if (!*slot || (*slot)->references > 1) {
+        struct chunk *own = allocate(context, sizeof *own);
+        if (*slot) {
+            *own = **slot;
+            (*slot)->references--;
+        }
+        own->references = 1;
+        *slot = own;
+    }
+    (*slot)->cells[offset % CHUNK_CELLS] = (const char *)cell.term + cell.index;
+    page->shadow->marks[offset / 8] |= 1U << (offset % 8);
+}
+
+void page_write(struct page *page, unsigned offset, const void *data, unsigned size) {
+    memmove(page->bytes + offset, data, size);
+    if (!page->shadow) return;
+    for (unsigned at = offset, count = 0; at < offset + size; at += count) {
+        count = MIN(8 - at % 8, offset + size - at);
+        page->shadow->marks[at / 8] &= ~(((1U << count) - 1) << (at % 8));
+    }
+}
+
+/* How many bytes from `offset` are consecutive bytes of one term. */
+static unsigned term_run(const struct shadow *shadow, unsigned offset, unsigned size) {
+    struct cell first = shadow_cell(shadow, offset);
+    unsigned run = 1;
+    while (run < size && first.index + run < 8 && shadow_marked(shadow, offset + run, 1) &&
+           packed_cell(shadow, offset + run) == packed_cell(shadow, offset) + run)
+        run++;
+    return run;
+}
+
+struct value page_load(struct expr_pool *pool, struct page_view view, unsigned offset, unsigned size) {
+    struct value result = value_of(0);
+    for (unsigned done = 0, run = 0; done < size; done += run) {
+        struct value part = value_of(0);
+        run = shadow_concrete_run(view.shadow, offset + done, size - done);
+        if (run) {
+            memcpy(&part.bits, view.bytes + offset + done, run);
+        } else {
+            struct cell cell = shadow_cell(view.shadow, offset + done);
+            run = term_run(view.shadow, offset + done, size - done);
+            part = value_of_expr(cell.term);
+            if (cell.index || cell.term->width > run * 8) part = value_extract(pool, part, cell.index * 8, run * 8);
+        }
+        if (done == 0) result = part;
+        else if (!value_is(part, 0)) result = value_concat(pool, part, run * 8, result, done * 8);
+    }
+    return result;
+}
+
+void page_store(struct memory_context *context, struct page *page, unsigned offset, unsigned size,
+                struct value data) {
+    uint64_t bits = data.expr ? 0 : data.bits;
+    page_write(page, offset, &bits, size);
+    for (unsigned i = 0; data.expr && i < size && i * 8 < data.expr->width; i++)
+        page_set_cell(context, page, offset + i, (struct cell){data.expr, i});
+}
+
+void page_copy(struct memory_context *context, struct page *to, unsigned to_offset, struct page_view from,
+               unsigned from_offset, unsigned size) {
+    if (shadow_concrete_run(from.shadow, from_offset, size) == size) {
+        page_write(to, to_offset, from.bytes + from_offset, size);
+        return;
+    }
+    for (unsigned done = 0; done < size; done++) {
+        unsigned i = to_offset > from_offset ? size - 1 - done : done;
+        if (shadow_marked(from.shadow, from_offset + i, 1))
+            page_set_cell(context, to, to_offset + i, shadow_cell(from.shadow, from_offset + i));
+        else page_write(to, to_offset + i, from.bytes + from_offset + i, 1);
+    }
+}
+
+bool page_same_byte(struct page_view a, struct page_view b, unsigned offset) {
+    bool symbolic = shadow_marked(a.shadow, offset, 1);
+    if (symbolic != shadow_marked(b.shadow, offset, 1)) return false;
+    return symbolic ? packed_cell(a.shadow, offset) == packed_cell(b.shadow, offset)
+                    : a.bytes[offset] == b.bytes[offset];
+}
+
+static bool same_chunk(struct page_view a, struct page_view b, unsigned chunk) {
+    uint64_t marks = chunk_marks(a.shadow, chunk);
+    size_t start = (size_t)chunk * CHUNK_CELLS;
+    return marks == chunk_marks(b.shadow, chunk) && memcmp(a.bytes + start, b.bytes + start, CHUNK_CELLS) == 0 &&
+           (!marks || a.shadow->chunks[chunk] == b.shadow->chunks[chunk]);
+}
+
+unsigned page_next_difference(struct page_view a, struct page_view b, unsigned offset) {
+    while (offset < PAGE_BYTES) {
+        if (offset % CHUNK_CELLS == 0 && same_chunk(a, b, offset / CHUNK_CELLS)) offset += CHUNK_CELLS;
+        else if (page_same_byte(a, b, offset)) offset++;
+        else break;
+    }
+    return offset;
+}

@@ -1,0 +1,79 @@
+/* One path through the program: registers, memory, path condition and history. */
+#pragma once
+
+#include "worker/arch/arch.h"
+#include "worker/solver/path.h"
+#include "worker/state/history.h"
+#include "worker/state/memory.h"
+#include "worker/state/output.h"
+
+/* What a state does next. The numbers are stored. */
+enum phase {
+    PHASE_UNSTARTED,     /* the program is not loaded yet */
+    PHASE_RUNNING,       /* the code at `address` */
+    PHASE_JUMPING,       /* to `operand`, which is symbolic */
+    PHASE_SYSTEM_CALL,   /* and then the code at `address` */
+    PHASE_FAULTING,      /* signal `operand` is to be delivered */
+    PHASE_EXITED,        /* with code `operand`; this and the rest are final */
+    PHASE_KILLED,        /* by signal `operand` */
+    PHASE_FAILED,        /* for `reason` */
+    PHASE_UNCONSTRAINED, /* `operand` is a jump's target with too many values */
+    PHASE_COUNT
+};
+
+struct channel_position {
+    uint64_t start, end; /* cells in use */
+    uint64_t seen;       /* those before this have been searched for targets' texts */
+    uint64_t guarded;    /* those from this on are all certainly present */
+};
+
+/* A state from just before its first use of a symbol. Its descendants are stored as deltas on it, and their
+ * finds can be replayed from it. */
+struct checkpoint {
+    size_t references;
+    struct state *state;
+    GArray *blobs; /* struct blob_id: its own record's, then those that the record needs; NULL until stored */
+};
+
+struct state {
+    enum phase phase;
+    uint64_t address;
+    struct value operand;
+    char *reason; /* a GRefString, or NULL */
+
+    struct memory memory;
+    struct path *path;
+    struct channel_position channels[CHANNEL_COUNT];
+    struct checkpoint *checkpoint; /* NULL while no symbol has been used */
+
+    struct lineage *lineage;
+    struct note *assumptions, *symbols;
+    uint32_t variable_count; /* the path has more if it comes from a step that declared some and then forked */
+    uint64_t block_count;
+    uint64_t steered_block; /* block_count + 1 once the steering at this address has been applied */
+    uint64_t forked_at;     /* the step that made this state a sibling */
+    unsigned effort;        /* already spent in vain on a pending path */
+
+    unsigned register_count;
+    struct value registers[];
+};
+
+struct state *state_new(const struct arch *arch, struct memory_context *context, struct solver *solver);
+struct state *state_copy(const struct state *state);
+/* A copy with the given registers, and without a path. */
+struct state *state_capture(const struct state *state, const struct value *registers);
+void state_free(struct state *state);
+
+static inline bool state_has_ended(const struct state *state) { return state->phase >= PHASE_EXITED; }
+/* Ends it as PHASE_FAILED. */
+void state_fail(struct state *state, const char *reason);
+void state_assume(struct state *state, const char *assumption);
+
+void state_mark(const struct state *state, struct expr_pool *pool);
+/* Replaces every symbolic value by what it is under the model of `path`. */
+void state_concretize(struct state *state, struct path *path);
+
+/* Consumes `state`. */
+struct checkpoint *checkpoint_new(struct state *state);
+struct checkpoint *checkpoint_share(struct checkpoint *checkpoint);
+void checkpoint_release(struct checkpoint *checkpoint);
