@@ -10,11 +10,14 @@
 
 enum { ARCH_MAX_SLOTS = 128, ARCH_NO_SLOT = 0xff };
 
+/* For register tables: the field NONE is the one at offset 0, which belongs to the host. */
+#define guest_NONE host_EvC_FAILADDR
+
 struct arch_register {
     const char *name;
-    uint16_t vex_offset;
-    uint8_t size;     /* bytes */
-    uint64_t initial; /* when a process starts */
+    uint16_t vex_offset; /* 0 if VEX has no such field */
+    uint8_t size;        /* bytes */
+    uint64_t initial;    /* when a process starts */
 };
 
 /* The C calling convention. Arguments beyond the registers are on the stack, above any return address. */

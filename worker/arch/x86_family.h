@@ -1,8 +1,7 @@
 /* The registers that x86 and x86-64 have in common. They come first, so that their slots are the same.
  *
  * The arithmetic flags are VEX's thunk: the last operation that set them, and its operands. The rounding modes
- * are slots of their own, and `mxcsr` and `fpucw` hold the other bits of those registers. VEX knows neither
- * these two nor the time-stamp counter, so they take over fields that Warren does not use. */
+ * are slots of their own, and `mxcsr` and `fpucw` hold the other bits of those registers. */
 #pragma once
 
 // clang-format off
@@ -13,8 +12,8 @@
     X(IDFLAG, "idflag", IDFLAG, 0, word, 0)    X(ACFLAG, "acflag", ACFLAG, 0, word, 0)          \
     X(SSEROUND, "sseround", SSEROUND, 0, word, 0)                                               \
     X(FPROUND, "fpround", FPROUND, 0, word, 0) X(FC3210, "fc3210", FC3210, 0, word, 0)          \
-    X(MXCSR, "mxcsr", NRADDR, 0, 2, 0x1f80)    X(FPUCW, "fpucw", NRADDR, 2, 2, 0x37f)           \
-    X(TSC, "tsc", CMSTART, 0, 8, 0)                                                             \
+    X(MXCSR, "mxcsr", NONE, 0, 2, 0x1f80)      X(FPUCW, "fpucw", NONE, 0, 2, 0x37f)             \
+    X(TSC, "tsc", NONE, 0, 8, 0)                                                                \
     X(FTOP, "ftop", FTOP, 0, 4, 0)             X(FPTAG, "fptag", FPTAG, 0, 8, 0)                \
     X(FPREG0, "fpreg0", FPREG, 0, 8, 0)        X(FPREG1, "fpreg1", FPREG, 8, 8, 0)              \
     X(FPREG2, "fpreg2", FPREG, 16, 8, 0)       X(FPREG3, "fpreg3", FPREG, 24, 8, 0)             \

@@ -86,6 +86,11 @@ static inline term term_bit(struct algebra in, term a, unsigned position) {
     return term_extract(in, a, position, 1);
 }
 
+/* Of a vector whose words are given lowest first. */
+static inline term term_lane(struct algebra in, const term *words, unsigned width, unsigned index) {
+    return term_extract(in, words[index * width / 64], index * width % 64, width);
+}
+
 /* These three are for truth values. */
 static inline term term_not(struct algebra in, term a) { return term_apply(in, OP_NOT, 1, a, a); }
 static inline term term_and(struct algebra in, term a, term b) { return term_apply(in, OP_AND, 1, a, b); }

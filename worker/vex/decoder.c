@@ -77,7 +77,7 @@ static void prepare_guest(struct guest *guest, const struct arch *arch, front_en
     assert(arch->vex_state_size <= MAX_STATE_SIZE);
     for (unsigned offset = 0; offset < MAX_STATE_SIZE; offset++) guest->layout[offset].slot = ARCH_NO_SLOT;
     for (unsigned slot = 0; slot < arch->register_count; slot++)
-        for (unsigned i = 0; i < arch->registers[slot].size; i++)
+        for (unsigned i = 0; arch->registers[slot].vex_offset && i < arch->registers[slot].size; i++)
             guest->layout[arch->registers[slot].vex_offset + i] = (struct register_byte){slot, i};
 }
 

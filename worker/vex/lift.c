@@ -39,6 +39,15 @@ void lifter_fail(struct lifter *lifter, const char *message) {
 
 void lifter_unsupported(struct lifter *lifter) { lifter_fail(lifter, "unsupported instruction"); }
 
+static struct value assume_if(struct machine *machine, const struct value *condition, uint64_t assumption) {
+    if (machine_admits(machine, *condition)) machine_assume(machine, (const char *)(uintptr_t)assumption);
+    return value_of(0);
+}
+
+void lifter_assume_if(struct lifter *lifter, struct word condition, const char *assumption) {
+    lifter_effect(lifter, assume_if, (uintptr_t)assumption, 1, &condition, 1);
+}
+
 /* False, with nothing built, if the instruction may reach past the end of the code. */
 static bool lift_instruction(struct lifter *lifter, const struct lift_request *request) {
     size_t position = lifter->next - request->address;

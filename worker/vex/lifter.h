@@ -41,7 +41,7 @@ struct processor {
     void (*lift_instruction)(struct lifter *lifter, const uint8_t code[DECODER_WINDOW]);
     const struct known_call *calls;
     /* May replace any operation; returns false to leave it to the tables. May be NULL. */
-    bool (*lower_operation)(struct lifter *lifter, IROp operation, struct operand *arguments,
+    bool (*lower_operation)(struct lifter *lifter, IROp operation, const struct operand *arguments,
                             struct operand *result);
 };
 
@@ -55,9 +55,10 @@ struct lifter {
 
     /* The rest describes the current instruction. */
     uint64_t address, next;
-    size_t available;                   /* bytes of code from `address` on */
-    const void *instruction;            /* the processor's own description */
-    const struct register_byte *layout; /* of the front end that decoded it */
+    size_t available;                       /* bytes of code from `address` on */
+    const void *instruction;                /* the processor's own description */
+    const struct register_byte *layout;     /* of the front end that decoded it */
+    unsigned (*rename_slot)(unsigned slot); /* NULL unless that front end is another processor's */
     struct operand *temporaries;
     unsigned temporary_count;
     unsigned rounding_slot;    /* if not ARCH_NO_SLOT, it rounds float arithmetic, whatever the IR says */
@@ -71,6 +72,8 @@ bool lifter_begin(struct lifter *lifter, unsigned length);
 void lifter_fault(struct lifter *lifter, int signal);
 void lifter_fail(struct lifter *lifter, const char *message);
 void lifter_unsupported(struct lifter *lifter);
+/* As machine_assume, with a static text, if the truth value can hold. */
+void lifter_assume_if(struct lifter *lifter, struct word condition, const char *assumption);
 
 void translate_instruction(struct lifter *lifter, const struct decoded *decoded);
 struct operand translate_expression(struct lifter *lifter, const IRExpr *expression);
@@ -78,6 +81,15 @@ struct operand lifter_load(struct lifter *lifter, struct word address, unsigned 
 void lifter_store(struct lifter *lifter, struct word address, struct operand data);
 /* Changes some bits of a register, and keeps the others. */
 void lifter_put_bits(struct lifter *lifter, unsigned slot, unsigned lowest, unsigned width, struct word bits);
+
+/* In a register array, such as the x87's stack: eight words in as many slots, or eight bytes in one slot. */
+struct element {
+    unsigned first_slot, width;
+    struct word index; /* taken modulo eight */
+};
+
+struct word lifter_get_element(struct lifter *lifter, struct element element);
+void lifter_put_element(struct lifter *lifter, struct element element, struct word data);
 
 /* One row of a table of VEX's operations. What the numbers mean is up to `lower`. */
 struct lowering {

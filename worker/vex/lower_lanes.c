@@ -190,8 +190,7 @@ static term narrow_in(struct algebra in, const term *words, uint64_t parameter) 
     unsigned width = parameter & ~1U;
     term result = value_of(0);
     for (unsigned at = 0; at < 128; at += width) {
-        term lane =
-            saturate(in, term_extract(in, words[at / 64], at % 64, width), width, width / 2, parameter & 1);
+        term lane = saturate(in, term_lane(in, words, width, at / width), width, width / 2, parameter & 1);
         result = term_concat(in, lane, width / 2, result, at / 2);
     }
     return result;
@@ -235,8 +234,7 @@ static struct value permute_word(struct machine *machine, const struct value *wo
     struct algebra in =
         values_are_concrete(words, 1 + width * count / 64) ? concrete_algebra : algebra_running(machine);
     term lanes[16], result = value_of(0);
-    for (unsigned i = 0; i < count; i++)
-        lanes[i] = term_extract(in, words[1 + i * width / 64], i * width % 64, width);
+    for (unsigned i = 0; i < count; i++) lanes[i] = term_lane(in, words + 1, width, i);
     for (unsigned at = 0; at < 64; at += width) {
         term index = term_extract(in, words[0], at, index_width);
         term lane = index.expr ? value_select(in.pool, index, width, lanes, count) : lanes[index.bits];

@@ -6,7 +6,7 @@
 #include <signal.h>
 #include <string.h>
 
-enum { MAX_TEMPORARIES = 1024, MAX_ARRAY_LENGTH = 8 };
+enum { MAX_TEMPORARIES = 1024, ARRAY_LENGTH = 8 };
 
 static unsigned width_of(IRType type) {
     switch (type) {
@@ -42,11 +42,17 @@ static unsigned slot_width(const struct lifter *lifter, unsigned slot) {
     return 8 * lifter->arch->registers[slot].size;
 }
 
+static struct register_byte place_of(const struct lifter *lifter, unsigned offset) {
+    struct register_byte place = lifter->layout[offset];
+    if (lifter->rename_slot) place.slot = lifter->rename_slot(place.slot);
+    return place;
+}
+
 /* A field that has no slot gives an operand of width 0, which is an error only if it is used. */
 static struct operand get_register(struct lifter *lifter, unsigned offset, unsigned width) {
     struct operand result = {.width = width};
     for (unsigned i = 0; i < operand_words(width); i++) {
-        struct register_byte place = lifter->layout[offset + 8 * i];
+        struct register_byte place = place_of(lifter, offset + 8 * i);
         if (place.slot == ARCH_NO_SLOT) return (struct operand){0};
         result.words[i] = builder_get(lifter->builder, place.slot);
         if (width < slot_width(lifter, place.slot))
@@ -72,62 +78,55 @@ void lifter_put_bits(struct lifter *lifter, unsigned slot, unsigned lowest, unsi
 /* The fields that have no slot are VEX's bookkeeping. */
 static void put_register(struct lifter *lifter, unsigned offset, struct operand data) {
     for (unsigned i = 0; i < operand_words(data.width); i++) {
-        struct register_byte place = lifter->layout[offset + 8 * i];
+        struct register_byte place = place_of(lifter, offset + 8 * i);
         if (place.slot != ARCH_NO_SLOT)
             lifter_put_bits(lifter, place.slot, 8 * place.position, MIN(data.width, 64), data.words[i]);
     }
 }
 
-/* A register array, such as the x87's stack, is indexed modulo its length. It is either a slot for each
- * element or all in one slot. */
-struct element {
-    unsigned first_slot, width, count;
-    struct word index;
-};
-
 static struct element find_element(struct lifter *lifter, const IRRegArray *array, struct word index,
                                    int bias) {
-    g_assert(array->nElems == MAX_ARRAY_LENGTH);
-    index =
-        lifter_apply(lifter, OP_AND, 32, lifter_apply(lifter, OP_ADD, 32, index, bias), array->nElems - 1);
-    return (struct element){lifter->layout[array->base].slot, width_of(array->elemTy), array->nElems, index};
+    g_assert(array->nElems == ARRAY_LENGTH);
+    return (struct element){place_of(lifter, array->base).slot, width_of(array->elemTy),
+                            lifter_apply(lifter, OP_ADD, 32, index, bias)};
 }
 
-static struct value select_element(struct machine *machine, const struct value *arguments, uint64_t count) {
+static struct value select_element(struct machine *machine, const struct value *arguments, uint64_t unused) {
+    (void)unused;
     if (!arguments[0].expr) return arguments[1 + arguments[0].bits];
-    return value_select(machine->pool, arguments[0], 64, arguments + 1, count);
+    return value_select(machine->pool, arguments[0], 64, arguments + 1, ARRAY_LENGTH);
 }
 
-static struct operand get_element(struct lifter *lifter, struct element element) {
+struct word lifter_get_element(struct lifter *lifter, struct element element) {
     struct builder *builder = lifter->builder;
-    if (element.width < 64) {
-        struct word shift = lifter_apply(lifter, OP_MUL, 32, element.index, element.width);
-        struct word moved =
-            builder_apply(builder, OP_LSHR, 64, builder_get(builder, element.first_slot), shift);
-        return operand_of(builder_extract(builder, moved, 0, element.width), element.width);
+    struct word index = lifter_apply(lifter, OP_AND, 32, element.index, ARRAY_LENGTH - 1);
+    if (element.width == 8) {
+        struct word shift = lifter_apply(lifter, OP_SHL, 32, index, 3);
+        return builder_extract(
+            builder, builder_apply(builder, OP_LSHR, 64, builder_get(builder, element.first_slot), shift), 0,
+            8);
     }
-    struct word arguments[1 + MAX_ARRAY_LENGTH] = {element.index};
-    for (unsigned i = 0; i < element.count; i++)
+    struct word arguments[1 + ARRAY_LENGTH] = {index};
+    for (unsigned i = 0; i < ARRAY_LENGTH; i++)
         arguments[1 + i] = builder_get(builder, element.first_slot + i);
-    return operand_of(lifter_pure(lifter, select_element, element.count, 64, arguments, 1 + element.count),
-                      64);
+    return lifter_pure(lifter, select_element, 0, 64, arguments, 1 + ARRAY_LENGTH);
 }
 
-static void put_element(struct lifter *lifter, struct element element, struct word data) {
+void lifter_put_element(struct lifter *lifter, struct element element, struct word data) {
     struct builder *builder = lifter->builder;
-    if (element.width < 64) {
-        struct word shift = lifter_apply(lifter, OP_MUL, 32, element.index, element.width);
-        struct word mask =
-            builder_apply(builder, OP_SHL, 64, lifter_constant(lifter, bits_mask(element.width)), shift);
+    struct word index = lifter_apply(lifter, OP_AND, 32, element.index, ARRAY_LENGTH - 1);
+    if (element.width == 8) {
+        struct word shift = lifter_apply(lifter, OP_SHL, 32, index, 3);
+        struct word mask = builder_apply(builder, OP_SHL, 64, lifter_constant(lifter, 0xff), shift);
         struct word kept = builder_apply(builder, OP_AND, 64, builder_get(builder, element.first_slot),
                                          builder_apply(builder, OP_NOT, 64, mask, mask));
         builder_put(builder, element.first_slot,
                     builder_apply(builder, OP_OR, 64, kept, builder_apply(builder, OP_SHL, 64, data, shift)));
         return;
     }
-    for (unsigned i = 0; i < element.count; i++) {
+    for (unsigned i = 0; i < ARRAY_LENGTH; i++) {
         unsigned slot = element.first_slot + i;
-        struct word chosen = lifter_apply(lifter, OP_EQ, 32, element.index, i);
+        struct word chosen = lifter_apply(lifter, OP_EQ, 32, index, i);
         builder_put(builder, slot, builder_ite(builder, chosen, data, builder_get(builder, slot)));
     }
 }
@@ -235,7 +234,8 @@ static struct operand translate_tree(struct lifter *lifter, const IRExpr *tree) 
     case Iex_Get: return get_register(lifter, tree->Iex.Get.offset, width_of(tree->Iex.Get.ty));
     case Iex_GetI: {
         struct word index = translate_word(lifter, tree->Iex.GetI.ix);
-        return get_element(lifter, find_element(lifter, tree->Iex.GetI.descr, index, tree->Iex.GetI.bias));
+        struct element element = find_element(lifter, tree->Iex.GetI.descr, index, tree->Iex.GetI.bias);
+        return operand_of(lifter_get_element(lifter, element), element.width);
     }
     case Iex_Load:
         return lifter_load(lifter, translate_word(lifter, tree->Iex.Load.addr), width_of(tree->Iex.Load.ty));
@@ -367,7 +367,7 @@ static bool is_plain_jump(IRJumpKind jump) {
 
 static void translate_exit(struct lifter *lifter, const IRStmt *exit) {
     IRJumpKind jump = exit->Ist.Exit.jk;
-    if (jump == Ijk_SigSEGV && lifter->vector_alignment) return; /* check_alignment does the same */
+    if (jump == Ijk_SigSEGV) lifter->vector_alignment = 0; /* this is VEX's own check of it */
     struct word condition = translate_word(lifter, exit->Ist.Exit.guard);
     if (signal_of(jump))
         builder_fault_if(lifter->builder, condition, signal_of(jump));
@@ -389,7 +389,7 @@ static void translate_statement(struct lifter *lifter, const IRStmt *statement) 
     case Ist_PutI: {
         const IRPutI *put = statement->Ist.PutI.details;
         struct element element = find_element(lifter, put->descr, translate_word(lifter, put->ix), put->bias);
-        put_element(lifter, element, translate_word(lifter, put->data));
+        lifter_put_element(lifter, element, translate_word(lifter, put->data));
         break;
     }
     case Ist_Store: translate_store(lifter, statement->Ist.Store.addr, statement->Ist.Store.data); break;

@@ -270,11 +270,6 @@ static struct value answer_at_run_time(struct machine *machine, const struct val
 
 static uint64_t mode_of(const struct arch *arch) { return arch->word_size == 8 ? LONG_MODE : 0; }
 
-struct value x86_flags_value(struct machine *machine) {
-    return answer_at_run_time(machine, machine->registers + X86_FAMILY_CC_OP,
-                              X86_ALL_FLAGS | mode_of(machine->arch));
-}
-
 static struct word ask(struct lifter *lifter, uint64_t request) {
     struct word slots[THUNK_SLOTS];
     for (unsigned i = 0; i < THUNK_SLOTS; i++) slots[i] = builder_get(lifter->builder, X86_FAMILY_CC_OP + i);

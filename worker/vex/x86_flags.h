@@ -22,8 +22,6 @@ enum x86_question {
 };
 
 struct word x86_flags_ask(struct lifter *lifter, enum x86_question question);
-/* The same at run time, for a signal frame or a report. */
-struct value x86_flags_value(struct machine *machine);
 
 void x86_flags_set(struct lifter *lifter, struct word all_flags);
 /* Sets CF, and OF to something undefined. */

@@ -5,7 +5,6 @@
 
 #include <string.h>
 
-enum { REX = 0x40, REX_B = 1, REX_X = 2, REX_R = 4, REX_W = 8 };
 enum { HAS_SIB = 4, NO_INDEX = 4, NO_BASE = 5 };
 
 /* Returns how many there are. */
@@ -25,7 +24,7 @@ static unsigned parse_prefixes(struct x86_instruction *instruction) {
         case 0x36:
         case 0x3e: break;
         default:
-            if (!instruction->long_mode || (byte & 0xf0) != REX) return position;
+            if (!instruction->long_mode || (byte & 0xf0) != X86_REX) return position;
             instruction->rex = byte;
             continue;
         }
@@ -39,8 +38,9 @@ static const uint8_t *parse_avx_prefix(struct x86_instruction *instruction, cons
     static const uint8_t selectors[] = {0, 0x66, 0xf3, 0xf2};
     bool is_long = prefix[0] == 0xc4;
     unsigned map = is_long ? prefix[1] & 0x1f : 1, last = prefix[is_long ? 2 : 1];
-    unsigned extensions = ((prefix[1] ^ 0xffU) >> 5) & (is_long ? REX_R | REX_X | REX_B : REX_R);
-    instruction->rex = (instruction->long_mode ? extensions : 0) | (is_long && last & 0x80 ? REX_W : 0);
+    unsigned extensions =
+        ((prefix[1] ^ 0xffU) >> 5) & (is_long ? X86_REX_R | X86_REX_X | X86_REX_B : X86_REX_R);
+    instruction->rex = (instruction->long_mode ? extensions : 0) | (is_long && last & 0x80 ? X86_REX_W : 0);
     instruction->third_register = (~last >> 3) & (instruction->long_mode ? 15 : 7);
     instruction->vector_width = last & 4 ? 256 : 128;
     instruction->selector = selectors[last & 3];
@@ -59,12 +59,13 @@ struct x86_instruction x86_parse(const uint8_t code[DECODER_WINDOW], bool long_m
     } else if ((at[0] == 0xc4 || at[0] == 0xc5) && (long_mode || at[1] >= 0xc0)) {
         at = parse_avx_prefix(&instruction, at);
     }
-    if (long_mode && instruction.rex & REX_W) instruction.width = 64;
+    if (long_mode && instruction.rex & X86_REX_W) instruction.width = 64;
     instruction.opcode |= at[0];
     instruction.modrm_position = at + 1 - code;
-    instruction.modrm = at[1];
-    instruction.extension = at[1] >> 3 & 7;
-    instruction.in_memory = at[1] < 0xc0;
+    bool is_bare = (instruction.opcode & ~X86_AVX) == (X86_0F | 0x77); /* alone among vector instructions */
+    instruction.modrm = is_bare ? 0xc0 : at[1];
+    instruction.extension = instruction.modrm >> 3 & 7;
+    instruction.in_memory = instruction.modrm < 0xc0;
     return instruction;
 }
 
@@ -104,20 +105,26 @@ unsigned x86_encode_for_long_mode(const struct x86_instruction *instruction, uin
 }
 
 unsigned x86_reg_field(const struct x86_instruction *instruction) {
-    return instruction->extension | (instruction->rex & REX_R ? 8 : 0);
+    return instruction->extension | (instruction->rex & X86_REX_R ? 8 : 0);
 }
 
 unsigned x86_rm_field(const struct x86_instruction *instruction) {
-    return base_field(instruction) | (instruction->rex & REX_B ? 8 : 0);
+    return base_field(instruction) | (instruction->rex & X86_REX_B ? 8 : 0);
 }
 
 unsigned x86_slot(const struct arch *arch, unsigned number) {
     return (arch->word_size == 8 ? AMD64_RAX : X86_EAX) + number;
 }
 
+unsigned x86_slot_from_long_mode(unsigned slot) {
+    if (slot < AMD64_RAX) return slot;
+    if (slot <= AMD64_RDI) return slot - AMD64_RAX + X86_EAX;
+    if (slot >= AMD64_YMM0_0 && slot < AMD64_YMM8_0) return slot - AMD64_YMM0_0 + X86_YMM0_0;
+    return slot == AMD64_FS_BASE ? X86_FS_BASE : slot == AMD64_GS_BASE ? X86_GS_BASE : ARCH_NO_SLOT;
+}
+
 unsigned x86_vector_slot(const struct arch *arch, unsigned number) {
-    if (arch->word_size == 8) return AMD64_YMM0_0 + number * (AMD64_YMM1_0 - AMD64_YMM0_0);
-    return X86_XMM0_0 + number * (X86_XMM1_0 - X86_XMM0_0);
+    return (arch->word_size == 8 ? AMD64_YMM0_0 : X86_YMM0_0) + number * OPERAND_MAX_WORDS;
 }
 
 /* Without a REX prefix, the byte registers 4 to 7 are ah, ch, dh and bh. */
@@ -182,7 +189,7 @@ struct word x86_address(struct lifter *lifter) {
     if (has_base(instruction)) sum = x86_get(lifter, x86_rm_field(instruction), whole);
     if (has_sib(instruction)) {
         unsigned sib = instruction->code[instruction->modrm_position + 1];
-        unsigned index = (sib >> 3 & 7) | (instruction->rex & REX_X ? 8 : 0);
+        unsigned index = (sib >> 3 & 7) | (instruction->rex & X86_REX_X ? 8 : 0);
         if (index != NO_INDEX)
             sum = builder_apply(builder, OP_ADD, width, sum,
                                 lifter_apply(lifter, OP_SHL, width, x86_get(lifter, index, whole), sib >> 6));

@@ -7,6 +7,7 @@
 /* Added to an opcode's last byte. */
 enum { X86_0F = 0x100, X86_0F38 = 0x200, X86_0F3A = 0x300, X86_AVX = 0x400 };
 enum { X86_MAX_LENGTH = 15 };
+enum { X86_REX = 0x40, X86_REX_B = 1, X86_REX_X = 2, X86_REX_R = 4, X86_REX_W = 8 };
 enum x86_register { X86_AX, X86_CX, X86_DX, X86_BX, X86_SP, X86_BP, X86_SI, X86_DI };
 
 struct x86_instruction {
@@ -45,6 +46,8 @@ unsigned x86_rm_field(const struct x86_instruction *instruction);
 
 unsigned x86_slot(const struct arch *arch, unsigned number);
 unsigned x86_vector_slot(const struct arch *arch, unsigned number);
+/* The slot of x86 that stands for one of x86-64, or ARCH_NO_SLOT. */
+unsigned x86_slot_from_long_mode(unsigned slot);
 
 /* The functions below build the current instruction, which must have begun. */
 struct word x86_get(struct lifter *lifter, unsigned number, unsigned width);

@@ -1,4 +1,6 @@
 /* Integer instructions that VEX gets wrong, or says in a way that would burden the solver. */
+#include "worker/arch/x86_family.h"
+#include "worker/state/access.h"
 #include "worker/vex/algebra.h"
 #include "worker/vex/x86_lift.h"
 
@@ -148,4 +150,125 @@ void x86_compare_exchange(struct lifter *lifter, const struct x86_instruction *i
         builder_put(
             builder, accumulator,
             builder_ite(builder, x86_flags_ask(lifter, X86_ZERO), before, builder_get(builder, accumulator)));
+}
+
+/* popcnt, tzcnt, lzcnt, bsf and bsr. The last two do not write at all when there is no bit to find. */
+void x86_count_bits(struct lifter *lifter, const struct x86_instruction *instruction) {
+    struct builder *builder = lifter->builder;
+    unsigned width = instruction->width, target = x86_reg_field(instruction),
+             slot = x86_slot(lifter->arch, target);
+    enum operation operation = instruction->opcode == 0x1b8   ? OP_POPCOUNT
+                               : instruction->opcode == 0x1bc ? OP_CTZ
+                                                              : OP_CLZ;
+    struct word bits = x86_read(lifter, width), before = builder_get(builder, slot);
+    struct word count = builder_apply(builder, operation, width, bits, bits);
+    struct word none = lifter_apply(lifter, OP_EQ, width, bits, 0);
+    bool scans = instruction->repeat != 0xf3;
+    if (scans && operation == OP_CLZ) count = lifter_apply(lifter, OP_XOR, width, count, width - 1);
+    x86_put(lifter, target, width, count);
+    if (scans) builder_put(builder, slot, builder_ite(builder, none, before, builder_get(builder, slot)));
+    if (scans || operation == OP_POPCOUNT)
+        x86_flags_set(lifter, builder_concat(builder, none, 1, lifter_constant(lifter, 0), X86_ZF));
+    else
+        x86_flags_set(lifter,
+                      builder_concat(builder, lifter_apply(lifter, OP_EQ, width, count, 0), 1, none, X86_ZF));
+}
+
+static term rotation_count(struct lifter *lifter, const struct x86_instruction *instruction, unsigned width) {
+    struct word count =
+        instruction->opcode >= 0xd2
+            ? x86_get(lifter, X86_CX, 8)
+            : lifter_constant(lifter, instruction->opcode >= 0xd0 ? 1 : x86_immediate(lifter));
+    return term_of_word(lifter_apply(lifter, OP_AND, 8, count, width == 64 ? 63 : 31));
+}
+
+/* rcl and rcr, which VEX leaves to a helper for concrete values. */
+void x86_rotate_through_carry(struct lifter *lifter, const struct x86_instruction *instruction) {
+    struct algebra in = algebra_building(lifter->builder);
+    unsigned width = instruction->opcode & 1 ? instruction->width : 8;
+    bool left = instruction->extension == 2;
+    term bits = term_of_word(x86_read(lifter, width)),
+         flags = term_of_word(x86_flags_ask(lifter, X86_ALL_FLAGS));
+    term count = rotation_count(lifter, instruction, width),
+         carry = term_of_word(x86_flags_ask(lifter, X86_BELOW));
+
+    /* Both are a left rotation, by `up`, of the width + 1 bits that have the carry at the top. */
+    term period = term_constant(in, width + 1),
+         up = width < 32 ? term_apply(in, OP_UREM, 8, count, period) : count;
+    if (!left) up = term_apply(in, OP_SUB, 8, period, up);
+    term down = term_apply(in, OP_SUB, 8, period, up);
+    term result = term_apply(in, OP_OR, width, term_apply(in, OP_SHL, width, bits, up),
+                             term_apply(in, OP_LSHR, width, bits, down));
+    result = term_apply(in, OP_OR, width, result,
+                        term_apply(in, OP_SHL, width, carry, term_with(in, OP_SUB, 8, up, 1)));
+    term moved = term_with(in, OP_ULT, 8, term_with(in, OP_SUB, 8, up, 1), width);
+    carry = term_ite(in, moved,
+                     term_bit(in, term_apply(in, OP_LSHR, width, bits, term_with(in, OP_SUB, 8, down, 1)), 0),
+                     carry);
+
+    term overflow = term_apply(in, OP_XOR, 1, term_bit(in, result, width - 1),
+                               left ? carry : term_bit(in, result, width - 2));
+    term changed =
+        term_concat(in, overflow, 1,
+                    term_concat(in, term_extract(in, flags, 1, X86_OF - 1), X86_OF - 1, carry, 1), X86_OF);
+    x86_write(lifter, width, term_word(result));
+    x86_flags_set(lifter, term_word(term_ite(in, term_with(in, OP_EQ, 8, count, 0), flags, changed)));
+}
+
+enum { REPEAT_COUNT, REPEAT_TARGET, REPEAT_DIRECTION, REPEAT_SOURCE, REPEAT_ARGUMENTS };
+
+/* How many bytes the whole repetition writes, or 0 unless it is sure to go forward without a fault. */
+static uint64_t repeated_bytes(struct machine *machine, const struct value *arguments, unsigned size) {
+    uint64_t bytes;
+    if (!values_are_concrete(arguments, REPEAT_SOURCE) || arguments[REPEAT_DIRECTION].bits != 1 ||
+        __builtin_mul_overflow(arguments[REPEAT_COUNT].bits, size, &bytes))
+        return 0;
+    return access_extent(machine, arguments[REPEAT_TARGET].bits, bytes, PERMIT_WRITE) == bytes ? bytes
+                                                                                                   : 0;
+}
+
+static struct value fill_at_once(struct machine *machine, const struct value *arguments, uint64_t size) {
+    uint64_t bytes = repeated_bytes(machine, arguments, size), target = arguments[REPEAT_TARGET].bits;
+    struct value data = arguments[REPEAT_SOURCE];
+    if (size == 1 || value_is(data, 0))
+        access_fill(machine, target, data, bytes);
+    else
+        for (uint64_t done = 0; done < bytes; done += size) access_poke(machine, target + done, size, data);
+    return value_of(bytes);
+}
+
+static struct value copy_at_once(struct machine *machine, const struct value *arguments, uint64_t size) {
+    uint64_t bytes = repeated_bytes(machine, arguments, size), target = arguments[REPEAT_TARGET].bits;
+    struct value source = arguments[REPEAT_SOURCE];
+    if (source.expr || target - source.bits < bytes ||
+        access_extent(machine, source.bits, bytes, PERMIT_READ) < bytes)
+        return value_of(0);
+    access_copy(machine, target, source.bits, bytes);
+    return value_of(bytes);
+}
+
+/* rep movs and rep stos are done at once if that is safe. Otherwise the writes here change nothing, and VEX's
+ * loop takes one element at a time. */
+void x86_repeat(struct lifter *lifter, const struct x86_instruction *instruction) {
+    struct builder *builder = lifter->builder;
+    if (instruction->short_address || instruction->segment) {
+        lifter_unsupported(lifter);
+        return;
+    }
+    unsigned width = instruction->opcode & 1 ? instruction->width : 8, whole = 8 * lifter->arch->word_size;
+    bool copies = instruction->opcode < 0xaa;
+    struct word arguments[REPEAT_ARGUMENTS] = {x86_get(lifter, X86_CX, whole), x86_get(lifter, X86_DI, whole),
+                                               builder_get(builder, X86_FAMILY_DFLAG),
+                                               copies ? x86_get(lifter, X86_SI, whole)
+                                                      : x86_get(lifter, X86_AX, width)};
+    struct word bytes = lifter_effect(lifter, copies ? copy_at_once : fill_at_once, width / 8, whole,
+                                      arguments, REPEAT_ARGUMENTS);
+    x86_put(lifter, X86_CX, whole,
+            builder_ite(builder, lifter_apply(lifter, OP_EQ, whole, bytes, 0), arguments[REPEAT_COUNT],
+                        lifter_constant(lifter, 0)));
+    x86_put(lifter, X86_DI, whole, builder_apply(builder, OP_ADD, whole, arguments[REPEAT_TARGET], bytes));
+    if (copies)
+        x86_put(lifter, X86_SI, whole,
+                builder_apply(builder, OP_ADD, whole, arguments[REPEAT_SOURCE], bytes));
+    x86_translate(lifter, instruction);
 }

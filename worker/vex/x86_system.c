@@ -1,6 +1,5 @@
 /* Instructions that enter the kernel, or ask about the processor. */
 #include "worker/arch/amd64.h"
-#include "worker/state/access.h"
 #include "worker/vex/algebra.h"
 #include "worker/vex/x86_lift.h"
 
@@ -14,6 +13,11 @@ void x86_invalid(struct lifter *lifter, const struct x86_instruction *instructio
 void x86_privileged(struct lifter *lifter, const struct x86_instruction *instruction) {
     (void)instruction;
     lifter_fault(lifter, SIGSEGV);
+}
+
+void x86_unsupported(struct lifter *lifter, const struct x86_instruction *instruction) {
+    (void)instruction;
+    lifter_unsupported(lifter);
 }
 
 void x86_nothing(struct lifter *lifter, const struct x86_instruction *instruction) {
@@ -40,15 +44,70 @@ void x86_interrupt(struct lifter *lifter, const struct x86_instruction *instruct
         lifter->ending.kind = ENDING_SYSTEM_CALL;
 }
 
+/* In EFLAGS. */
+enum { ALWAYS_SET = 0x202, SINGLE_STEP = 8, DIRECTION = 10, ALIGNMENT_CHECK = 18, IDENTIFICATION = 21 };
+
 static struct word whole_flags(struct lifter *lifter) {
-    enum { ALWAYS_SET = 0x202, DIRECTION = 10, ALIGNMENT_CHECK = 18, IDENTIFICATION = 21 };
     struct algebra in = algebra_building(lifter->builder);
-    term backwards = term_bit(in, term_of_word(builder_get(in.builder, AMD64_DFLAG)), 1);
+    term backwards = term_bit(in, term_of_word(builder_get(in.builder, X86_FAMILY_DFLAG)), 1);
     term flags = term_with(in, OP_OR, 32, term_of_word(x86_flags_ask(lifter, X86_ALL_FLAGS)), ALWAYS_SET);
     flags = term_apply(in, OP_OR, 32, flags, term_with(in, OP_SHL, 32, backwards, DIRECTION));
-    flags = term_concat(in, term_of_word(builder_get(in.builder, AMD64_ACFLAG)), 1, flags, ALIGNMENT_CHECK);
+    flags =
+        term_concat(in, term_of_word(builder_get(in.builder, X86_FAMILY_ACFLAG)), 1, flags, ALIGNMENT_CHECK);
     return term_word(
-        term_concat(in, term_of_word(builder_get(in.builder, AMD64_IDFLAG)), 1, flags, IDENTIFICATION));
+        term_concat(in, term_of_word(builder_get(in.builder, X86_FAMILY_IDFLAG)), 1, flags, IDENTIFICATION));
+}
+
+static unsigned pushed_width(const struct lifter *lifter) {
+    return x86_current(lifter)->width == 16 ? 16 : 8 * lifter->arch->word_size;
+}
+
+static struct word move_stack(struct lifter *lifter, int bytes) {
+    unsigned whole = 8 * lifter->arch->word_size;
+    struct word top = lifter_apply(lifter, OP_ADD, whole, x86_get(lifter, X86_SP, whole), bytes);
+    x86_put(lifter, X86_SP, whole, top);
+    return top;
+}
+
+void x86_push_flags(struct lifter *lifter, const struct x86_instruction *instruction) {
+    (void)instruction;
+    unsigned width = pushed_width(lifter);
+    lifter_store(lifter, move_stack(lifter, -(int)width / 8), operand_of(whole_flags(lifter), width));
+}
+
+static struct value refuse_single_step(struct machine *machine, const struct value *wanted, uint64_t unused) {
+    (void)unused;
+    if (machine_decide(machine, *wanted)) machine_fail(machine, "the trap flag is not modelled");
+    return value_of(0);
+}
+
+void x86_pop_flags(struct lifter *lifter, const struct x86_instruction *instruction) {
+    (void)instruction;
+    struct builder *builder = lifter->builder;
+    unsigned width = pushed_width(lifter), whole = 8 * lifter->arch->word_size;
+    struct word flags = lifter_load(lifter, x86_get(lifter, X86_SP, whole), width).words[0];
+    struct word single_step = builder_extract(builder, flags, SINGLE_STEP, 1);
+    lifter_effect(lifter, refuse_single_step, 0, 1, &single_step, 1);
+    move_stack(lifter, (int)width / 8);
+    x86_flags_set(lifter, builder_extract(builder, flags, 0, X86_OF + 1));
+    builder_put(builder, X86_FAMILY_DFLAG,
+                builder_ite(builder, builder_extract(builder, flags, DIRECTION, 1),
+                            lifter_constant(lifter, bits_mask(whole)), lifter_constant(lifter, 1)));
+    if (width == 16) return;
+    struct word checks_alignment = builder_extract(builder, flags, ALIGNMENT_CHECK, 1);
+    lifter_assume_if(lifter, checks_alignment, "the alignment-check flag has no effect");
+    builder_put(builder, X86_FAMILY_ACFLAG, checks_alignment);
+    builder_put(builder, X86_FAMILY_IDFLAG, builder_extract(builder, flags, IDENTIFICATION, 1));
+}
+
+/* On x86-64, where Linux's selectors never change. */
+void x86_read_segment(struct lifter *lifter, const struct x86_instruction *instruction) {
+    static const uint8_t selectors[] = {0, 0x33, 0x2b, 0, 0, 0}; /* es, cs, ss, ds, fs, gs */
+    if (instruction->extension < sizeof selectors)
+        x86_write(lifter, instruction->in_memory ? 16 : instruction->width,
+                  lifter_constant(lifter, selectors[instruction->extension]));
+    else
+        x86_invalid(lifter, instruction);
 }
 
 /* VEX forgets r11. */
