@@ -4,6 +4,7 @@ project(warren VERSION 0.1.0 LANGUAGES C)
 option(WARREN_WERROR "Treat warnings as errors" OFF)
 option(WARREN_SANITIZE "Build with ASan and UBSan" OFF)
 option(WARREN_TRACE_COMPARISONS "Let the fuzzers see the operands of comparisons, which slows all else" OFF)
+option(WARREN_ARCHIVES "Link libraries statically where possible, for a faster start" ON)
 option(WARREN_TESTS "Build the tests" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -32,6 +33,7 @@ endif()
 
 include(cmake/dependencies.cmake)
 include(cmake/modules.cmake)
+include(cmake/start_up.cmake)
 
 add_subdirectory(proto)
 add_subdirectory(common)
