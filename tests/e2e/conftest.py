@@ -7,16 +7,12 @@ def test_maze(guest):
 """
 
 import functools
-import subprocess
-from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import TARGETS  # noqa: E402
-
-COMPILERS = {".c": "gcc", ".cpp": "g++", ".rs": "rustc", ".S": "gcc"}
+from harness import compile_guest  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -25,10 +21,7 @@ def guest(tmp_path_factory):
 
     @functools.cache
     def build(source, flags="", cc=None):
-        source = Path(TARGETS, source)
-        program = tmp_path_factory.mktemp("guest") / source.stem
-        subprocess.run([cc or COMPILERS[source.suffix], source, *flags.split(), "-o", program], check=True)
-        return program
+        return compile_guest(source, flags, cc, tmp_path_factory.mktemp("guest"))
 
     return build
 

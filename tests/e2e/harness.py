@@ -10,14 +10,18 @@ import os
 import signal
 import subprocess
 import tempfile
-from dataclasses import dataclass
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 TARGETS = ROOT / "tests" / "targets"
 WARREN = Path(os.environ.get("WARREN", ROOT / "build" / "warren")).resolve()
 SEED = int(os.environ.get("WARREN_SEED", "1"))
 ROUNDS = int(os.environ.get("WARREN_ROUNDS", "1"))
+COMPILERS = {".c": "gcc", ".cpp": "g++", ".rs": "rustc", ".S": "gcc"}
 PATIENCE = 120  # seconds; only a hang should reach it
 
 
@@ -37,7 +41,7 @@ class Record:
     exit: int | None
 
     @classmethod
-    def parse(cls, line):
+    def parse(cls, line: str) -> "Record":
         keys = json.loads(line)
         for key in ("stdin", "stdout"):
             keys[key] = bytes.fromhex(keys[key])
@@ -58,14 +62,29 @@ class Result:
     assumes: list[str]
     stashes: dict[str, int]
     stats: dict[str, float]
-    records: list[Record]
+    records: list[Record] = field(repr=False)
+    seconds: float  # for the whole process
+
+
+def compile_guest(source: Path | str, flags: str, cc: str | None, folder: Path) -> Path:
+    """Builds a source, which is looked for in tests/targets, into `folder`."""
+    source = TARGETS / source
+    program = folder / source.stem
+    subprocess.run([cc or COMPILERS[source.suffix], source, *flags.split(), "-o", program], check=True)
+    return program
 
 
 @contextlib.contextmanager
-def started(*arguments, **options):
+def started(
+    *arguments: object, tool: Sequence[str | Path] = (WARREN,), **options: Any
+) -> Iterator[subprocess.Popen[Any]]:
     """Warren in the background, in a process group that does not outlive the block. Options go to Popen."""
-    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    command = [WARREN, *(a if isinstance(a, bytes) else str(a) for a in arguments)]
+    streams: dict[str, Any] = {
+        "stdin": subprocess.DEVNULL,
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.PIPE,
+    }
+    command = [*tool, *(a if isinstance(a, bytes) else str(a) for a in arguments)]
     with subprocess.Popen(command, start_new_session=True, **(streams | options)) as process:
         try:
             yield process
@@ -74,7 +93,7 @@ def started(*arguments, **options):
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def warren(*arguments, timeout=PATIENCE, **options):
+def warren(*arguments: object, timeout: float = PATIENCE, **options: Any) -> subprocess.CompletedProcess[str]:
     """Runs one command to its end. Returns a CompletedProcess whose output is text."""
     with started(*arguments, text=True, errors="replace", **options) as process:
         output, log = process.communicate(timeout=timeout)
@@ -82,24 +101,30 @@ def warren(*arguments, timeout=PATIENCE, **options):
     return subprocess.CompletedProcess(process.args, process.returncode, output, log)
 
 
-def conclude(command, *arguments, **options):
+def conclude(command: str, *arguments: object, **options: Any) -> Result:
     """Runs `explore` or `wait` with --json and --inputs."""
     with tempfile.TemporaryDirectory() as folder:
         inputs = Path(folder, "inputs.jsonl")
+        start = time.perf_counter()
         done = warren(command, "--json", "--inputs", inputs, *arguments, **options)
+        seconds = time.perf_counter() - start
         assert done.returncode in (0, 1, 3), f"exit status {done.returncode}: {done.stderr}"
         records = [Record.parse(line) for line in inputs.read_text().splitlines()]
     summary = json.loads(done.stdout)
     keys = ("verdict", "complete", "reasons", "assumes", "stashes", "stats")
-    return Result(status=done.returncode, records=records, **{key: summary[key] for key in keys})
+    return Result(
+        status=done.returncode, records=records, seconds=seconds, **{key: summary[key] for key in keys}
+    )
 
 
-def explore(program, *arguments, workers=1, **options):
+def explore(program: Path | str, *arguments: object, workers: int = 1, **options: Any) -> Result:
     """As in explore(program, "--stdin", "sym:4", "--find", "stdout:granted")."""
     return conclude("explore", "--workers", workers, program, *arguments, **options)
 
 
-def replay(program, record, launcher=()):
+def replay(
+    program: Path | str, record: Record, launcher: Sequence[str] = ()
+) -> subprocess.CompletedProcess[bytes]:
     """Runs the real program on a record's input, in an empty folder. Its output is bytes.
 
     `launcher` goes in front of the command, for a guest that needs an emulator or a loader of its own.
@@ -107,13 +132,16 @@ def replay(program, record, launcher=()):
     with tempfile.TemporaryDirectory() as folder:
         for name, content in record.files.items():
             Path(folder, Path(name).name).write_bytes(content)
-        command = [*launcher, program, *record.args]
+        command: list[str | bytes | Path] = [*launcher, program, *record.args]
+        environment = {name.encode(): value for name, value in record.env.items()}
         return subprocess.run(
-            command, input=record.stdin, env=record.env, cwd=folder, capture_output=True, timeout=PATIENCE
+            command, input=record.stdin, env=environment, cwd=folder, capture_output=True, timeout=PATIENCE
         )
 
 
-def solve(program, text, *arguments, launcher=(), **options):
+def solve(
+    program: Path | str, text: str, *arguments: object, launcher: Sequence[str] = (), **options: Any
+) -> Result:
     """Finds inputs that print `text`, and checks each on the real program. Returns the Result."""
     result = explore(program, "--find", f"stdout:{text}", *arguments, **options)
     assert (result.verdict, result.status) == ("found", 0), result
@@ -123,7 +151,7 @@ def solve(program, text, *arguments, launcher=(), **options):
     return result
 
 
-def refusal(*arguments, **options):
+def refusal(*arguments: object, **options: Any) -> str:
     """Runs a command that must end with exit status 2 and one line on stderr. Returns that line."""
     done = warren(*arguments, **options)
     assert (done.returncode, done.stdout) == (2, ""), done
