@@ -12,6 +12,30 @@ static const struct arch_register registers[] = {
 #undef X
 };
 
+#define PARTS(slot, dword, word, byte) \
+    {dword, slot, 4}, {word, slot, 2}, { byte, slot, 1 }
+#define NUMBERED_PARTS(n) PARTS(AMD64_R##n, "r" #n "d", "r" #n "w", "r" #n "b")
+
+static const struct arch_part parts[] = {
+    PARTS(AMD64_RAX, "eax", "ax", "al"),
+    PARTS(AMD64_RCX, "ecx", "cx", "cl"),
+    PARTS(AMD64_RDX, "edx", "dx", "dl"),
+    PARTS(AMD64_RBX, "ebx", "bx", "bl"),
+    PARTS(AMD64_RSP, "esp", "sp", "spl"),
+    PARTS(AMD64_RBP, "ebp", "bp", "bpl"),
+    PARTS(AMD64_RSI, "esi", "si", "sil"),
+    PARTS(AMD64_RDI, "edi", "di", "dil"),
+    NUMBERED_PARTS(8),
+    NUMBERED_PARTS(9),
+    NUMBERED_PARTS(10),
+    NUMBERED_PARTS(11),
+    NUMBERED_PARTS(12),
+    NUMBERED_PARTS(13),
+    NUMBERED_PARTS(14),
+    NUMBERED_PARTS(15),
+    {0},
+};
+
 const struct arch arch_amd64 = {
     .name = "x86-64",
     .elf_machine = EM_X86_64,
@@ -20,7 +44,11 @@ const struct arch arch_amd64 = {
     .registers = registers,
     .register_count = AMD64_SLOT_COUNT,
     .flag_count = AMD64_CC_NDEP + 1,
+    .first_general = AMD64_RAX,
+    .general_count = 16,
+    .parts = parts,
     .stack_pointer = AMD64_RSP,
+    .frame_pointer = AMD64_RBP,
     .thread_pointer = AMD64_FS_BASE,
     .calls =
         {

@@ -20,6 +20,12 @@ struct arch_register {
     uint64_t initial;    /* when a process starts */
 };
 
+/* A name for the low bytes of a register. */
+struct arch_part {
+    const char *name;
+    uint8_t slot, size;
+};
+
 /* The C calling convention. Arguments beyond the registers are on the stack, above any return address. */
 struct arch_calls {
     uint8_t argument_count, arguments[8];
@@ -41,7 +47,9 @@ struct arch {
     const struct arch_register *registers;
     uint8_t register_count;
     uint8_t flag_count; /* the first slots hold flags, which are kept exact only where code will read them */
-    uint8_t stack_pointer;
+    uint8_t first_general, general_count;
+    const struct arch_part *parts; /* ends with a NULL name */
+    uint8_t stack_pointer, frame_pointer;
     uint8_t thread_pointer; /* the base address of thread-local storage */
     struct arch_calls calls;
     const struct arch_linux *kernel; /* arch/linux.h */

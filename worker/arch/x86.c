@@ -12,6 +12,22 @@ static const struct arch_register registers[] = {
 #undef X
 };
 
+static const struct arch_part parts[] = {
+    {"ax", X86_EAX, 2},
+    {"cx", X86_ECX, 2},
+    {"dx", X86_EDX, 2},
+    {"bx", X86_EBX, 2},
+    {"sp", X86_ESP, 2},
+    {"bp", X86_EBP, 2},
+    {"si", X86_ESI, 2},
+    {"di", X86_EDI, 2},
+    {"al", X86_EAX, 1},
+    {"cl", X86_ECX, 1},
+    {"dl", X86_EDX, 1},
+    {"bl", X86_EBX, 1},
+    {0},
+};
+
 const struct arch arch_x86 = {
     .name = "x86",
     .elf_machine = EM_386,
@@ -20,7 +36,11 @@ const struct arch arch_x86 = {
     .registers = registers,
     .register_count = X86_SLOT_COUNT,
     .flag_count = X86_CC_NDEP + 1,
+    .first_general = X86_EAX,
+    .general_count = 8,
+    .parts = parts,
     .stack_pointer = X86_ESP,
+    .frame_pointer = X86_EBP,
     .thread_pointer = X86_GS_BASE,
     .calls =
         {

@@ -1,1 +1,52 @@
+/* The engine advances the driver's running state. It is a stack of layers: the first that takes the step does
+ * it.
+ *
+ * Forks leave their siblings in the driver. A path that ends, for whatever reason, stays the running state
+ * and has a final phase. */
 #pragma once
+
+#include "worker/engine/steering.h"
+#include "worker/vex/block_cache.h"
+
+struct engine {
+    struct driver *driver;
+    struct program *program;
+    const struct steering *steering;
+    struct block_cache *blocks;
+    GHashTable *stops;          /* addresses at which a step always ends */
+    GHashTable *names, *places; /* address -> its description */
+    bool single;                /* this step runs at most one instruction */
+};
+
+struct layer {
+    /* Returns false to pass the step on. */
+    bool (*process)(struct engine *engine);
+    /* Owned text such as "in puts, called from ...", for a step that has failed. NULL for "at" the
+     * instruction. */
+    char *(*locate)(struct engine *engine);
+};
+
+extern const struct layer start_layer, failure_layer, jump_layer, system_call_layer, steering_layer,
+    hook_layer, vex_layer;
+
+/* Borrows both. */
+struct engine *engine_new(struct program *program, const struct steering *steering);
+void engine_free(struct engine *engine);
+
+/* To be called before the first step. */
+void engine_add_stop(struct engine *engine, uint64_t address);
+/* Whether anything but the instruction at this address has a say there. */
+bool engine_stops_at(struct engine *engine, uint64_t address);
+
+/* Runs one system call or summary, or up to `blocks` blocks of code. Returns the layer that did. */
+const struct layer *engine_step(struct engine *engine, uint64_t blocks);
+const struct layer *engine_step_instruction(struct engine *engine);
+/* Runs code of the caller's that may fork or end the path, but changes nothing before it forks. */
+void engine_ask(struct engine *engine, void (*question)(struct machine *machine, void *context),
+                void *context);
+
+/* The address with its symbol, and that with its instruction too. Both are borrowed until the next call. */
+const char *engine_name(struct engine *engine, uint64_t address);
+const char *engine_place(struct engine *engine, uint64_t address);
+/* Owned disassembly; NULL if there is no code at the address. `length` may be NULL. */
+char *engine_disassemble(struct machine *machine, uint64_t address, size_t *length);

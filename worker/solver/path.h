@@ -19,10 +19,15 @@ struct path *path_copy(const struct path *path);
 void path_free(struct path *path);
 
 /* Adds `count` variables and returns the number of the first. Bit v of the 32 bytes at `allowed` says that
- * they may be v; NULL allows all. Where any value will do, a model gives a variable a printable one. */
+ * they may be v; NULL allows all. At least one value is allowed, and the total stays within
+ * PATH_MAX_VARIABLES. Where any value will do, a model gives a variable a printable one. */
 uint32_t path_declare(struct path *path, uint32_t count, const uint8_t *allowed);
 uint32_t path_variable_count(const struct path *path);
+/* How many conditions have narrowed the path. One that it already implied does not count. */
 size_t path_constraint_count(const struct path *path);
+/* An owned array of terms of width 1 whose conjunction is the path, its pending condition included. What
+ * path_declare allowed is among them, so there may be one for each variable. */
+GPtrArray *path_constraints(const struct path *path);
 
 /* Values under the model. A term is at most 64 bits wide. */
 uint8_t path_model_byte(const struct path *path, uint32_t variable);

@@ -29,8 +29,10 @@ static struct page *page_to_write(struct machine *machine, uint64_t address, uns
     if (entry) return (struct page *)(entry->bytes - offsetof(struct page, bytes));
     const struct region *region = region_or_fault(machine, address, permissions);
     struct page *page = memory_own(memory_of(machine), address);
-    if (region->permissions & PERMIT_WRITE) tlb_fill(&driver->writable, address, page_view(page));
-    else if (region->permissions & PERMIT_EXECUTE) memory_code_changed(memory_of(machine));
+    if (region->permissions & PERMIT_WRITE)
+        tlb_fill(&driver->writable, address, page_view(page));
+    else if (region->permissions & PERMIT_EXECUTE)
+        memory_code_changed(memory_of(machine));
     tlb_refresh(&driver->readable, address, page_view(page));
     return page;
 }
@@ -49,9 +51,11 @@ static struct page_view page_to_read(struct machine *machine, uint64_t address, 
 
 static struct value load(struct machine *machine, uint64_t address, unsigned size, unsigned permissions) {
     unsigned first = within_page(address, size);
-    struct value low = page_load(machine->pool, page_to_read(machine, address, permissions), offset_of(address), first);
+    struct value low =
+        page_load(machine->pool, page_to_read(machine, address, permissions), offset_of(address), first);
     if (first == size) return low;
-    struct value high = page_load(machine->pool, page_to_read(machine, address + first, permissions), 0, size - first);
+    struct value high =
+        page_load(machine->pool, page_to_read(machine, address + first, permissions), 0, size - first);
     return value_concat(machine->pool, high, (size - first) * 8, low, first * 8);
 }
 
@@ -75,13 +79,18 @@ static void store(struct machine *machine, uint64_t address, unsigned size, stru
 
 struct value access_load(struct machine *machine, struct value address, unsigned size) {
     address = machine_simplify(machine, address);
-    return address.expr ? indexing_load(machine, address, size) : load(machine, address.bits, size, PERMIT_READ);
+    if (address.expr) return indexing_load(machine, address, size);
+    struct value data = load(machine, address.bits, size, PERMIT_READ);
+    if (data.expr) driver_using_symbol(driver_of(machine));
+    return data;
 }
 
 void access_store(struct machine *machine, struct value address, unsigned size, struct value data) {
     address = machine_simplify(machine, address);
-    if (address.expr) indexing_store(machine, address, size, data);
-    else store(machine, address.bits, size, data, PERMIT_WRITE);
+    if (address.expr)
+        indexing_store(machine, address, size, data);
+    else
+        store(machine, address.bits, size, data, PERMIT_WRITE);
 }
 
 struct value access_peek(struct machine *machine, uint64_t address, unsigned size) {
@@ -105,8 +114,8 @@ uint64_t access_extent(struct machine *machine, uint64_t address, uint64_t size,
 void access_write(struct machine *machine, uint64_t address, const void *data, size_t size) {
     for (size_t done = 0, part = 0; done < size; done += part) {
         part = within_page(address + done, size - done);
-        page_write(page_to_write(machine, address + done, 0), offset_of(address + done), (const char *)data + done,
-                   (unsigned)part);
+        page_write(page_to_write(machine, address + done, 0), offset_of(address + done),
+                   (const char *)data + done, (unsigned)part);
     }
 }
 
@@ -125,7 +134,8 @@ size_t access_read(struct machine *machine, uint64_t address, void *data, size_t
 
 static void copy_in_pages(struct machine *machine, uint64_t to, uint64_t from, unsigned size) {
     struct page *page = page_to_write(machine, to, 0); /* first, since the source may be this very page */
-    page_copy(&driver_of(machine)->memory, page, offset_of(to), page_to_read(machine, from, 0), offset_of(from), size);
+    page_copy(&driver_of(machine)->memory, page, offset_of(to), page_to_read(machine, from, 0),
+              offset_of(from), size);
     written(machine, to, page);
 }
 
@@ -177,7 +187,9 @@ static struct memory *memory_to_remap(struct machine *machine) {
     return memory_of(machine);
 }
 
-void access_map(struct machine *machine, struct region region) { memory_map(memory_to_remap(machine), region); }
+void access_map(struct machine *machine, struct region region) {
+    memory_map(memory_to_remap(machine), region);
+}
 
 void access_unmap(struct machine *machine, uint64_t start, uint64_t end) {
     memory_unmap(memory_to_remap(machine), start, end);

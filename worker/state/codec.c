@@ -17,9 +17,10 @@ static void release_checkpoint(gpointer checkpoint) { checkpoint_release(checkpo
 
 struct state_codec *state_codec_new(struct driver *driver, struct blob_set *blobs) {
     struct state_codec *codec = g_new(struct state_codec, 1);
-    *codec = (struct state_codec){driver, blobs, expr_writer_new(driver->machine.pool),
-                                  state_new(driver->machine.arch, &driver->memory, driver->solver),
-                                  g_hash_table_new_full(blob_id_hash, blob_id_equal, NULL, release_checkpoint)};
+    *codec =
+        (struct state_codec){driver, blobs, expr_writer_new(driver->machine.pool),
+                             state_new(driver->machine.arch, &driver->memory, driver->solver),
+                             g_hash_table_new_full(blob_id_hash, blob_id_equal, NULL, release_checkpoint)};
     return codec;
 }
 
@@ -39,7 +40,8 @@ void state_codec_mark(const struct state_codec *codec) {
     g_hash_table_foreach(codec->checkpoints, mark_checkpoint, codec->driver->machine.pool);
 }
 
-static void remember(struct state_codec *codec, struct checkpoint *checkpoint, struct blob_id id, const GArray *parts) {
+static void remember(struct state_codec *codec, struct checkpoint *checkpoint, struct blob_id id,
+                     const GArray *parts) {
     checkpoint->blobs = g_array_sized_new(false, false, sizeof id, parts->len + 1);
     g_array_append_val(checkpoint->blobs, id);
     for (unsigned i = 0; i < parts->len; i++)
@@ -125,6 +127,8 @@ ProtobufCBinaryData state_encode(struct state_codec *codec, const struct state *
     message.steered_block = state->steered_block;
     message.forked_at = state->forked_at;
     message.effort = state->effort;
+    message.has_entered = state->has_entered;
+    message.jump_targets = state->jump_targets;
     message.variable_count = state->variable_count;
     encode_notes(&message, state, arena);
     return arena_pack(arena, &message.base);
@@ -148,10 +152,11 @@ static bool decode_registers(struct state *state, const Pb__Registers *message, 
     unsigned slot = 0;
     for (size_t i = 0; i < message->n_names; i++) {
         /* Names nearly always come in the table's order. */
-        while (slot < arch->register_count && strcmp(arch->registers[slot].name, message->names[i]) != 0) slot++;
+        while (slot < arch->register_count && strcmp(arch->registers[slot].name, message->names[i]) != 0)
+            slot++;
         if (slot == arch->register_count) slot = arch_slot(arch, message->names[i]);
-        if (slot == ARCH_NO_SLOT || !decode_value(&state->registers[slot], message->bits[i], message->nodes[i],
-                                                  arch->registers[slot].size * 8U, nodes))
+        if (slot == ARCH_NO_SLOT || !decode_value(&state->registers[slot], message->bits[i],
+                                                  message->nodes[i], arch->registers[slot].size * 8U, nodes))
             return damaged(error, "an impossible register");
     }
     return true;
@@ -167,7 +172,8 @@ static bool decode_channels(struct state *state, const Pb__State *message, GErro
 }
 
 static bool decode_history(struct state *state, const Pb__State *message, GError **error) {
-    for (size_t i = 0; i < message->n_lineage; i++) state->lineage = lineage_extend(state->lineage, message->lineage[i]);
+    for (size_t i = 0; i < message->n_lineage; i++)
+        state->lineage = lineage_extend(state->lineage, message->lineage[i]);
     for (size_t i = 0; i < message->n_assumes; i++)
         state->assumptions = note_extend(state->assumptions, message->assumes[i], 0, 0);
     state->variable_count = message->variable_count;
@@ -182,11 +188,13 @@ static bool decode_history(struct state *state, const Pb__State *message, GError
     state->steered_block = message->steered_block;
     state->forked_at = message->forked_at;
     state->effort = message->effort;
+    state->has_entered = message->has_entered;
+    state->jump_targets = message->jump_targets;
     return true;
 }
 
-static bool decode_fields(struct state_codec *codec, struct state *state, const Pb__State *message, GArray *citations,
-                          struct arena *arena, GError **error) {
+static bool decode_fields(struct state_codec *codec, struct state *state, const Pb__State *message,
+                          GArray *citations, struct arena *arena, GError **error) {
     struct machine *machine = &codec->driver->machine;
     struct expr_nodes nodes = {0};
     if (!expr_read(&nodes, machine->pool, message->terms, arena, error)) return false;
@@ -207,7 +215,8 @@ static struct state *decode(struct state_codec *codec, const void *record, size_
                             GArray *citations, GError **error);
 
 /* The result is borrowed. */
-static struct checkpoint *load_checkpoint(struct state_codec *codec, ProtobufCBinaryData name, GError **error) {
+static struct checkpoint *load_checkpoint(struct state_codec *codec, ProtobufCBinaryData name,
+                                          GError **error) {
     struct blob_id id;
     if (!blob_id_parse(&id, name, error)) return NULL;
     struct checkpoint *checkpoint = g_hash_table_lookup(codec->checkpoints, &id);
@@ -215,7 +224,8 @@ static struct checkpoint *load_checkpoint(struct state_codec *codec, ProtobufCBi
     g_autoptr(GBytes) bytes = blob_set_read(codec->blobs, name, error);
     if (!bytes) return NULL;
     g_autoptr(GArray) parts = g_array_new(false, false, sizeof(struct citation));
-    struct state *state = decode(codec, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), true, parts, error);
+    struct state *state =
+        decode(codec, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), true, parts, error);
     if (!state) return NULL;
     checkpoint = checkpoint_new(state);
     remember(codec, checkpoint, id, parts);
@@ -251,7 +261,8 @@ static struct state *decode(struct state_codec *codec, const void *record, size_
     struct arena arena = {0};
     const Pb__State *message = arena_unpack(&arena, &pb__state__descriptor, record, size);
     struct state *state = begin_state(codec, message, is_checkpoint, error);
-    if (state && !decode_fields(codec, state, message, citations, &arena, error)) state_free(g_steal_pointer(&state));
+    if (state && !decode_fields(codec, state, message, citations, &arena, error))
+        state_free(g_steal_pointer(&state));
     arena_release(&arena);
     return state;
 }

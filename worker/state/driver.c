@@ -58,12 +58,14 @@ void driver_begin_step(struct driver *driver) {
 static bool step_used_symbol(const struct driver *driver) {
     for (unsigned slot = 0; slot < driver->state->register_count; slot++)
         if (driver->frame[slot].expr) return true;
-    return driver->state->operand.expr || expr_pool_constructions(driver->machine.pool) != driver->step_constructions;
+    return driver->state->operand.expr ||
+           expr_pool_constructions(driver->machine.pool) != driver->step_constructions;
 }
 
 void driver_end_step(struct driver *driver) {
     if (!driver->step_start) return;
-    if (!driver->state->checkpoint && !driver->replay && step_used_symbol(driver)) driver_using_symbol(driver);
+    if (!driver->state->checkpoint && !driver->replay && step_used_symbol(driver))
+        driver_using_symbol(driver);
     state_free(g_steal_pointer(&driver->step_start));
 }
 
@@ -110,7 +112,8 @@ bool machine_decide(struct machine *machine, struct value condition) {
     return split(driver_of(machine), value_expr(machine->pool, condition, 1), &sibling);
 }
 
-uint64_t driver_branch(struct driver *driver, const struct expr *condition, uint64_t taken, uint64_t otherwise) {
+uint64_t driver_branch(struct driver *driver, const struct expr *condition, uint64_t taken,
+                       uint64_t otherwise) {
     struct state *sibling = NULL;
     bool holds = split(driver, condition, &sibling);
     if (sibling) {
@@ -120,13 +123,14 @@ uint64_t driver_branch(struct driver *driver, const struct expr *condition, uint
     return holds ? taken : otherwise;
 }
 
-uint32_t driver_symbol(struct driver *driver, const char *name, uint32_t count, const uint8_t *allowed) {
+uint32_t driver_symbol(struct driver *driver, const char *name, uint32_t count) {
     struct state *state = driver->state;
     const struct note *known = note_find(state->symbols, name);
     if (known) return known->first;
     uint32_t first = state->variable_count;
-    if (count > PATH_MAX_VARIABLES - first) machine_fail(&driver->machine, "the path has too many symbolic bytes");
-    if (path_variable_count(driver->machine.path) == first) path_declare(driver->machine.path, count, allowed);
+    if (count > PATH_MAX_VARIABLES - first)
+        machine_fail(&driver->machine, "the path has too many symbolic bytes");
+    if (path_variable_count(driver->machine.path) == first) path_declare(driver->machine.path, count, NULL);
     state->variable_count += count;
     state->symbols = note_extend(state->symbols, name, first, count);
     return first;
@@ -134,6 +138,7 @@ uint32_t driver_symbol(struct driver *driver, const char *name, uint32_t count, 
 
 struct value driver_variable(struct driver *driver, uint32_t number) {
     if (!driver->replay) return value_of_expr(expr_variable(driver->machine.pool, number));
-    if (number >= path_variable_count(driver->replay)) machine_fail(&driver->machine, "the replay left its path");
+    if (number >= path_variable_count(driver->replay))
+        machine_fail(&driver->machine, "the replay left its path");
     return value_of(path_model_byte(driver->replay, number));
 }

@@ -1,4 +1,5 @@
-/* The machine as the engine and the interpreter see it: entering states, bracketing steps, taking siblings. */
+/* The machine as the engine and the interpreter see it: entering states, bracketing steps, taking siblings.
+ */
 #pragma once
 
 #include "worker/state/machine.h"
@@ -40,7 +41,7 @@ struct driver *driver_new(const struct arch *arch);
 /* Its states must be freed first. */
 void driver_free(struct driver *driver);
 
-/* Consumes a state whose path is not pending. */
+/* Consumes the state. One whose path is pending can be looked at, but not run. */
 void driver_enter(struct driver *driver, struct state *state);
 /* Returns the running state, owned. */
 struct state *driver_leave(struct driver *driver);
@@ -52,12 +53,13 @@ void driver_end_step(struct driver *driver);
 /* Takes the path's checkpoint, at the start of this step, unless it has one. */
 void driver_using_symbol(struct driver *driver);
 /* A conditional jump that ends a block: returns where the running state goes on. */
-uint64_t driver_branch(struct driver *driver, const struct expr *condition, uint64_t taken, uint64_t otherwise);
+uint64_t driver_branch(struct driver *driver, const struct expr *condition, uint64_t taken,
+                       uint64_t otherwise);
 /* Makes a sibling at the start of this step, for which it consumes `path`. `holds` is the running state's
  * choice, which it made when it had `constraints`. The result is borrowed. */
 struct state *driver_fork(struct driver *driver, struct path *path, bool holds, size_t constraints);
 
 /* The first of `count` variables that are this path's symbol of that name, declared at its first use. */
-uint32_t driver_symbol(struct driver *driver, const char *name, uint32_t count, const uint8_t *allowed);
+uint32_t driver_symbol(struct driver *driver, const char *name, uint32_t count);
 /* A variable, or in a replay its value. */
 struct value driver_variable(struct driver *driver, uint32_t number);

@@ -28,7 +28,8 @@ bool machine_admits(struct machine *machine, struct value condition) {
     condition = machine_simplify(machine, condition);
     if (!condition.expr) return condition.bits & 1;
     driver_of(machine)->last_query = machine->address;
-    return path_admits(machine->path, value_expr(machine->pool, condition, 1), SOLVER_EFFORT_FIRST) != SOLVER_UNSAT;
+    return path_admits(machine->path, value_expr(machine->pool, condition, 1), SOLVER_EFFORT_FIRST) !=
+           SOLVER_UNSAT;
 }
 
 uint64_t machine_upper_bound(struct machine *machine, struct value value, uint64_t enough) {
@@ -80,11 +81,16 @@ noreturn void machine_fault(struct machine *machine, int signal) {
     struct driver *driver = driver_of(machine);
     undo_step(driver);
     /* A fault while delivering one is fatal. */
-    unwind(driver, driver->state->phase == PHASE_FAULTING ? PHASE_KILLED : PHASE_FAULTING, value_of((uint64_t)signal));
+    unwind(driver, driver->state->phase == PHASE_FAULTING ? PHASE_KILLED : PHASE_FAULTING,
+           value_of((uint64_t)signal));
 }
 
 noreturn void machine_kill(struct machine *machine, int signal) {
     unwind(driver_of(machine), PHASE_KILLED, value_of((uint64_t)signal));
+}
+
+noreturn void machine_exclude(struct machine *machine) {
+    unwind(driver_of(machine), PHASE_EXCLUDED, value_of(0));
 }
 
 noreturn void machine_fail(struct machine *machine, const char *format, ...) {

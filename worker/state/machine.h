@@ -51,5 +51,7 @@ noreturn void machine_exit(struct machine *machine, struct value code);
 noreturn void machine_fault(struct machine *machine, int signal);
 /* The guest dies of a signal, whatever its handlers. */
 noreturn void machine_kill(struct machine *machine, int signal);
+/* The user has ruled this path out. */
+noreturn void machine_exclude(struct machine *machine);
 /* Warren cannot go on: the path becomes an error record. The engine adds the place to the message. */
 noreturn void machine_fail(struct machine *machine, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -18,6 +18,7 @@ enum phase {
     PHASE_KILLED,        /* by signal `operand` */
     PHASE_FAILED,        /* for `reason` */
     PHASE_UNCONSTRAINED, /* `operand` is a jump's target with too many values */
+    PHASE_EXCLUDED,      /* by a condition that the user requires */
     PHASE_COUNT
 };
 
@@ -48,10 +49,13 @@ struct state {
 
     struct lineage *lineage;
     struct note *assumptions, *symbols;
-    uint32_t variable_count; /* the path has more if it comes from a step that declared some and then forked */
+    uint32_t
+        variable_count; /* the path has more if it comes from a step that declared some and then forked */
     uint64_t block_count;
     uint64_t steered_block; /* block_count + 1 once the steering at this address has been applied */
     uint64_t forked_at;     /* the step that made this state a sibling */
+    bool has_entered;       /* the user's start or call has been made */
+    unsigned jump_targets;  /* already split off this symbolic jump */
     unsigned effort;        /* already spent in vain on a pending path */
 
     unsigned register_count;

@@ -1,1 +1,19 @@
+/* Runs threaded code on the driver's running state. */
 #pragma once
+
+#include "worker/state/driver.h"
+#include "worker/vex/block.h"
+
+/* Blocks by a hash of their address, for jumps to find without the engine's help. */
+enum { RECENT_BLOCK_BITS = 12 };
+struct recent_blocks {
+    struct block *blocks[1 << RECENT_BLOCK_BITS];
+};
+
+static inline struct block **recent_block(struct recent_blocks *recent, uint64_t address) {
+    return &recent->blocks[(address ^ address >> RECENT_BLOCK_BITS) % G_N_ELEMENTS(recent->blocks)];
+}
+
+/* Runs `block`, and goes on through those that may be chained, until driver->block_limit or a change of
+ * phase. */
+void interpreter_run(struct driver *driver, struct block *block, struct recent_blocks *recent);

@@ -1,0 +1,135 @@
+#include "worker/explore/explorer.h"
+
+#include "worker/explore/describe.h"
+#include "worker/explore/search.h"
+
+struct explorer {
+    struct search search;
+    uint64_t last_ticket;
+    size_t memory; /* the last run's limit */
+};
+
+struct explorer *explorer_new(const Pb__JobSpec *spec, struct blob_set *blobs, GError **error) {
+    struct explorer *explorer = g_new0(struct explorer, 1);
+    struct search *search = &explorer->search;
+    if (!plan_read(&search->plan, spec, blobs, error)) {
+        g_free(explorer);
+        return NULL;
+    }
+    search->engine = engine_new(search->plan.program, search->plan.steering);
+    struct driver *driver = search->engine->driver;
+    /* A search for a target may never get to most siblings, so it settles each only when its turn comes. */
+    driver->effort = search->plan.order == ORDER_FAIR ? SOLVER_EFFORT_CHEAP : SOLVER_EFFORT_FIRST;
+    plan_configure_solver(&search->plan, driver->solver, NULL);
+    targets_add_stops(search->plan.targets, search->engine);
+    search->codec = state_codec_new(driver, blobs);
+    search->frontier = frontier_new(search->plan.order);
+    search->diamonds = diamonds_new(search->engine);
+    search->report = report_new(&search->plan, search->engine, search->codec);
+    return explorer;
+}
+
+void explorer_free(struct explorer *explorer) {
+    if (!explorer) return;
+    struct search *search = &explorer->search;
+    while (frontier_size(search->frontier)) search_drop(search, frontier_newest(search->frontier)->data);
+    report_free(search->report);
+    diamonds_free(search->diamonds);
+    frontier_free(search->frontier);
+    state_codec_free(search->codec);
+    engine_free(search->engine);
+    plan_release(&search->plan);
+    g_free(explorer);
+}
+
+static struct state *load(struct search *search, const uint8_t *record, size_t size, GArray *citations, GError **error) {
+    struct driver *driver = search->engine->driver;
+    if (size) return state_decode(search->codec, record, size, citations, error);
+    return state_new(driver->machine.arch, &driver->memory, driver->solver);
+}
+
+uint64_t explorer_adopt(struct explorer *explorer, const uint8_t *record, size_t size, GError **error) {
+    struct search *search = &explorer->search;
+    g_autoptr(GArray) citations = g_array_new(false, false, sizeof(struct citation));
+    g_autoptr(GError) failure = NULL;
+    struct state *state = load(search, record, size, citations, &failure);
+    if (!state && failure->code == ERROR_SYSTEM) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return 0;
+    }
+    uint64_t ticket = ++explorer->last_ticket;
+    if (state) {
+        struct entry *entry = search_add(search, state, (struct placement){0});
+        entry->ticket = ticket;
+        report_hold(search->report, entry, citations);
+    } else {
+        report_consume(search->report, &(struct entry){.ticket = ticket});
+        report_stuck(search->report, NULL, (ProtobufCBinaryData){size, (uint8_t *)record}, failure->message);
+    }
+    return ticket;
+}
+
+size_t explorer_backlog(const struct explorer *explorer) { return frontier_size(explorer->search.frontier); }
+
+void explorer_run(struct explorer *explorer, const struct budget *budget) {
+    explorer->memory = budget->memory;
+    search_run(&explorer->search, budget);
+}
+
+static gint compare_depths(gconstpointer left, gconstpointer right) {
+    uint32_t a = lineage_depth((*(struct entry *const *)left)->state->lineage);
+    uint32_t b = lineage_depth((*(struct entry *const *)right)->state->lineage);
+    return (a > b) - (a < b);
+}
+
+static void give_up(struct search *search, size_t count) {
+    g_autoptr(GPtrArray) entries = g_ptr_array_new();
+    for (const GList *link = frontier_newest(search->frontier); link; link = link->prev) g_ptr_array_add(entries, link->data);
+    g_ptr_array_sort(entries, compare_depths);
+    for (size_t i = 0; i < count; i++) {
+        struct entry *entry = entries->pdata[i];
+        if (entry->ticket) report_return(search->report, entry);
+        else report_active(search->report, entry, frontier_rank(search->frontier, entry));
+        search_drop(search, entry);
+    }
+}
+
+static void report_counter(void *report, const char *name, uint64_t total) { report_total(report, name, total); }
+
+const Pb__SimSuccessors *explorer_report(struct explorer *explorer, size_t keep) {
+    struct search *search = &explorer->search;
+    size_t held = frontier_size(search->frontier);
+    bool is_short = explorer->memory && held > 1 && search_bytes(search) > explorer->memory;
+    if (is_short) keep = MIN(keep, held / 2);
+    if (held > keep) give_up(search, held - keep);
+    if (is_short) search_collect(search);
+
+    
+    for (const GList *link = frontier_newest(search->frontier); link; link = link->prev) {
+        struct entry *entry = link->data;
+        if (entry->predates_report) break;
+        entry->predates_report = true;
+        if (entry->ticket) continue;
+        entry->ticket = ++explorer->last_ticket;
+        report_active(search->report, entry, frontier_rank(search->frontier, entry));
+    }
+
+    const struct driver *driver = search->engine->driver;
+    report_total(search->report, "instructions", driver->instructions);
+    report_total(search->report, "forks", driver->forks);
+    report_total(search->report, "merges", search->merges);
+    solver_counters(driver->solver, report_counter, search->report);
+    return report_finish(search->report);
+}
+
+char *explorer_describe(struct explorer *explorer, const uint8_t *record, size_t size, GError **error) {
+    struct search *search = &explorer->search;
+    g_autoptr(GArray) citations = g_array_new(false, false, sizeof(struct citation));
+    struct state *state = load(search, record, size, citations, error);
+    if (!state) return NULL;
+    driver_enter(search->engine->driver, state);
+    if (state->phase == PHASE_UNSTARTED) engine_step(search->engine, 1);
+    char *text = describe_state(&search->plan, search->engine);
+    state_free(driver_leave(search->engine->driver));
+    return text;
+}

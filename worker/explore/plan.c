@@ -1,0 +1,120 @@
+#include "worker/explore/plan.h"
+
+#include "worker/explore/explorer.h"
+
+static bool refuse_parameter(const char *parameter, const char *wanted, GError **error) {
+    g_autofree char *printable = g_strescape(parameter, NULL);
+    return error_set(error, ERROR_INPUT, "\"%.60s\" is not %s", printable, wanted);
+}
+
+static bool use_length_limiter(struct plan *plan, const Pb__Technique *technique, GError **error) {
+    static const char key[] = "max_length=";
+    if (technique->n_parameters != 1) return error_set(error, ERROR_INPUT, "it takes one parameter, max_length=BLOCKS");
+    const char *parameter = technique->parameters[0];
+    return (g_str_has_prefix(parameter, key) &&
+            g_ascii_string_to_unsigned(parameter + strlen(key), 10, 1, INT64_MAX, &plan->max_length, NULL)) ||
+           refuse_parameter(parameter, "max_length=BLOCKS", error);
+}
+
+static bool use_solver(struct plan *plan, const Pb__Technique *technique, GError **error) {
+    if (plan->solver) return error_set(error, ERROR_INPUT, "it is given twice");
+    plan->solver = technique;
+    struct expr_pool *pool = expr_pool_new();
+    struct solver *solver = solver_new(pool);
+    bool is_valid = plan_configure_solver(plan, solver, error);
+    solver_free(solver);
+    expr_pool_free(pool);
+    return is_valid;
+}
+
+bool plan_configure_solver(const struct plan *plan, struct solver *solver, GError **error) {
+    for (size_t i = 0; plan->solver && i < plan->solver->n_parameters; i++) {
+        const char *parameter = plan->solver->parameters[i], *value = strchrnul(parameter, '=');
+        g_autofree char *link = g_strndup(parameter, (size_t)(value - parameter));
+        bool enabled = strcmp(value, "=on") == 0;
+        if ((!enabled && strcmp(value, "=off") != 0) || !solver_enable(solver, link, enabled))
+            return refuse_parameter(parameter, "LINK=on or LINK=off for a link of the solver", error);
+    }
+    return true;
+}
+
+static void use_depth_first(struct plan *plan) { plan->order = ORDER_DEPTH_FIRST; }
+static void use_breadth_first(struct plan *plan) { plan->order = ORDER_BREADTH_FIRST; }
+static void use_fair(struct plan *plan) { plan->order = ORDER_FAIR; }
+static void use_merging(struct plan *plan) { plan->merges = true; }
+static void use_no_merging(struct plan *plan) { plan->merges = false; }
+
+/* A technique has one of the two functions, the first if it takes no parameters. */
+static const struct technique {
+    const char *name;
+    void (*use)(struct plan *plan);
+    bool (*use_with)(struct plan *plan, const Pb__Technique *technique, GError **error);
+} techniques[] = {
+    {"dfs", use_depth_first, NULL}, {"bfs", use_breadth_first, NULL},   {"fair", use_fair, NULL},
+    {"merge", use_merging, NULL},   {"no-merge", use_no_merging, NULL}, {"length-limiter", NULL, use_length_limiter},
+    {"solver", NULL, use_solver},
+};
+
+static bool use_technique(struct plan *plan, const Pb__Technique *given, GError **error) {
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (const struct technique *known = techniques; known < techniques + G_N_ELEMENTS(techniques); known++) {
+        g_string_append_printf(names, "%s%s", names->len ? ", " : "", known->name);
+        if (g_ascii_strcasecmp(known->name, given->name) != 0) continue;
+        if (known->use) known->use(plan);
+        if (known->use ? !given->n_parameters || error_set(error, ERROR_INPUT, "it takes no parameters")
+                       : known->use_with(plan, given, error))
+            return true;
+        g_prefix_error(error, "--technique %s: ", known->name);
+        return false;
+    }
+    g_autofree char *printable = g_strescape(given->name, NULL);
+    return error_set(error, ERROR_INPUT, "unknown technique \"%.60s\"; there are %s", printable, names->str);
+}
+
+bool plan_read(struct plan *plan, const Pb__JobSpec *spec, struct blob_set *blobs, GError **error) {
+    /* Merged paths share a find, so merging is for jobs that want just one. */
+    *plan = (struct plan){.spec = spec,
+                          .order = spec->n_find ? ORDER_FAIR : ORDER_DEPTH_FIRST,
+                          .merges = spec->n_find && spec->find_limit == 1,
+                          .max_length = UINT64_MAX};
+    for (size_t i = 0; i < spec->n_techniques; i++)
+        if (!use_technique(plan, spec->techniques[i], error)) return false;
+    plan->program = program_open(spec, blobs, error);
+    if (plan->program) plan->steering = steering_new(plan->program, error);
+    if (plan->steering) plan->targets = targets_new(spec, plan->steering, error);
+    if (plan->targets) return true;
+    plan_release(plan);
+    return false;
+}
+
+void plan_release(struct plan *plan) {
+    targets_free(g_steal_pointer(&plan->targets));
+    steering_free(g_steal_pointer(&plan->steering));
+    if (plan->program) program_free(g_steal_pointer(&plan->program));
+}
+
+static bool finds_crashes(const Pb__JobSpec *spec) {
+    static const char crash[] = "crash";
+    for (size_t i = 0; i < spec->n_find; i++)
+        if (spec->find[i].len == strlen(crash) && memcmp(spec->find[i].data, crash, strlen(crash)) == 0) return true;
+    return false;
+}
+
+/* Summaries have a heap of their own, so only the real library shows what misusing the heap does. */
+static bool choose_libc(Pb__JobSpec *spec, const struct program *program, GError **error) {
+    if (spec->libc == PB__LIBC_MODE__LIBC_SUMMARY && !program_is_dynamic(program))
+        return error_set(error, ERROR_INPUT, "the program is statically linked, so it needs --libc real");
+    if (spec->libc != PB__LIBC_MODE__LIBC_AUTO) return true;
+    bool is_covered = program_is_dynamic(program) && !libc_missing_import(program) && !(finds_crashes(spec) && libc_uses_heap(program));
+    spec->libc = is_covered ? PB__LIBC_MODE__LIBC_SUMMARY : PB__LIBC_MODE__LIBC_REAL;
+    return true;
+}
+
+bool explorer_prepare(Pb__JobSpec *spec, const char *path, const char *sysroot, struct blob_set *blobs,
+                      struct arena *arena, GError **error) {
+    struct plan plan;
+    if (!program_bundle(spec, path, blobs, arena, error) || !plan_read(&plan, spec, blobs, error)) return false;
+    bool is_valid = choose_libc(spec, plan.program, error);
+    plan_release(&plan);
+    return is_valid && (spec->libc != PB__LIBC_MODE__LIBC_REAL || program_bundle_libraries(spec, path, sysroot, blobs, arena, error));
+}

@@ -1,0 +1,220 @@
+#include "worker/explore/search.h"
+
+#include "worker/explore/outcome.h"
+#include "worker/explore/replay.h"
+
+enum {
+    STEP_BLOCKS = 1 << 13, /* between looks at the clock */
+    TURN_BLOCKS = 1 << 18,
+    FAIR_TURN_FORKS = 32,
+    MAX_EFFORT = 16,
+    REPORT_BYTES = 2 << 20,
+    POOL_SLACK = 24 << 20,
+    PATH_BYTES = 512, /* a guess at what a state's path has of its own */
+};
+
+struct entry *search_add(struct search *search, struct state *state, struct placement placement) {
+    struct entry *entry = g_new0(struct entry, 1);
+    entry->state = state;
+    placement.is_hard = state->effort >= SOLVER_EFFORT_FIRST && path_is_pending(state->path);
+    if (search->plan.order == ORDER_FAIR) {
+        struct value stack = state->registers[search->engine->driver->machine.arch->stack_pointer];
+        placement.context += stack.expr ? 0 : stack.bits;
+        placement.is_novel = !block_cache_covers(search->engine->blocks, state->address);
+    }
+    frontier_push(search->frontier, entry, placement);
+    return entry;
+}
+
+void search_drop(struct search *search, struct entry *entry) {
+    frontier_remove(search->frontier, entry);
+    if (entry->parts) g_array_unref(entry->parts);
+    state_free(entry->state);
+    g_free(entry);
+}
+
+size_t search_bytes(const struct search *search) {
+    const struct driver *driver = search->engine->driver;
+    size_t each = sizeof(struct entry) + sizeof(struct state) + driver->machine.arch->register_count * sizeof(struct value) + PATH_BYTES;
+    return driver->memory.bytes + expr_pool_bytes(driver->machine.pool) + frontier_size(search->frontier) * each;
+}
+
+void search_collect(struct search *search) {
+    struct driver *driver = search->engine->driver;
+    driver->memory.mark_epoch++;
+    solver_forget(driver->solver);
+    state_codec_mark(search->codec);
+    for (const GList *link = frontier_newest(search->frontier); link; link = link->prev)
+        state_mark(((const struct entry *)link->data)->state, driver->machine.pool);
+    expr_sweep(driver->machine.pool);
+    search->collect_at = expr_pool_bytes(driver->machine.pool) * 2;
+}
+
+static bool needs_collecting(const struct search *search) {
+    size_t slack = search->budget->memory ? MIN(search->budget->memory / 4, (size_t)POOL_SLACK) : POOL_SLACK;
+    return expr_pool_bytes(search->engine->driver->machine.pool) > search->collect_at + slack;
+}
+
+static bool is_stopped(void *context) {
+    const struct search *search = context;
+    return search->budget && search->budget->stop && atomic_load_explicit(search->budget->stop, memory_order_relaxed);
+}
+
+/* A state that alone is too large cannot be helped by giving others up. */
+static bool must_pause(struct search *search) {
+    size_t memory = search->budget->memory;
+    return is_stopped(search) || g_get_monotonic_time() >= search->deadline || report_size(search->report) > REPORT_BYTES ||
+           (memory && frontier_size(search->frontier) > 1 && search_bytes(search) > memory);
+}
+
+/* Needs a running state, in whose memory the address is named. */
+static void charge_solver_time(struct search *search, uint64_t address) {
+    uint64_t total = solver_nanoseconds(search->engine->driver->solver);
+    if (total != search->solver_nanoseconds) report_cost(search->report, address, 0, total - search->solver_nanoseconds);
+    search->solver_nanoseconds = total;
+}
+
+/* Returns whether one of them is about to run new code. */
+static bool adopt_siblings(struct search *search, uint64_t context) {
+    struct driver *driver = search->engine->driver;
+    charge_solver_time(search, driver->last_query);
+    bool any_novel = false;
+    for (unsigned i = 0; i < driver->siblings->len; i++) {
+        struct state *sibling = driver->siblings->pdata[i];
+        report_cost(search->report, sibling->forked_at, 1, 0);
+        search_add(search, sibling, (struct placement){.context = context});
+        any_novel |= search->plan.order == ORDER_FAIR && sibling->address != sibling->forked_at &&
+                     !block_cache_covers(search->engine->blocks, sibling->address);
+    }
+    g_ptr_array_set_size(driver->siblings, 0);
+    return any_novel;
+}
+
+static void file(struct search *search, Pb__Category category, const char *reason) {
+    g_autofree char *own_reason = reason ? NULL : outcome_reason(search->engine);
+    report_finished(search->report, category, reason ? reason : own_reason);
+    state_free(driver_leave(search->engine->driver));
+}
+
+static void file_find(struct search *search) {
+    struct driver *driver = search->engine->driver;
+    struct state *state = driver_leave(driver);
+    enum replay_result result = replay_find(state, &search->plan, search->engine, search->budget->stop);
+    if (result == REPLAY_STOPPED) {
+        search_add(search, state, (struct placement){0});
+        return;
+    }
+    driver_enter(driver, state);
+    if (result == REPLAY_WORKS) {
+        search->finds++;
+        file(search, PB__CATEGORY__CATEGORY_FOUND, NULL);
+        return;
+    }
+    g_autofree char *reason = g_strconcat("the input of a find does not reach it when run again, at ",
+                                          engine_place(search->engine, driver->machine.address), NULL);
+    file(search, PB__CATEGORY__CATEGORY_ERRORED, reason);
+}
+
+/* Files the running state if it has finished. */
+static bool finish(struct search *search) {
+    static const Pb__Category categories[] = {
+        [PHASE_EXITED] = PB__CATEGORY__CATEGORY_DEADENDED, [PHASE_KILLED] = PB__CATEGORY__CATEGORY_CRASHED,
+        [PHASE_FAILED] = PB__CATEGORY__CATEGORY_ERRORED,   [PHASE_UNCONSTRAINED] = PB__CATEGORY__CATEGORY_UNCONSTRAINED,
+        [PHASE_EXCLUDED] = PB__CATEGORY__CATEGORY_AVOIDED,
+    };
+    struct driver *driver = search->engine->driver;
+    enum match match = targets_check(search->plan.targets, search->engine);
+    if (driver->siblings->len) adopt_siblings(search, 0);
+    if (match == MATCH_FIND) file_find(search);
+    else if (match == MATCH_AVOID) file(search, PB__CATEGORY__CATEGORY_AVOIDED, NULL);
+    else if (state_has_ended(driver->state)) file(search, categories[driver->state->phase], NULL);
+    else if (driver->state->block_count >= search->plan.max_length)
+        file(search, PB__CATEGORY__CATEGORY_CUT, "the path is longer than the length limiter allows");
+    return !driver->state;
+}
+
+/* Consumes a pending state. Returns it if it now has a model. */
+static struct state *settle(struct search *search, struct state *state) {
+    struct driver *driver = search->engine->driver;
+    unsigned effort = MIN(state->effort + 1, (unsigned)MAX_EFFORT);
+    enum solver_answer answer = path_settle(state->path, effort);
+    driver_enter(driver, state);
+    charge_solver_time(search, state->forked_at);
+    g_autofree char *reason = answer == SOLVER_UNKNOWN && effort == MAX_EFFORT && !is_stopped(search)
+                                  ? g_strconcat("the solver cannot decide a condition at ", engine_place(search->engine, state->forked_at), NULL)
+                                  : NULL;
+    state = driver_leave(driver);
+    if (answer == SOLVER_SAT) return state;
+    if (reason) report_stuck(search->report, state, (ProtobufCBinaryData){0}, reason);
+    if (reason || answer == SOLVER_UNSAT) {
+        state_free(state);
+        return NULL;
+    }
+    if (!is_stopped(search)) state->effort = effort;
+    search_add(search, state, (struct placement){0});
+    return NULL;
+}
+
+/* Returns whether another state should have a turn now. */
+static bool advance(struct search *search, uint64_t last_block, uint64_t first_fork) {
+    struct driver *driver = search->engine->driver;
+    uint64_t blocks = MIN(last_block, search->plan.max_length) - driver->state->block_count;
+    const struct layer *layer = engine_step(search->engine, MIN(blocks, (uint64_t)STEP_BLOCKS));
+    if (layer == &vex_layer && search->plan.merges && !search->budget->blocks) search->merges += diamonds_merge(search->diamonds);
+    bool has_forked = driver->siblings->len;
+    /* A summary forks at its own address, so where it has returned to tells its callers apart. */
+    bool sibling_is_novel = adopt_siblings(search, layer == &hook_layer ? driver->machine.address : 0);
+    if (!has_forked || search->budget->blocks || search->plan.order == ORDER_DEPTH_FIRST) return false;
+    return search->plan.order == ORDER_BREADTH_FIRST || driver->forks - first_fork >= FAIR_TURN_FORKS ||
+           (sibling_is_novel && block_cache_covers(search->engine->blocks, driver->machine.address));
+}
+
+static void give_turn(struct search *search, struct entry *entry) {
+    struct driver *driver = search->engine->driver;
+    if (entry->ticket) report_consume(search->report, entry);
+    struct state *state = entry->state;
+    g_free(entry);
+    if (path_is_pending(state->path)) state = settle(search, state);
+    if (!state) return;
+
+    uint64_t first_block = state->block_count, first_fork = driver->forks;
+    uint64_t last_block = first_block + (search->budget->blocks ? search->budget->blocks : TURN_BLOCKS);
+    driver_enter(driver, state);
+    bool yields = false;
+    uint64_t reached = first_block;
+    while (!finish(search)) {
+        if (yields) {
+            search_add(search, driver_leave(driver), (struct placement){.has_run = reached >= last_block});
+            break;
+        }
+        yields = advance(search, last_block, first_fork);
+        reached = driver->state->block_count;
+        yields |= reached >= last_block || (!search->budget->blocks && (needs_collecting(search) || must_pause(search)));
+    }
+    frontier_charge(search->frontier, (reached - first_block) / STEP_BLOCKS);
+}
+
+/* Each state that is held now runs for the budget's blocks, and its successors wait. */
+static void step_each(struct search *search) {
+    g_autoptr(GPtrArray) round = g_ptr_array_new();
+    for (const GList *link = frontier_newest(search->frontier); link; link = link->prev) g_ptr_array_add(round, link->data);
+    for (unsigned left = round->len; left > 0 && !is_stopped(search); left--) {
+        frontier_remove(search->frontier, round->pdata[left - 1]);
+        give_turn(search, round->pdata[left - 1]);
+        if (needs_collecting(search)) search_collect(search);
+    }
+}
+
+void search_run(struct search *search, const struct budget *budget) {
+    search->budget = budget;
+    search->deadline = g_get_monotonic_time() + MIN(budget->microseconds, G_MAXINT64 / 2);
+    solver_set_stop(search->engine->driver->solver, is_stopped, search);
+    uint64_t last_find = budget->finds ? search->finds + budget->finds : UINT64_MAX;
+    if (budget->blocks) step_each(search);
+    while (!budget->blocks && frontier_size(search->frontier)) {
+        give_turn(search, frontier_pop(search->frontier));
+        if (needs_collecting(search)) search_collect(search);
+        if (search->finds >= last_find || must_pause(search)) break;
+    }
+    search->budget = NULL;
+}

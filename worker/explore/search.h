@@ -1,0 +1,32 @@
+/* Gives the states of the frontier their turns, and files those that finish. */
+#pragma once
+
+#include "worker/explore/diamonds.h"
+#include "worker/explore/explorer.h"
+#include "worker/explore/report.h"
+
+struct search {
+    struct plan plan;
+    struct engine *engine;
+    struct state_codec *codec;
+    struct frontier *frontier;
+    struct diamonds *diamonds;
+    struct report *report;
+
+    const struct budget *budget; /* during a run */
+    int64_t deadline;
+    uint64_t solver_nanoseconds; /* already charged to some address */
+    uint64_t finds, merges;
+    size_t collect_at; /* the size of the pool at which terms are next reclaimed */
+};
+
+/* Consumes the state. The entry is borrowed. */
+struct entry *search_add(struct search *search, struct state *state, struct placement placement);
+/* Takes the entry out of the frontier, and frees it with its state. */
+void search_drop(struct search *search, struct entry *entry);
+
+void search_run(struct search *search, const struct budget *budget);
+/* An estimate of the bytes that states and terms take. */
+size_t search_bytes(const struct search *search);
+/* Reclaims the terms that no state has. */
+void search_collect(struct search *search);

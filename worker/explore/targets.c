@@ -1,0 +1,130 @@
+#include "worker/explore/targets.h"
+
+enum { MAX_WHERE = 1 << 16, MAX_EXIT_CODE = 255 };
+
+enum target_kind { TARGET_TEXT, TARGET_PLACE, TARGET_EXIT, TARGET_CRASH };
+
+struct target {
+    enum target_kind kind;
+    enum match match;
+    enum channel channel;
+    const char *text;
+    size_t size;
+    uint64_t number;                 /* an address or an exit code */
+    const struct formula *condition; /* at a place; may be NULL */
+};
+
+struct targets {
+    GArray *list; /* finds come first, so that they win */
+};
+
+static const char *after(const char *text, const char *prefix) {
+    return g_str_has_prefix(text, prefix) ? text + strlen(prefix) : NULL;
+}
+
+static bool parse_place(struct target *target, struct steering *steering, const char *text, GError **error) {
+    const char *colon = strchrnul(text, ':');
+    g_autofree char *place = g_strndup(text, (size_t)(colon - text));
+    target->kind = TARGET_PLACE;
+    if (!steering_resolve(&target->number, steering, place, error)) return false;
+    if (*colon) target->condition = formula_parse(&steering->scope, colon + 1, error);
+    return !*colon || target->condition;
+}
+
+static bool parse(struct target *target, struct steering *steering, const char *text, size_t size, GError **error) {
+    if (size > MAX_WHERE) return error_set(error, ERROR_INPUT, "it may have at most %d bytes", MAX_WHERE);
+    if (after(text, "stdout:") || after(text, "stderr:")) {
+        target->kind = TARGET_TEXT;
+        target->channel = after(text, "stdout:") ? CHANNEL_STDOUT : CHANNEL_STDERR;
+        target->text = strchr(text, ':') + 1;
+        target->size = size - (size_t)(target->text - text);
+        return target->size || error_set(error, ERROR_INPUT, "the text is empty");
+    }
+    if (after(text, "exit:")) {
+        target->kind = TARGET_EXIT;
+        return g_ascii_string_to_unsigned(after(text, "exit:"), 10, 0, MAX_EXIT_CODE, &target->number, NULL) ||
+               error_set(error, ERROR_INPUT, "an exit code is a number from 0 to %d", MAX_EXIT_CODE);
+    }
+    target->kind = TARGET_CRASH;
+    return strcmp(text, "crash") == 0 || parse_place(target, steering, text, error);
+}
+
+static bool add_all(struct targets *targets, struct steering *steering, enum match match, const ProtobufCBinaryData *wheres,
+                    size_t count, GError **error) {
+    for (size_t i = 0; i < count; i++) {
+        struct target target = {.match = match};
+        const char *text = arena_copy(&steering->scope.arena, wheres[i].data, wheres[i].len);
+        if (!parse(&target, steering, text, wheres[i].len, error)) {
+            g_autofree char *printable = g_strescape(text, "\"\\");
+            g_prefix_error(error, "--%s %.80s: ", match == MATCH_FIND ? "find" : "avoid", printable);
+            return false;
+        }
+        g_array_append_val(targets->list, target);
+    }
+    return true;
+}
+
+struct targets *targets_new(const Pb__JobSpec *spec, struct steering *steering, GError **error) {
+    struct targets *targets = g_new(struct targets, 1);
+    targets->list = g_array_new(false, false, sizeof(struct target));
+    if (!add_all(targets, steering, MATCH_FIND, spec->find, spec->n_find, error) ||
+        !add_all(targets, steering, MATCH_AVOID, spec->avoid, spec->n_avoid, error))
+        targets_free(g_steal_pointer(&targets));
+    return targets;
+}
+
+void targets_free(struct targets *targets) {
+    if (!targets) return;
+    g_array_unref(targets->list);
+    g_free(targets);
+}
+
+void targets_add_stops(const struct targets *targets, struct engine *engine) {
+    for (unsigned i = 0; i < targets->list->len; i++) {
+        const struct target *target = &g_array_index(targets->list, struct target, i);
+        if (target->kind == TARGET_PLACE) engine_add_stop(engine, target->number);
+    }
+}
+
+static struct value is_reached(struct machine *machine, const struct target *target) {
+    const struct state *state = driver_of(machine)->state;
+    switch (target->kind) {
+    case TARGET_TEXT: return output_contains(machine, target->channel, (const uint8_t *)target->text, target->size);
+    case TARGET_EXIT:
+        return state->phase == PHASE_EXITED ? value_eq(machine->pool, state->operand, value_of(target->number)) : value_of(0);
+    case TARGET_CRASH: return value_of(state->phase == PHASE_KILLED);
+    case TARGET_PLACE: break;
+    }
+    if (state->phase != PHASE_RUNNING || machine->address != target->number) return value_of(0);
+    return target->condition ? formula_holds(machine, target->condition) : value_of(1);
+}
+
+struct check {
+    const struct targets *targets;
+    enum match match;
+};
+
+static enum match first_match(struct machine *machine, const struct targets *targets, bool of_texts) {
+    for (unsigned i = 0; i < targets->list->len; i++) {
+        const struct target *target = &g_array_index(targets->list, struct target, i);
+        if ((target->kind == TARGET_TEXT) == of_texts && machine_decide(machine, is_reached(machine, target))) return target->match;
+    }
+    return MATCH_NONE;
+}
+
+/* Texts come first, since they were printed on the way here. */
+static void check_all(struct machine *machine, void *context) {
+    struct check *check = context;
+    if (output_has_news(machine)) {
+        check->match = first_match(machine, check->targets, true);
+        if (check->match) return;
+        output_seen(machine);
+    }
+    check->match = first_match(machine, check->targets, false);
+}
+
+enum match targets_check(const struct targets *targets, struct engine *engine) {
+    struct check check = {targets, MATCH_NONE};
+    if (targets->list->len && engine->driver->state->phase != PHASE_FAILED) engine_ask(engine, check_all, &check);
+    return check.match;
+}

@@ -1,0 +1,122 @@
+#include "worker/vex/block_cache.h"
+
+#include "worker/state/access.h"
+#include "worker/vex/emit.h"
+#include "worker/vex/lift.h"
+
+enum { MAX_VARIANTS = 8, MAX_BYTES = 96 << 20 };
+
+/* One of the blocks that have been compiled at an address. */
+struct variant {
+    struct variant *older;
+    struct block *block;
+    uint64_t checked_stamp; /* of a memory known to hold `code`, or 0 */
+    bool is_single, is_writable, is_stop;
+    size_t size;
+    uint8_t code[];
+};
+
+struct block_cache {
+    struct driver *driver;
+    stop_predicate *stops_at;
+    void *context;
+    struct builder *builder;
+    GArray *ops;
+    struct arena arena;
+    GHashTable *variants; /* address -> the newest struct variant * */
+    GHashTable *covered;
+    GArray *news;
+    struct recent_blocks recent;
+};
+
+struct block_cache *block_cache_new(struct driver *driver, stop_predicate *stops_at, void *context) {
+    struct block_cache *cache = g_new0(struct block_cache, 1);
+    cache->driver = driver;
+    cache->stops_at = stops_at;
+    cache->context = context;
+    cache->builder = builder_new(driver->machine.arch);
+    cache->ops = g_array_new(false, false, sizeof(struct op));
+    cache->variants = g_hash_table_new(NULL, NULL);
+    cache->covered = g_hash_table_new(NULL, NULL);
+    cache->news = g_array_new(false, false, sizeof(uint64_t));
+    return cache;
+}
+
+void block_cache_free(struct block_cache *cache) {
+    builder_free(cache->builder);
+    g_array_unref(cache->ops);
+    arena_release(&cache->arena);
+    g_hash_table_unref(cache->variants);
+    g_hash_table_unref(cache->covered);
+    g_array_unref(cache->news);
+    g_free(cache);
+}
+
+struct recent_blocks *block_cache_recent(struct block_cache *cache) { return &cache->recent; }
+GArray *block_cache_news(struct block_cache *cache) { return cache->news; }
+
+bool block_cache_covers(const struct block_cache *cache, uint64_t address) {
+    return g_hash_table_contains(cache->covered, GSIZE_TO_POINTER(address));
+}
+
+/* Blocks link to each other, so they are only ever dropped all together. */
+static void drop_blocks(struct block_cache *cache) {
+    g_hash_table_remove_all(cache->variants);
+    memset(&cache->recent, 0, sizeof cache->recent);
+    arena_reset(&cache->arena);
+}
+
+static struct variant *compile(struct block_cache *cache, const struct lift_request *request) {
+    if (cache->arena.used > MAX_BYTES) drop_blocks(cache);
+    struct graph *graph = builder_begin(cache->builder, request->address);
+    size_t size = lift_block(cache->builder, request);
+    if (!size) return NULL;
+    struct variant *variant = arena_allocate(&cache->arena, 1, sizeof *variant + size);
+    *variant = (struct variant){.older = g_hash_table_lookup(cache->variants, GSIZE_TO_POINTER(request->address)),
+                                .block = emit_block(graph, cache->driver->frame, cache->ops, &cache->arena),
+                                .is_single = request->max_instructions == 1,
+                                .is_writable = request->code_is_writable,
+                                .is_stop = cache->stops_at(cache->context, request->address),
+                                .size = size};
+    memcpy(variant->code, request->code, size);
+    variant->block->address = request->address;
+    g_hash_table_insert(cache->variants, GSIZE_TO_POINTER(request->address), variant);
+    struct variant *last = variant;
+    for (unsigned kept = 1; last && kept < MAX_VARIANTS; kept++) last = last->older;
+    if (last) last->older = NULL;
+    if (!variant->is_single && g_hash_table_add(cache->covered, GSIZE_TO_POINTER(request->address)))
+        g_array_append_val(cache->news, request->address);
+    return variant;
+}
+
+static bool is_writable(struct machine *machine, uint64_t address) {
+    return access_region_at(machine, address)->permissions & PERMIT_WRITE;
+}
+
+static struct variant *find_by_bytes(struct block_cache *cache, struct variant *variant, uint64_t address, bool single) {
+    struct machine *machine = &cache->driver->machine;
+    uint8_t code[LIFT_MAX_BYTES];
+    size_t size = access_read(machine, address, code, access_extent(machine, address, sizeof code, PERMIT_EXECUTE));
+    if (!size) return NULL;
+    bool writable = is_writable(machine, address) || is_writable(machine, address + size - 1);
+    for (; variant; variant = variant->older)
+        if (variant->is_single == single && variant->is_writable == writable && variant->size <= size &&
+            memcmp(variant->code, code, variant->size) == 0)
+            return variant;
+    return compile(cache, &(struct lift_request){machine->arch, address, code, size, single ? 1 : LIFT_MAX_INSTRUCTIONS,
+                                                 writable, cache->stops_at, cache->context});
+}
+
+struct block *block_cache_get(struct block_cache *cache, uint64_t address, bool single) {
+    uint64_t stamp = cache->driver->state->memory.code_stamp;
+    struct variant *newest = g_hash_table_lookup(cache->variants, GSIZE_TO_POINTER(address)), *variant = newest;
+    while (variant && (variant->checked_stamp != stamp || variant->is_single != single)) variant = variant->older;
+    if (!variant) variant = find_by_bytes(cache, newest, address, single);
+    if (!variant) return NULL;
+    if (!variant->is_writable) variant->checked_stamp = stamp;
+    if (!variant->is_single && !variant->is_stop) {
+        variant->block->chain_stamp = variant->checked_stamp;
+        *recent_block(&cache->recent, address) = variant->block;
+    }
+    return variant->block;
+}

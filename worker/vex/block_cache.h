@@ -1,0 +1,23 @@
+/* Compiled blocks, found by their address and checked against their bytes, so that code may rewrite itself. */
+#pragma once
+
+#include "worker/vex/interpreter.h"
+
+struct block_cache;
+
+/* No block runs through an address for which this holds, and none is chained to it. */
+typedef bool stop_predicate(void *context, uint64_t address);
+
+/* Borrows the driver. */
+struct block_cache *block_cache_new(struct driver *driver, stop_predicate *stops_at, void *context);
+void block_cache_free(struct block_cache *cache);
+struct recent_blocks *block_cache_recent(struct block_cache *cache);
+
+/* The running state's block at `address`, borrowed until the next call; NULL if no whole instruction of concrete,
+ * executable bytes is there. With `single`, it has one instruction. */
+struct block *block_cache_get(struct block_cache *cache, uint64_t address, bool single);
+
+/* Whether a whole block has begun at this address. */
+bool block_cache_covers(const struct block_cache *cache, uint64_t address);
+/* The addresses covered for the first time, as uint64_t. The caller empties the array. */
+GArray *block_cache_news(struct block_cache *cache);
