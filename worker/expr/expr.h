@@ -5,7 +5,8 @@
  * symbol is a concatenation. No walk over a term recurses.
  *
  * Of the comparisons only EQ, ULT and SLT occur in terms, with a constant always on the right. The others
- * are NOT of those, so a condition and its negation differ by one NOT node.
+ * are NOT of those, so a condition and its negation differ by one NOT node. Likewise the OR of truth
+ * values is built from AND and NOT.
  *
  * Terms belong to their pool and every pointer to one is borrowed. A term lives until a sweep finds it
  * unmarked; the pool's owner sweeps only between steps. */
@@ -39,8 +40,10 @@ struct expr {
         uint64_t parameter;
         const struct expr_table *table; /* SELECT */
     };
-    /* What holds for every assignment, for widths up to 64: known bits, and unsigned bounds. */
+    /* What holds for every assignment, for widths up to 64: known bits within the width, and bounds
+     * as an unsigned and as a signed number. */
     uint64_t zeros, ones, low, high;
+    int64_t signed_low, signed_high;
     /* The variables used: bit n % 64 for each number n, and the least and the greatest number. */
     uint64_t variable_mask;
     uint32_t first_variable, last_variable;
@@ -54,6 +57,7 @@ struct expr_pool;
 
 struct expr_pool *expr_pool_new(void);
 void expr_pool_free(struct expr_pool *pool);
+/* The memory in use, which falls when a sweep frees terms. */
 size_t expr_pool_bytes(const struct expr_pool *pool);
 /* Grows with every call of a constructor that has operands: a step that leaves it alone only moved terms. */
 uint64_t expr_pool_constructions(const struct expr_pool *pool);

@@ -12,6 +12,9 @@ static inline uint64_t bits_mask(unsigned width) { return UINT64_MAX >> (64 - wi
 static inline int64_t bits_signed(uint64_t bits, unsigned width) {
     return (int64_t)(bits << (64 - width)) >> (64 - width);
 }
+static inline uint64_t bits_sign(unsigned width) { return UINT64_C(1) << (width - 1); }
+/* The position of the highest set bit plus one, or 0. */
+static inline unsigned bits_length(uint64_t bits) { return bits ? 64 - (unsigned)__builtin_clzll(bits) : 0; }
 
 static inline uint64_t bits_signed_quotient(int64_t a, int64_t b) {
     if (b == 0) return a < 0 ? 1 : UINT64_MAX;
@@ -82,9 +85,12 @@ static inline uint64_t bits_signed_remainder(int64_t a, int64_t b) {
     X(FLT, 61, 2)                                                                                  \
     X(FLE, 62, 2)
 
+#define OPERATIONS(X) \
+    OPERATIONS_STRUCTURE(X) OPERATIONS_ARITHMETIC(X) OPERATIONS_COMPARISON(X) OPERATIONS_FLOAT(X)
+
 enum operation {
 #define X(name, code, ...) OP_##name = (code),
-    OPERATIONS_STRUCTURE(X) OPERATIONS_ARITHMETIC(X) OPERATIONS_COMPARISON(X) OPERATIONS_FLOAT(X)
+    OPERATIONS(X)
 #undef X
 };
 
@@ -94,6 +100,22 @@ enum rounding { ROUND_NEAREST, ROUND_DOWN, ROUND_UP, ROUND_TO_ZERO };
 static inline bool operation_compares(enum operation operation) {
     return operation >= OP_EQ && operation <= OP_SLE;
 }
+
+static inline unsigned operation_operand_count(enum operation operation) {
+    static const uint8_t counts[] = {
+#define FIRST(operands, ...) operands
+#define X(name, code, ...) [code] = FIRST(__VA_ARGS__, 0),
+        OPERATIONS(X)
+#undef X
+#undef FIRST
+    };
+    return counts[operation];
+}
+
+/* In capitals; NULL if no operation has this code. */
+const char *operation_name(unsigned code);
+
+static inline bool operation_is_float(enum operation operation) { return operation >= OP_FADD; }
 
 /* An arithmetic operation or a comparison, on operands that fit `width`, which is at most 64. */
 static inline __attribute__((always_inline)) uint64_t
@@ -116,4 +138,6 @@ struct float_operation {
     unsigned result_width;
 };
 
+/* Whether the widths and the rounding suit the operation. */
+bool float_operation_is_valid(struct float_operation operation);
 uint64_t float_apply(struct float_operation operation, const uint64_t operands[3]);

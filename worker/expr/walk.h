@@ -20,7 +20,7 @@ struct expr_memo {
     struct expr_memo_entry {
         uint64_t stamp; /* one more than `clears` while the note counts */
         union expr_note note;
-    } *entries;
+    } * entries;
     size_t capacity;
     uint64_t clears;
 };
