@@ -61,9 +61,20 @@ static void unpacking_free(void *context, void *block) { (void)context, (void)bl
 
 void *arena_unpack(struct arena *arena, const ProtobufCMessageDescriptor *type, const void *data,
                    size_t size) {
-    struct unpacking unpacking = {arena, arena->used + UNPACK_ALLOWANCE + size * UNPACK_GROWTH};
+    return arena_unpack_within(arena, type, data, size, UNPACK_ALLOWANCE + size * UNPACK_GROWTH);
+}
+
+void *arena_unpack_within(struct arena *arena, const ProtobufCMessageDescriptor *type, const void *data,
+                          size_t size, size_t limit) {
+    struct unpacking unpacking = {arena, arena->used + limit};
     ProtobufCAllocator allocator = {unpacking_allocate, unpacking_free, &unpacking};
     return protobuf_c_message_unpack(type, &allocator, size, data);
+}
+
+void *arena_message(struct arena *arena, const ProtobufCMessageDescriptor *type) {
+    void *message = take(arena, type->sizeof_message);
+    protobuf_c_message_init(type, message);
+    return message;
 }
 
 void arena_reset(struct arena *arena) {

@@ -22,6 +22,11 @@ ProtobufCBinaryData arena_pack(struct arena *arena, const ProtobufCMessage *mess
 /* NULL if the bytes are no such message, or would unpack to far more than their own size. */
 void *arena_unpack(struct arena *arena, const ProtobufCMessageDescriptor *type, const void *data,
                    size_t size);
+/* Likewise, but NULL if it would take more than `limit` bytes. */
+void *arena_unpack_within(struct arena *arena, const ProtobufCMessageDescriptor *type, const void *data,
+                          size_t size, size_t limit);
+/* An empty message of that type. */
+void *arena_message(struct arena *arena, const ProtobufCMessageDescriptor *type);
 
 /* Ends every allocation, and keeps one slab for reuse. */
 void arena_reset(struct arena *arena);

@@ -5,12 +5,12 @@
 #include "common/log.h"
 
 struct coordinator_options {
-    const char *store;     /* a folder; made if it is missing or empty */
-    const char *endpoint;  /* tcp://HOST:PORT, where port 0 takes a free one, or ipc://PATH */
-    const char *keys;      /* a key folder; may be NULL for ipc:// */
+    const char *store;          /* a folder; made if it is missing or empty */
+    const char *endpoint;       /* tcp://HOST:PORT, where port 0 takes a free one, or ipc://PATH */
+    const char *keys;           /* a key folder; may be NULL for ipc:// */
     int64_t lease_microseconds; /* a worker silent for so long loses its states; 0 for ten seconds */
-    int stop;              /* a descriptor, such as a signalfd, that becomes readable when it is time to end */
-    struct log log;        /* its first line is "listening on ENDPOINT" */
+    int stop;       /* a descriptor, such as a signalfd, that becomes readable when it is time to end */
+    struct log log; /* its first line is "listening on ENDPOINT" */
 };
 
 /* Serves until told to stop. False if it cannot start, or finds its store damaged. */

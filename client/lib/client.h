@@ -48,8 +48,9 @@ const Pb__JobStatus *client_status(struct client *client, uint64_t job, struct a
 /* Whether the job will do no more unless a user acts. A paused job has not settled. */
 bool client_job_settled(const Pb__JobStatus *status);
 /* Returns as soon as the job has settled, and otherwise when `microseconds` have passed (negative for never)
- * or the descriptor `interrupt` (-1 for none) is readable. Only a settled job's status is sure to be detailed.
- * It rides out a coordinator's absence: if the time ends during one, the result is the last status seen. */
+ * or the descriptor `interrupt` (-1 for none) is readable. Only a settled job's status is sure to be
+ * detailed. It rides out a coordinator's absence: if the time ends during one, the result is the last status
+ * seen. */
 const Pb__JobStatus *client_wait(struct client *client, uint64_t job, int64_t microseconds, int interrupt,
                                  struct arena *arena, GError **error);
 /* The cluster and all its jobs, in order of id and not detailed. */

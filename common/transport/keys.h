@@ -8,6 +8,8 @@
 
 #include <stdint.h>
 
+#define KEYS_AUTHORIZED "authorized"
+
 enum { KEY_SIZE = 32 };
 
 enum role { ROLE_COORDINATOR, ROLE_WORKER, ROLE_CLIENT, ROLE_COUNT };

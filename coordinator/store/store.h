@@ -11,13 +11,13 @@
 #include "common/error.h"
 
 /* The numbers are part of the format. */
-#define STORE_TABLES(X)     \
-    X(TABLE_HEADER, header) \
-    X(TABLE_JOBS, jobs)     \
+#define STORE_TABLES(X)       \
+    X(TABLE_HEADER, header)   \
+    X(TABLE_JOBS, jobs)       \
     X(TABLE_ENTRIES, entries) \
-    X(TABLE_STATES, states) \
-    X(TABLE_BLOBS, blobs)   \
-    X(TABLE_PIECES, pieces) \
+    X(TABLE_STATES, states)   \
+    X(TABLE_BLOBS, blobs)     \
+    X(TABLE_PIECES, pieces)   \
     X(TABLE_TALLIES, tallies)
 
 enum table {
@@ -52,7 +52,7 @@ enum store_mode {
     STORE_OPEN,    /* it must exist */
     STORE_ENSURE,  /* it is made if the folder is missing or empty */
     STORE_CREATE,  /* likewise, but it must not exist; it is no store until store_make_durable */
-    STORE_SCRATCH, /* as STORE_ENSURE, but nothing is flushed to disk before store_make_durable */
+    STORE_SCRATCH, /* in a new folder of its own; nothing is flushed to disk before store_make_durable */
 };
 
 /* Changes nothing in an existing store, or in a folder that is not one. */
@@ -65,7 +65,8 @@ uint64_t store_size(const struct store *store);
 
 bool store_get(struct store *store, enum table table, const struct key *key, ProtobufCBinaryData *value);
 /* Finds the first row at or after `from` whose key begins with the first `prefix` bytes of `from`. */
-bool store_seek(struct store *store, enum table table, const struct key *from, size_t prefix, struct row *row);
+bool store_seek(struct store *store, enum table table, const struct key *from, size_t prefix,
+                struct row *row);
 /* Likewise, but strictly after `row`, which it replaces. */
 bool store_next(struct store *store, enum table table, size_t prefix, struct row *row);
 void store_put(struct store *store, enum table table, const struct key *key, const void *value, size_t size);

@@ -16,3 +16,16 @@ struct worker_options {
  * options are bad or the coordinator refuses the key. */
 bool supervisor_serve(const char *endpoint, const char *keys, const struct worker_options *options, int stop,
                       GError **error);
+
+/* The same on a thread of its own, for a private coordinator. */
+struct crew;
+
+/* Workers inherit the descriptor `anchor`, which `endpoint` goes through. */
+struct crew *crew_start(const char *endpoint, int anchor, const struct worker_options *options,
+                        GError **error);
+/* False, and an error, if it has given up because workers cannot be started. */
+bool crew_check(struct crew *crew, GError **error);
+/* Without `hand_back` the workers are killed, and this does not wait for their end. */
+void crew_stop(struct crew *crew, bool hand_back);
+/* Accepts NULL. */
+void crew_free(struct crew *crew);

@@ -6,5 +6,8 @@
 /* A program that starts workers must, when this is its first argument, call worker_main before all else. */
 #define WORKER_COMMAND "worker-process"
 
+/* The places of its arguments. The last is left out for ipc://. */
+enum { WORKER_PARENT = 2, WORKER_ID, WORKER_MEMORY, WORKER_ENDPOINT, WORKER_KEYS };
+
 /* Takes main's own arguments. On false, the caller prints the error and exits with status 2. */
 bool worker_main(int argc, char **argv, GError **error);

@@ -1,0 +1,94 @@
+/* A private coordinator, on a thread of this process, and its workers. */
+#include "client/lib/internal.h"
+
+#include "common/transport/thread.h"
+#include "coordinator/server.h"
+
+#include <errno.h>
+
+struct local {
+    struct listener listener;
+    struct crew *crew;
+    struct log log;
+    char *path;
+    bool is_temporary;
+    struct store *store;
+    struct server *server;
+    struct thread thread;
+};
+
+struct client *client_start(const struct worker_options *workers, GError **error) {
+    struct client *client = client_new();
+    struct local *local = client->local = g_new0(struct local, 1);
+    if (!workers) return client;
+    local->log = workers->log;
+    /* Workers can connect as soon as the socket listens, long before anything reads from it. */
+    if (listener_open_private(&local->listener, error) &&
+        (local->crew = crew_start(local->listener.endpoint, local->listener.anchor, workers, error)))
+        return client;
+    client_close(client);
+    return NULL;
+}
+
+static void serve(void *context, int stop) { server_run(context, stop, NULL); }
+
+static bool open_store(struct local *local, const char *path, enum store_use use, GError **error) {
+    if (path) {
+        local->path = g_strdup(path);
+        local->store = store_open(path, use == STORE_EXISTING ? STORE_OPEN : STORE_ENSURE, error);
+        return local->store != NULL;
+    }
+    local->path = g_build_filename(g_get_tmp_dir(), "warren-XXXXXX", NULL);
+    if (!g_mkdtemp(local->path))
+        return error_set(error, ERROR_SYSTEM, "cannot make a store in %s: %s", g_get_tmp_dir(),
+                         g_strerror(errno));
+    local->is_temporary = true;
+    local->store = store_open(local->path, STORE_SCRATCH, error);
+    return local->store != NULL;
+}
+
+bool client_open_store(struct client *client, const char *path, enum store_use use, GError **error) {
+    struct local *local = client->local;
+    if (!open_store(local, path, use, error)) return false;
+    struct service_options options = {.store = local->store, .is_private = true, .log = local->log};
+    return (local->server = server_open(&options, local->crew ? &local->listener : NULL, NULL, error)) &&
+           (client->channel = channel_open_inner(server_context(local->server), error)) &&
+           thread_start(&local->thread, "coordinator", serve, local->server, error);
+}
+
+void client_stop_workers(struct client *client, bool hand_back) {
+    if (client->local && client->local->crew) crew_stop(client->local->crew, hand_back);
+}
+
+bool local_check(const struct client *client, GError **error) {
+    return !client->local || !client->local->crew || crew_check(client->local->crew, error);
+}
+
+const char *client_keep_store(struct client *client, GError **error) {
+    struct local *local = client->local;
+    if (!local->is_temporary) return local->path;
+    /* The store belongs to one thread at a time. */
+    thread_join(&local->thread);
+    local->is_temporary = false;
+    GError *failure = NULL;
+    store_make_durable(local->store, &failure);
+    thread_start(&local->thread, "coordinator", serve, local->server, failure ? NULL : &failure);
+    if (failure) g_propagate_error(error, failure);
+    return failure ? NULL : local->path;
+}
+
+void local_close(struct client *client) {
+    struct local *local = g_steal_pointer(&client->local);
+    if (local->crew) crew_stop(local->crew, false);
+    channel_close(g_steal_pointer(&client->channel));
+    thread_join(&local->thread);
+    server_close(local->server);
+    if (local->is_temporary && local->store)
+        store_destroy(local->store);
+    else
+        store_close(local->store);
+    crew_free(local->crew);
+    listener_close(&local->listener);
+    g_free(local->path);
+    g_free(local);
+}

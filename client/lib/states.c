@@ -1,0 +1,118 @@
+/* Reading and moving states, and reading blobs. */
+#include "client/lib/internal.h"
+
+struct fetcher {
+    struct client *client;
+    uint64_t job;
+};
+
+static const Pb__Reply *ask_for_part(void *context, Pb__Request *request, struct arena *arena,
+                                     GError **error) {
+    return client_ask(context, request, PB__REPLY__BODY_BLOB_PART, arena, error);
+}
+
+static GBytes *fetch(void *context, const struct blob_id *id, GError **error) {
+    const struct fetcher *fetcher = context;
+    return request_blob(ask_for_part, fetcher->client, fetcher->job, id, error);
+}
+
+struct blob_set *client_blobs(struct client *client, uint64_t job) {
+    struct fetcher *fetcher = g_new(struct fetcher, 1);
+    *fetcher = (struct fetcher){client, job};
+    g_ptr_array_add(client->fetchers, fetcher);
+    return blob_set_new(fetch, fetcher);
+}
+
+bool client_read_blob(struct client *client, uint64_t job, ProtobufCBinaryData id,
+                      ProtobufCBinaryData *content, struct arena *arena, GError **error) {
+    struct fetcher fetcher = {client, job};
+    struct blob_set *blobs = blob_set_new(fetch, &fetcher);
+    g_autoptr(GBytes) bytes = blob_set_read(blobs, id, error);
+    blob_set_free(blobs);
+    if (!bytes) return false;
+    content->len = g_bytes_get_size(bytes);
+    content->data = arena_copy(arena, g_bytes_get_data(bytes, NULL), content->len);
+    return true;
+}
+
+static const struct client_state *undecodable(const Pb__StateView *view, GError **error) {
+    error_set(error, ERROR_DAMAGED, "state %" G_GUINT64_FORMAT " cannot be decoded", view->id);
+    return NULL;
+}
+
+static const struct client_state *decode(struct client *client, uint64_t job, const Pb__StateView *view,
+                                         struct arena *arena, GError **error) {
+    Pb__StoredState *stored =
+        arena_unpack(arena, &pb__stored_state__descriptor, view->state.data, view->state.len);
+    if (!stored || !stored->summary) return undecodable(view, error);
+    if ((stored->record_blob.len &&
+         !client_read_blob(client, job, stored->record_blob, &stored->record, arena, error)) ||
+        (stored->outcome_blob.len &&
+         !client_read_blob(client, job, stored->outcome_blob, &stored->outcome, arena, error)))
+        return NULL;
+    struct client_state *state = ARENA_NEW(arena, struct client_state, 1);
+    *state = (struct client_state){view->id, stored->category, stored->summary, NULL, stored->record};
+    if (!stored->outcome.len) return state;
+    state->outcome = arena_unpack(arena, &pb__outcome__descriptor, stored->outcome.data, stored->outcome.len);
+    return state->outcome ? state : undecodable(view, error);
+}
+
+const struct client_state *client_get_state(struct client *client, uint64_t job, uint64_t id,
+                                            struct arena *arena, GError **error) {
+    Pb__GetState get = PB__GET_STATE__INIT;
+    get.job = job;
+    get.id = id;
+    const Pb__Reply *reply =
+        client_ask(client, &REQUEST(get_state, GET_STATE, &get), PB__REPLY__BODY_STATE, arena, error);
+    return reply ? decode(client, job, reply->state, arena, error) : NULL;
+}
+
+static bool visit_page(struct client *client, uint64_t job, const Pb__StatePage *page,
+                       client_state_visitor *visit, void *context, GError **error) {
+    SCOPED_ARENA(arena);
+    for (size_t i = 0; i < page->n_states; i++, arena_reset(&arena)) {
+        const struct client_state *state = decode(client, job, page->states[i], &arena, error);
+        if (!state || !visit(context, state, error)) return false;
+    }
+    return true;
+}
+
+bool client_each_state(struct client *client, uint64_t job, const char *stash, uint64_t limit, bool outcomes,
+                       client_state_visitor *visit, void *context, GError **error) {
+    SCOPED_ARENA(arena);
+    g_autoptr(GByteArray) cursor = g_byte_array_new();
+    Pb__ListStates list = PB__LIST_STATES__INIT;
+    list.job = job;
+    list.stash = (char *)stash;
+    list.outcomes = outcomes;
+    for (uint64_t left = limit ? limit : UINT64_MAX; left; arena_reset(&arena)) {
+        list.limit = MIN(left, UINT32_MAX);
+        list.cursor = (ProtobufCBinaryData){cursor->len, cursor->data};
+        const Pb__Reply *reply = client_ask(client, &REQUEST(list_states, LIST_STATES, &list),
+                                            PB__REPLY__BODY_STATE_PAGE, &arena, error);
+        if (!reply || !visit_page(client, job, reply->state_page, visit, context, error)) return false;
+        const Pb__StatePage *page = reply->state_page;
+        left = page->more ? left - MIN(left, page->n_states) : 0;
+        g_byte_array_append(g_byte_array_set_size(cursor, 0), page->cursor.data, page->cursor.len);
+    }
+    return true;
+}
+
+bool client_move(struct client *client, uint64_t job, const char *source, const char *target, uint64_t limit,
+                 uint64_t *moved, GError **error) {
+    SCOPED_ARENA(arena);
+    if (target && !*target) return error_set(error, ERROR_INPUT, "a stash's name cannot be empty");
+    Pb__MoveStates move = PB__MOVE_STATES__INIT;
+    move.job = job;
+    move.source = (char *)source;
+    if (target) move.target = (char *)target;
+    /* A whole stash moves at once, but part of one in steps. */
+    const Pb__Reply *reply = NULL;
+    for (*moved = 0; !reply || (reply->number && *moved < limit); *moved += reply->number) {
+        move.limit = limit - *moved;
+        reply = client_tell(client, &REQUEST(move_states, MOVE_STATES, &move), PB__REPLY__BODY_NUMBER, &arena,
+                            error);
+        if (!reply) return false;
+    }
+    return true;
+}

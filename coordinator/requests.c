@@ -1,0 +1,248 @@
+#include "coordinator/requests.h"
+
+#include "coordinator/stash/blobs.h"
+#include "coordinator/stash/control.h"
+#include "coordinator/stash/states.h"
+#include "coordinator/stash/status.h"
+
+#include <string.h>
+
+enum {
+    STATES_PER_PAGE = 4096,
+    JOBS_PER_PAGE = 256,
+    WAITER_LIMIT = 1 << 14,
+    LONGEST_WAIT_MILLISECONDS = 60000
+};
+
+static bool reply_number(struct exchange *exchange, uint64_t number) {
+    exchange->reply.body_case = PB__REPLY__BODY_NUMBER;
+    exchange->reply.number = number;
+    return true;
+}
+
+/* ---- Workers ---- */
+
+static bool answer_hello(struct service *service, struct exchange *exchange, GError **error) {
+    (void)service;
+    enum role role = exchange->request->hello->as_worker ? ROLE_WORKER : ROLE_CLIENT;
+    if (!(exchange->rights & 1U << role))
+        return error_set(error, ERROR_INPUT, "the coordinator refuses this key: it is not a %s's",
+                         role_name(role));
+    return reply_number(exchange, 0);
+}
+
+static bool take_pulse(struct service *service, struct exchange *exchange, GError **error) {
+    (void)error;
+    scheduler_pulse(service->scheduler, &exchange->route, exchange->request->pulse);
+    return true;
+}
+
+static bool take_result(struct service *service, struct exchange *exchange, GError **error) {
+    (void)error;
+    scheduler_result(service->scheduler, &exchange->route, exchange->request->result);
+    return true;
+}
+
+static bool take_death(struct service *service, struct exchange *exchange, GError **error) {
+    (void)error;
+    scheduler_death(service->scheduler, exchange->request->death);
+    return true;
+}
+
+static bool answer_read_blob(struct service *service, struct exchange *exchange, GError **error) {
+    const Pb__ReadBlob *read = exchange->request->read_blob;
+    struct job *job = catalog_find(service->catalog, read->job, error);
+    if (!job) return false;
+    Pb__BlobPart *part = arena_message(&service->scratch, &pb__blob_part__descriptor);
+    if (!blobs_size(job, read->id, &part->size) || read->offset > part->size)
+        return error_set(error, ERROR_DAMAGED, "job %" G_GUINT64_FORMAT " has no such blob", job->id);
+    part->data = blobs_read(job, read->id, part->size, read->offset, PAGE_BYTES, &service->scratch);
+    exchange->reply.body_case = PB__REPLY__BODY_BLOB_PART;
+    exchange->reply.blob_part = part;
+    return true;
+}
+
+/* ---- Changing jobs ---- */
+
+static bool was_started(const struct service *service, const struct job *job) {
+    for (guint i = 0; i < service->started_jobs->len; i++)
+        if (g_array_index(service->started_jobs, uint64_t, i) == job->id) return true;
+    return false;
+}
+
+void requests_admit(struct service *service, struct job *job) {
+    if (!service->trouble && (!service->options.is_private || was_started(service, job)))
+        scheduler_admit(service->scheduler, job);
+}
+
+static void start(struct service *service, struct job *job) {
+    if (service->options.is_private && !was_started(service, job))
+        g_array_append_val(service->started_jobs, job->id);
+    requests_admit(service, job);
+}
+
+static bool answer_submit(struct service *service, struct exchange *exchange, GError **error) {
+    uint64_t date = g_get_real_time() / G_TIME_SPAN_SECOND;
+    struct job *job = control_submit(service->catalog, exchange->request->submit, date, error);
+    if (!job) return false;
+    start(service, job);
+    return reply_number(exchange, job->id);
+}
+
+static bool answer_control(struct service *service, struct exchange *exchange, GError **error) {
+    const Pb__Control *control = exchange->request->control;
+    struct job *job = catalog_find(service->catalog, control->job, error);
+    if (!job || !control_apply(job, control->action, control->settings, error)) return false;
+    if (control->action == PB__ACTION__ACTION_RESUME)
+        start(service, job);
+    else
+        scheduler_dismiss(service->scheduler, job);
+    return reply_number(exchange, 0);
+}
+
+static bool answer_move_states(struct service *service, struct exchange *exchange, GError **error) {
+    const Pb__MoveStates *move = exchange->request->move_states;
+    struct job *job = catalog_find(service->catalog, move->job, error);
+    if (!job) return false;
+    if (strcmp(move->source, STASH_ACTIVE) == 0) scheduler_dismiss(service->scheduler, job);
+    uint64_t moved = 0;
+    bool is_done = stash_move(job, move, &moved, error);
+    requests_admit(service, job);
+    return is_done && reply_number(exchange, moved);
+}
+
+/* ---- Reading jobs ---- */
+
+static Pb__JobStatus *describe(struct service *service, struct job *job, bool detailed) {
+    Pb__JobStatus *status = status_describe(job, detailed, &service->scratch);
+    status->workers = scheduler_busy_workers(service->scheduler, job);
+    if (service->trouble && status->phase == PB__PHASE__PHASE_RUNNING) {
+        status->phase = PB__PHASE__PHASE_DISK_FULL;
+        status->note = service->trouble->message;
+    }
+    return status;
+}
+
+static bool has_settled(const struct job *job) { return status_phase(job) >= PB__PHASE__PHASE_FINISHED; }
+
+bool requests_waiter_is_due(const struct service *service, const struct waiter *waiter) {
+    const struct job *job = catalog_find(service->catalog, waiter->job, NULL);
+    return !job || has_settled(job) || service->now >= waiter->deadline;
+}
+
+bool requests_answer_waiter(struct service *service, const struct waiter *waiter, Pb__Reply *reply,
+                            GError **error) {
+    struct job *job = catalog_find(service->catalog, waiter->job, error);
+    if (!job) return false;
+    reply->body_case = PB__REPLY__BODY_STATUS;
+    reply->status = describe(service, job, waiter->detailed || has_settled(job));
+    return true;
+}
+
+static bool answer_get_status(struct service *service, struct exchange *exchange, GError **error) {
+    const Pb__GetStatus *get = exchange->request->get_status;
+    int64_t wait = MIN(get->wait_milliseconds, LONGEST_WAIT_MILLISECONDS) * G_TIME_SPAN_MILLISECOND;
+    struct waiter waiter = {exchange->route, exchange->request->id, get->job, service->now + wait,
+                            get->detailed};
+    if (requests_waiter_is_due(service, &waiter))
+        return requests_answer_waiter(service, &waiter, &exchange->reply, error);
+    /* A client asks one thing at a time, so this replaces its last question. */
+    for (guint i = service->waiting->len; i-- > 0;)
+        if (memcmp(&g_array_index(service->waiting, struct waiter, i).route, &waiter.route,
+                   sizeof waiter.route) == 0)
+            g_array_remove_index_fast(service->waiting, i);
+    if (service->waiting->len == WAITER_LIMIT)
+        return error_set(error, ERROR_SYSTEM, "too many clients are waiting");
+    g_array_append_val(service->waiting, waiter);
+    return true;
+}
+
+static bool answer_list_jobs(struct service *service, struct exchange *exchange, GError **error) {
+    (void)error;
+    Pb__Overview *overview = arena_message(&service->scratch, &pb__overview__descriptor);
+    overview->jobs = ARENA_NEW(&service->scratch, Pb__JobStatus *, JOBS_PER_PAGE);
+    struct job *job = catalog_next(service->catalog, exchange->request->list_jobs->after);
+    for (size_t bytes = 0; job && overview->n_jobs < JOBS_PER_PAGE && bytes < PAGE_BYTES;
+         job = catalog_next(service->catalog, job->id)) {
+        overview->jobs[overview->n_jobs] = describe(service, job, false);
+        bytes += pb__job_status__get_packed_size(overview->jobs[overview->n_jobs++]);
+    }
+    overview->more = job != NULL;
+    overview->busy_workers = scheduler_busy_workers(service->scheduler, NULL);
+    overview->workers = overview->busy_workers + scheduler_idle_workers(service->scheduler);
+    overview->store_bytes = store_size(service->options.store);
+    if (service->trouble) overview->trouble = service->trouble->message;
+    exchange->reply.body_case = PB__REPLY__BODY_OVERVIEW;
+    exchange->reply.overview = overview;
+    return true;
+}
+
+/* ---- Reading states ---- */
+
+static Pb__StateView *view_without_record(struct service *service, struct job *job, uint64_t id,
+                                          bool outcome) {
+    Pb__StateView *view = arena_message(&service->scratch, &pb__state_view__descriptor);
+    Pb__StoredState *state = states_load(job, id);
+    if (!state) return view;
+    state->record = state->record_blob = (ProtobufCBinaryData){0};
+    if (!outcome) state->outcome = state->outcome_blob = (ProtobufCBinaryData){0};
+    view->id = id;
+    view->state = arena_pack(&service->scratch, &state->base);
+    return view;
+}
+
+static bool answer_list_states(struct service *service, struct exchange *exchange, GError **error) {
+    const Pb__ListStates *list = exchange->request->list_states;
+    struct job *job = catalog_find(service->catalog, list->job, error);
+    struct stash_walk walk;
+    if (!job || !stash_walk_begin(&walk, job, list->stash, list->cursor, error)) return false;
+    size_t limit = list->limit ? MIN(list->limit, STATES_PER_PAGE) : STATES_PER_PAGE;
+    Pb__StatePage *page = arena_message(&service->scratch, &pb__state_page__descriptor);
+    page->states = ARENA_NEW(&service->scratch, Pb__StateView *, limit);
+    /* Records are read although they are not sent, so they count too. */
+    const struct arena *loaded = &service->catalog->scratch;
+    size_t full = loaded->used + 2 * PAGE_BYTES;
+    for (struct entry entry; !page->more && stash_walk_next(&walk, &entry);) {
+        page->states[page->n_states++] = view_without_record(service, job, entry.state, list->outcomes);
+        page->more = page->n_states == limit || loaded->used >= full;
+    }
+    page->cursor =
+        (ProtobufCBinaryData){walk.at.size, arena_copy(&service->scratch, walk.at.bytes, walk.at.size)};
+    exchange->reply.body_case = PB__REPLY__BODY_STATE_PAGE;
+    exchange->reply.state_page = page;
+    return true;
+}
+
+static bool answer_get_state(struct service *service, struct exchange *exchange, GError **error) {
+    const Pb__GetState *get = exchange->request->get_state;
+    struct job *job = catalog_find(service->catalog, get->job, error);
+    if (!job) return false;
+    Pb__StateView *view = arena_message(&service->scratch, &pb__state_view__descriptor);
+    view->id = get->id;
+    if (!states_get(job, get->id, &view->state))
+        return error_set(error, ERROR_INPUT, "job %" G_GUINT64_FORMAT " has no state %" G_GUINT64_FORMAT,
+                         job->id, get->id);
+    exchange->reply.body_case = PB__REPLY__BODY_STATE;
+    exchange->reply.state = view;
+    return true;
+}
+
+const struct request_kind *requests_kind(const Pb__Request *request) {
+    static const struct request_kind kinds[] = {
+        [PB__REQUEST__BODY_HELLO] = {RIGHT_WORKER | RIGHT_CLIENT, false, answer_hello},
+        [PB__REQUEST__BODY_PULSE] = {RIGHT_WORKER, true, take_pulse},
+        [PB__REQUEST__BODY_RESULT] = {RIGHT_WORKER, true, take_result},
+        [PB__REQUEST__BODY_DEATH] = {RIGHT_WORKER, true, take_death},
+        [PB__REQUEST__BODY_READ_BLOB] = {RIGHT_WORKER | RIGHT_CLIENT, false, answer_read_blob},
+        [PB__REQUEST__BODY_SUBMIT] = {RIGHT_CLIENT, true, answer_submit},
+        [PB__REQUEST__BODY_GET_STATUS] = {RIGHT_CLIENT, false, answer_get_status},
+        [PB__REQUEST__BODY_LIST_JOBS] = {RIGHT_CLIENT, false, answer_list_jobs},
+        [PB__REQUEST__BODY_CONTROL] = {RIGHT_CLIENT, true, answer_control},
+        [PB__REQUEST__BODY_LIST_STATES] = {RIGHT_CLIENT, false, answer_list_states},
+        [PB__REQUEST__BODY_GET_STATE] = {RIGHT_CLIENT, false, answer_get_state},
+        [PB__REQUEST__BODY_MOVE_STATES] = {RIGHT_CLIENT, true, answer_move_states},
+        [PB__REQUEST__BODY_READ_SNAPSHOT] = {RIGHT_CLIENT, false, snapshots_answer},
+    };
+    size_t index = request->body_case;
+    return index < G_N_ELEMENTS(kinds) && kinds[index].answer ? &kinds[index] : NULL;
+}

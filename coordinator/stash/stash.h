@@ -1,0 +1,61 @@
+/* Stashes: named, ordered lists of states' ids.
+ *
+ *     job record:  "found" -> [list 7: 2 entries][list 31: 900 entries]
+ *     entries:     (job, list, rank, position) -> the state's id
+ *
+ * Moving or dropping a whole list changes only the job's record.
+ *
+ * Leased states stay in `active`, in a list of their own, so that the next one to lease is always the head of
+ * another list. Only memory knows which list that is: after a restart it is a list like any other, and all
+ * leases are void. */
+#pragma once
+
+#include "coordinator/stash/catalog.h"
+
+#define STASH_ACTIVE "active"
+#define STASH_SURPLUS "surplus"
+
+enum { ENTRY_LIST_PREFIX = JOB_PREFIX + 8 };
+
+struct entry {
+    uint32_t rank;
+    uint64_t position, state;
+};
+
+/* The stash where workers' states of that category go. */
+const char *stash_for_category(Pb__Category category);
+uint64_t stash_size(const Pb__Stash *stash);
+void stash_append(struct job *job, const char *name, Pb__Category category, struct entry entry);
+
+/* The active states that are not leased. */
+uint64_t stash_waiting(const struct job *job);
+/* The one of them with the lowest rank, and then the lowest position. There must be one. */
+bool stash_peek(struct job *job, struct entry *entry, uint64_t *list);
+/* Leases what stash_peek found. */
+void stash_lease(struct job *job, struct entry entry, uint64_t list);
+/* Adds a state that is leased from the start. */
+void stash_add_leased(struct job *job, struct entry entry);
+void stash_remove_leased(struct job *job, struct entry entry);
+void stash_release(struct job *job, struct entry entry);
+void stash_release_all(struct job *job);
+
+/* Moves or drops as asked, but may stop early, after at least one state, so as to stay quick. No state may be
+ * leased if the source is `active`. */
+bool stash_move(struct job *job, const Pb__MoveStates *request, uint64_t *moved, GError **error);
+/* Takes the first entry out of a list that has one. */
+bool stash_pop(struct job *job, Pb__StateList *list, struct entry *entry);
+
+/* A walk through a stash that can be continued later from the bytes of `at`. */
+struct stash_walk {
+    struct job *job;
+    const Pb__Stash *stash;
+    size_t list;
+    struct key at;
+};
+bool stash_walk_begin(struct stash_walk *walk, struct job *job, const char *name, ProtobufCBinaryData cursor,
+                      GError **error);
+bool stash_walk_next(struct stash_walk *walk, struct entry *entry);
+
+struct entry stash_entry_of(const struct row *row);
+/* Forgets the lists that have become empty. */
+void stash_prune(struct job *job);

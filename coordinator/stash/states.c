@@ -1,0 +1,155 @@
+#include "coordinator/stash/states.h"
+
+#include "coordinator/stash/blobs.h"
+#include "coordinator/stash/tally.h"
+
+#include <string.h>
+
+enum {
+    INLINE_LIMIT = BLOB_PIECE_SIZE / 2,
+    CITATION_LIMIT = 1 << 19,
+    REASON_LIMIT = 1 << 20,
+    STATE_OVERHEAD = 88, /* its entry, keys and checksums, and LMDB's share */
+};
+
+static struct key state_key(const struct job *job, uint64_t id) {
+    struct key key = job_key(job);
+    key_add(&key, id, sizeof id);
+    return key;
+}
+
+bool states_get(struct job *job, uint64_t id, ProtobufCBinaryData *value) {
+    struct key key = state_key(job, id);
+    return store_get(job->catalog->store, TABLE_STATES, &key, value);
+}
+
+Pb__StoredState *states_load(struct job *job, uint64_t id) {
+    struct catalog *catalog = job->catalog;
+    ProtobufCBinaryData value;
+    Pb__StoredState *state = NULL;
+    if (states_get(job, id, &value))
+        state = store_unpack(catalog->store, &pb__stored_state__descriptor, value, &catalog->scratch);
+    if (state && state->summary) return state;
+    store_report_damage(catalog->store, "a state is missing");
+    return NULL;
+}
+
+static bool check_successor(struct job *job, const Pb__Successor *successor, GHashTable *known_blobs,
+                            GError **error) {
+    const Pb__Summary *summary = successor->summary;
+    bool is_active = successor->category == PB__CATEGORY__CATEGORY_ACTIVE;
+    if ((unsigned)successor->category >= CATEGORY_COUNT || !summary || summary->n_blobs > CITATION_LIMIT ||
+        strlen(summary->reason) > REASON_LIMIT || summary->base.n_unknown_fields)
+        return error_set(error, ERROR_DAMAGED, "a successor has no sound category or summary");
+    if (is_active ? !successor->record.len : successor->ticket != 0)
+        return error_set(error, ERROR_DAMAGED, "a successor is neither active nor finished");
+    for (size_t i = 0; i < summary->n_blobs; i++) {
+        ProtobufCBinaryData id = summary->blobs[i];
+        uint64_t size = 0;
+        if (id.len != BLOB_ID_SIZE || (g_hash_table_add(known_blobs, id.data) && !blobs_size(job, id, &size)))
+            return error_set(error, ERROR_DAMAGED, "a successor needs a blob that the job lacks");
+    }
+    return true;
+}
+
+bool states_check(struct job *job, const Pb__SimSuccessors *report, GError **error) {
+    g_autoptr(GHashTable) known_blobs = g_hash_table_new(blob_id_hash, blob_id_equal);
+    for (size_t i = 0; i < report->n_blobs; i++) {
+        const Pb__Blob *blob = report->blobs[i];
+        struct blob_id id = blob_id_of(blob->data.data, blob->data.len);
+        if (blob->id.len != BLOB_ID_SIZE || !blob_id_equal(&id, blob->id.data))
+            return error_set(error, ERROR_DAMAGED, "a blob's bytes do not match its id");
+        g_hash_table_add(known_blobs, blob->id.data);
+    }
+    for (size_t i = 0; i < report->n_successors; i++)
+        if (!check_successor(job, report->successors[i], known_blobs, error)) return false;
+    return true;
+}
+
+void states_begin_report(struct job *job, const Pb__SimSuccessors *report) {
+    for (size_t i = 0; i < report->n_blobs; i++)
+        blobs_offer(job, (const struct blob_id *)report->blobs[i]->id.data, report->blobs[i]->data);
+    tally_report(job, report);
+}
+
+static void cite_blobs(struct job *job, const Pb__StoredState *state, int change) {
+    for (size_t i = 0; i < state->summary->n_blobs; i++) blobs_cite(job, state->summary->blobs[i], change);
+    blobs_cite(job, state->record_blob, change);
+    blobs_cite(job, state->outcome_blob, change);
+}
+
+static uint64_t footprint(const Pb__StoredState *state) {
+    return pb__stored_state__get_packed_size(state) + STATE_OVERHEAD;
+}
+
+static struct entry store_state(struct job *job, const Pb__StoredState *state, bool leased) {
+    Pb__JobRecord *record = job->record;
+    uint64_t id = job_next_serial(job);
+    struct key key = state_key(job, id);
+    store_put_message(job->catalog->store, TABLE_STATES, &key, &state->base);
+    cite_blobs(job, state, 1);
+    record->bytes += footprint(state);
+
+    Pb__Category category = state->category;
+    uint64_t earlier = record->filed[category]++;
+    bool is_surplus =
+        category == PB__CATEGORY__CATEGORY_FOUND && record->find_limit && earlier >= record->find_limit;
+    struct entry entry = {category == PB__CATEGORY__CATEGORY_ACTIVE ? state->summary->rank : 0, id, id};
+    if (leased)
+        stash_add_leased(job, entry);
+    else
+        stash_append(job, is_surplus ? STASH_SURPLUS : stash_for_category(category), category, entry);
+    if (category >= PB__CATEGORY__CATEGORY_ERRORED) tally_reason(job, category, state->summary->reason);
+    return entry;
+}
+
+/* Large bytes become a blob, which travels in parts. */
+static void place(struct job *job, ProtobufCBinaryData bytes, ProtobufCBinaryData *inline_field,
+                  ProtobufCBinaryData *blob_field, struct blob_id *id) {
+    if (bytes.len <= INLINE_LIMIT) {
+        *inline_field = bytes;
+        return;
+    }
+    *id = blob_id_of(bytes.data, bytes.len);
+    blobs_offer(job, id, bytes);
+    *blob_field = (ProtobufCBinaryData){sizeof id->bytes, id->bytes};
+}
+
+struct entry states_file(struct job *job, const Pb__Successor *successor, bool leased) {
+    Pb__StoredState state = PB__STORED_STATE__INIT;
+    struct blob_id record_id, outcome_id;
+    state.category = successor->category;
+    state.summary = successor->summary;
+    place(job, successor->record, &state.record, &state.record_blob, &record_id);
+    place(job, successor->outcome, &state.outcome, &state.outcome_blob, &outcome_id);
+    return store_state(job, &state, leased);
+}
+
+void states_file_first(struct job *job) {
+    Pb__Summary summary = PB__SUMMARY__INIT;
+    Pb__StoredState state = PB__STORED_STATE__INIT;
+    state.summary = &summary;
+    store_state(job, &state, false);
+}
+
+void states_condemn(struct job *job, struct entry entry, const char *reason) {
+    Pb__StoredState *state = states_load(job, entry.state);
+    if (!state) return;
+    g_autofree char *text =
+        g_strdup_printf("%s, three times, at 0x%" G_GINT64_MODIFIER "x", reason, state->summary->address);
+    state->category = PB__CATEGORY__CATEGORY_ERRORED;
+    state->summary->reason = text;
+    store_state(job, state, false);
+    stash_remove_leased(job, entry);
+    states_delete(job, entry.state);
+}
+
+void states_delete(struct job *job, uint64_t id) {
+    const Pb__StoredState *state = states_load(job, id);
+    if (!state) return;
+    struct key key = state_key(job, id);
+    store_delete(job->catalog->store, TABLE_STATES, &key);
+    cite_blobs(job, state, -1);
+    job->record->bytes -= footprint(state);
+    job_touch(job);
+}

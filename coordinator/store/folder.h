@@ -1,0 +1,30 @@
+/* The files of a store beside LMDB's own, and the lock that keeps out a second coordinator.
+ *
+ * The *mark* makes a folder a store. It names the format, and says how far the data file has got, so that a
+ * file that was cut or replaced by an older one is not taken for a shorter store. While a store is being made
+ * the mark has another name, so that a kill at any moment leaves a store or something to start over in. */
+#pragma once
+
+#include "coordinator/store/store.h"
+
+struct folder {
+    char *path;
+    int descriptor, mark;
+    const char *draft; /* the mark's name, until it is published */
+    uint64_t commits, data_size;
+};
+
+/* Close it even on failure. */
+bool folder_open(struct folder *folder, const char *path, enum store_mode mode, GError **error);
+void folder_close(struct folder *folder);
+/* Once LMDB has opened the folder. No other process may use its table of readers, so that needs no name. */
+void folder_forget_readers(const struct folder *folder);
+void folder_record(struct folder *folder, uint64_t commits, uint64_t data_size);
+/* Gives the mark its name, if it lacks it. */
+bool folder_publish(struct folder *folder, bool flush, GError **error);
+void folder_delete(const struct folder *folder);
+
+/* LMDB needs room even to delete, so some is set aside and given up when the disk fills. Reserving fails
+ * unless `margin` more bytes are free too. */
+bool folder_reserve(const struct folder *folder, size_t margin);
+void folder_release_reserve(const struct folder *folder);

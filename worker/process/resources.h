@@ -1,0 +1,10 @@
+/* What the host, and the control group that this process is in, let it use. */
+#pragma once
+
+#include <stddef.h>
+#include <sys/types.h>
+
+unsigned resources_cores(void);
+size_t resources_memory(void);
+/* The bytes that a process has in memory, other than mapped files; 0 if it is gone. */
+size_t resources_resident(pid_t process);
