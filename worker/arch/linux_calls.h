@@ -1,8 +1,9 @@
 /* The system calls that Warren knows, apart from any processor's numbering. */
 #pragma once
 
-/* X(NAME, name). A call takes the arguments of its manual page, each one word. Where a processor has an older
- * or narrower form as well, the form here is the newest: STAT fills a 32-bit guest's `struct stat64`. */
+/* X(NAME, name). A call takes the arguments of its manual page, each one word, or two for a
+ * 32-bit guest's 64-bit offset. Where a processor has an older or narrower form as well, the form here
+ * is the newest: STAT fills a 32-bit guest's `struct stat64`. */
 // clang-format off
 #define KERNEL_FILE_CALLS(X)                                                                                \
     X(READ, read) X(WRITE, write) X(READV, readv) X(WRITEV, writev) X(PREAD, pread) X(PWRITE, pwrite)       \
@@ -14,7 +15,7 @@
     X(READLINK, readlink) X(READLINKAT, readlinkat) X(GETDENTS, getdents) X(GETCWD, getcwd) X(CHDIR, chdir) \
     X(FCHDIR, fchdir) X(MKDIR, mkdir) X(MKDIRAT, mkdirat) X(RMDIR, rmdir) X(UNLINK, unlink)                 \
     X(UNLINKAT, unlinkat) X(RENAME, rename) X(RENAMEAT, renameat) X(RENAMEAT2, renameat2) X(CHMOD, chmod)   \
-    X(FCHMOD, fchmod) X(FCHMODAT, fchmodat) X(UMASK, umask)
+    X(FCHMOD, fchmod) X(FCHMODAT, fchmodat) X(UMASK, umask) X(FTRUNCATE64, ftruncate64)
 
 #define KERNEL_MEMORY_CALLS(X)                                                                           \
     X(BRK, brk) X(MMAP, mmap) X(MMAP2, mmap2) X(MUNMAP, munmap) X(MPROTECT, mprotect) X(MREMAP, mremap) \
@@ -37,7 +38,7 @@
     X(GETRLIMIT, getrlimit) X(PRLIMIT, prlimit) X(SCHED_GETAFFINITY, sched_getaffinity)                    \
     X(SCHED_YIELD, sched_yield) X(FUTEX, futex) X(SET_TID_ADDRESS, set_tid_address)                        \
     X(SET_ROBUST_LIST, set_robust_list) X(RSEQ, rseq) X(ARCH_PRCTL, arch_prctl)                            \
-    X(SET_THREAD_AREA, set_thread_area) X(PTRACE, ptrace)
+    X(SET_THREAD_AREA, set_thread_area) X(PTRACE, ptrace) X(GETTID, gettid)
 // clang-format on
 
 #define KERNEL_CALLS(X)  \

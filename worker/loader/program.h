@@ -20,14 +20,16 @@ void program_free(struct program *program);
 
 const Pb__JobSpec *program_spec(const struct program *program);
 const struct arch *program_arch(const struct program *program);
-/* Whether it names a loader, and so takes its C library from outside. */
+/* Whether it names a loader or a library, and so takes its C library from outside. */
 bool program_is_dynamic(const struct program *program);
 
-/* What the executable takes from libraries, copied data included. */
+/* What the executable takes from libraries, copied data included. Whatever else only its real loader can do
+ * for it, such as starting a library other than glibc, is listed as a function that no library has. */
 struct import {
     const char *name;
     bool is_function;
     bool is_weak;
+    uint64_t copy, copy_size; /* if not 0, the variable lives at this address of the executable */
 };
 const struct import *program_imports(const struct program *program, size_t *count);
 

@@ -1,0 +1,51 @@
+/* One ELF file, checked as the kernel and the loader would check it. Only what they read must be sound:
+ * section headers may be absent or nonsense. Addresses are the file's own. */
+#pragma once
+
+#include "worker/arch/linux.h"
+#include "worker/state/access.h"
+
+#include <gelf.h>
+
+struct image {
+    Elf *elf;
+    const uint8_t *data;
+    size_t size;
+    const struct arch *arch;
+    GElf_Ehdr header;
+
+    GElf_Phdr *segments; /* those that are loaded */
+    size_t segment_count;
+    uint64_t low, high;                 /* the pages that they span */
+    GElf_Phdr tls, relro, stack, table; /* p_type is PT_NULL if there is none; `table` is the dynamic one */
+    const char *loader;                 /* NULL if it names none */
+
+    uint64_t tags[DT_NUM];    /* of the dynamic table; 0 if absent */
+    GPtrArray *needed;        /* names of libraries, borrowed from the file */
+    Elf_Data *linked_symbols; /* the dynamic symbol table, or NULL */
+
+    GArray *symbols; /* symbols.h; made when first needed */
+};
+
+/* The processor of a file, from its first bytes. Errors start with `name`. */
+const struct arch *image_identify(const uint8_t *data, size_t size, const char *name, GError **error);
+/* Borrows `data`, which must outlive it. */
+struct image *image_open(const uint8_t *data, size_t size, const char *name, GError **error);
+void image_free(struct image *image);
+
+static inline bool image_is_movable(const struct image *image) { return image->header.e_type == ET_DYN; }
+
+/* NULL if the address is not loaded. */
+const GElf_Phdr *image_segment_at(const struct image *image, uint64_t address);
+bool image_has_code_at(const struct image *image, uint64_t address);
+/* False if that byte of the file is not loaded. */
+bool image_address_of(const struct image *image, uint64_t file_offset, uint64_t *address);
+/* The `size` bytes at `address` as an array of `type`; NULL unless all are in the file. */
+Elf_Data *image_table(const struct image *image, uint64_t address, uint64_t size, Elf_Type type);
+/* A string of the dynamic table; NULL if it is out of bounds. */
+const char *image_string(const struct image *image, uint64_t offset);
+
+/* Maps the file, which is `blob`, with `shift` added to its addresses. `implied` is added to the permissions
+ * of what can be read. */
+void image_map(const struct image *image, const struct blob *blob, struct machine *machine, uint64_t shift,
+               unsigned implied);
