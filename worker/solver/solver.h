@@ -18,6 +18,8 @@ void solver_free(struct solver *solver);
 
 /* Switches one link of the chain by name. False if there is no such link. */
 bool solver_enable(struct solver *solver, const char *link, bool enabled);
+/* The names of the links in order, then NULL. */
+const char *solver_link_name(size_t index);
 /* `stop` is polled during long queries, which give up as unknown once it returns true. */
 void solver_set_stop(struct solver *solver, bool (*stop)(void *context), void *context);
 /* Drops every cached reference to a term. Call it before each sweep of the pool. */

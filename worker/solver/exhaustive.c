@@ -1,0 +1,73 @@
+/* The link that tries every assignment, when there are few. */
+#include "worker/solver/chain.h"
+
+enum {
+    WORK = 2000000, /* assignments times nodes; past this the SAT solver is usually quicker */
+    MAX_VARIABLES = 24,
+    BATCHES_BETWEEN_POLLS = 256,
+};
+
+struct odometer {
+    uint32_t nodes[MAX_VARIABLES];
+    unsigned sizes[MAX_VARIABLES], positions[MAX_VARIABLES];
+    uint8_t members[MAX_VARIABLES][BYTESET_END];
+    unsigned count;
+};
+
+/* Returns the number of assignments, or 0 if there are more than `limit`. */
+static uint64_t odometer_start(struct odometer *odometer, const struct query *query, uint64_t limit) {
+    uint64_t total = 1;
+    odometer->count = 0;
+    for (uint32_t i = 0; i < query->variables.count; i++) {
+        const struct byteset *set = &query->variables.items[i].set;
+        if (byteset_is_single(set)) continue;
+        total *= byteset_count(set);
+        if (total > limit || odometer->count == MAX_VARIABLES) return 0;
+        odometer->nodes[odometer->count++] = i;
+    }
+    for (unsigned wheel = 0; wheel < odometer->count; wheel++) {
+        const struct query_variable *variable = &query->variables.items[odometer->nodes[wheel]];
+        odometer->sizes[wheel] = 0;
+        BYTESET_EACH(value, &variable->set) {
+            if (value == variable->value) odometer->positions[wheel] = odometer->sizes[wheel];
+            odometer->members[wheel][odometer->sizes[wheel]++] = (uint8_t)value;
+        }
+    }
+    return total;
+}
+
+static void odometer_fill(struct odometer *odometer, struct tape *tape) {
+    for (unsigned lane = 0; lane < TAPE_LANES; lane++) {
+        bool carry = true;
+        for (unsigned wheel = 0; wheel < odometer->count; wheel++) {
+            unsigned position = odometer->positions[wheel];
+            tape_lanes(tape, odometer->nodes[wheel])[lane] = odometer->members[wheel][position];
+            position += carry;
+            carry = position == odometer->sizes[wheel];
+            odometer->positions[wheel] = carry ? 0 : position;
+        }
+    }
+}
+
+enum solver_answer exhaustive_decide(struct solver *solver, struct query *query, unsigned effort) {
+    struct odometer odometer;
+    uint64_t limit = MAX(solver_budget(effort, WORK) / query->tape.nodes.count, BYTESET_END);
+    /* Floats are slow to solve in any other way. */
+    if (query->tape.has_floats && effort > SOLVER_EFFORT_CHEAP) limit *= 8;
+    uint64_t total = odometer_start(&odometer, query, limit);
+    if (!total) return SOLVER_UNKNOWN;
+    if (query_holds(query)) return SOLVER_SAT;
+    tape_spread(&query->tape, odometer.nodes, odometer.count);
+    for (uint64_t batch = 0; batch * TAPE_LANES < total; batch++) {
+        if ((batch + 1) % BATCHES_BETWEEN_POLLS == 0 && solver_must_stop(solver)) return SOLVER_UNKNOWN;
+        odometer_fill(&odometer, &query->tape);
+        tape_run_lanes(&query->tape);
+        unsigned holding = query_lanes_hold(query);
+        if (!holding) continue;
+        for (const uint32_t *node = odometer.nodes; node < odometer.nodes + odometer.count; node++)
+            query->variables.items[*node].value =
+                (uint8_t)tape_lanes(&query->tape, *node)[__builtin_ctz(holding)];
+        return SOLVER_SAT;
+    }
+    return SOLVER_UNSAT;
+}

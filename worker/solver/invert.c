@@ -1,0 +1,223 @@
+#include "worker/solver/invert.h"
+
+#include "worker/expr/evaluate.h"
+
+enum { MAX_WISHES = 256 };
+
+struct inverter {
+    struct query *query;
+    const struct tape_node *node; /* the one at hand */
+    uint64_t values[3];           /* of its operands */
+    size_t count;
+    struct wish {
+        uint32_t node;
+        uint64_t value;
+    } wishes[MAX_WISHES];
+};
+
+static const struct expr *operand(const struct inverter *inverter, unsigned side) {
+    return inverter->node->term->operands[side];
+}
+
+static void wish(struct inverter *inverter, unsigned side, uint64_t value) {
+    const struct expr *term = operand(inverter, side);
+    if (expr_is_constant(term) || term->width > 64 || inverter->count == MAX_WISHES) return;
+    inverter->wishes[inverter->count++] =
+        (struct wish){inverter->node->operands[side], value & bits_mask(term->width)};
+}
+
+/* The value nearest to `value` that an operand's bounds and known bits allow. */
+static uint64_t attainable(const struct inverter *inverter, unsigned side, uint64_t value) {
+    const struct expr *term = operand(inverter, side);
+    uint64_t mask = bits_mask(term->width);
+    return (range_nearest(range_of_term(term), value & mask, mask) | term->ones) & ~term->zeros;
+}
+
+static unsigned free_side(const struct inverter *inverter) {
+    if (expr_is_constant(operand(inverter, 1))) return 0;
+    return expr_is_constant(operand(inverter, 0)) ? 1 : query_random(inverter->query, 2);
+}
+
+/* What one operand must be for the result to be `value`, given the other. */
+static uint64_t partner(enum operation operation, unsigned side, uint64_t value, uint64_t own,
+                        uint64_t other) {
+    switch (operation) {
+    case OP_ADD: return value - other;
+    case OP_SUB: return side ? other - value : value + other;
+    case OP_XOR: return value ^ other;
+    case OP_AND: return (own & ~other) | value;
+    case OP_OR: return value & (own | ~other);
+    case OP_EQ: return value ? other : other + (own == other);
+    default: /* a strict comparison */ return !value ? other : side ? other + 1 : other - 1;
+    }
+}
+
+/* One operand goes as far as it can, and the other makes up the rest. */
+static void invert_pair(struct inverter *inverter, uint64_t value) {
+    const struct expr *term = inverter->node->term;
+    unsigned side = free_side(inverter);
+    uint64_t *values = inverter->values;
+    values[side] =
+        attainable(inverter, side, partner(term->operation, side, value, values[side], values[!side]));
+    wish(inverter, side, values[side]);
+    if (expr_apply(term, values[0], values[1], 0) != value)
+        wish(inverter, !side, partner(term->operation, !side, value, values[!side], values[side]));
+}
+
+static void invert_product(struct inverter *inverter, uint64_t value) {
+    unsigned side = free_side(inverter), width = inverter->node->term->width;
+    uint64_t factor = inverter->values[!side];
+    if (!factor) {
+        wish(inverter, !side, 1);
+        return;
+    }
+    unsigned shift = (unsigned)__builtin_ctzll(factor);
+    uint64_t exact = (value >> shift) * invert_odd(factor >> shift) & bits_mask(width - shift);
+    wish(inverter, side, attainable(inverter, side, exact) == exact ? exact : value / factor);
+}
+
+static void invert_choice(struct inverter *inverter, uint64_t value) {
+    unsigned side = inverter->values[0] ? 1 : 2, other = 3 - side;
+    bool can_stay = attainable(inverter, side, value) == value,
+         can_turn = attainable(inverter, other, value) == value;
+    if (inverter->values[other] == value || (can_turn && (!can_stay || !query_random(inverter->query, 4)))) {
+        wish(inverter, 0, !inverter->values[0]);
+        side = other;
+    }
+    wish(inverter, side, value);
+}
+
+static void invert_table(struct inverter *inverter, uint64_t value) {
+    const struct expr_table *table = inverter->node->term->table;
+    size_t start = query_random(inverter->query, table->count);
+    for (size_t i = 0; i < table->count; i++) {
+        size_t index = (start + i) % table->count;
+        if (table->entries[index] != value || attainable(inverter, 0, index) != index) continue;
+        wish(inverter, 0, index);
+        return;
+    }
+}
+
+/* Floats in their order as unsigned keys, and back. */
+static uint64_t float_key(uint64_t bits, unsigned width) {
+    uint64_t sign = UINT64_C(1) << (width - 1);
+    return bits & sign ? ~bits & bits_mask(width) : bits | sign;
+}
+static uint64_t float_of_key(uint64_t key, unsigned width) {
+    return float_key(key ^ bits_mask(width), width) ^ bits_mask(width);
+}
+
+static uint64_t result_key(const struct inverter *inverter, uint64_t bits) {
+    const struct expr *term = inverter->node->term;
+    if (term->width == 1) return bits;
+    return term->operation == OP_TO_SIGNED ? bits ^ UINT64_C(1) << (term->width - 1)
+                                           : float_key(bits, term->width);
+}
+
+/* Sets the operand to the number with this key, and returns the key of the result. */
+static uint64_t try_operand(struct inverter *inverter, unsigned side, uint64_t key) {
+    const struct expr *term = inverter->node->term;
+    unsigned width = operand(inverter, side)->width;
+    uint64_t *values = inverter->values;
+    values[side] =
+        term->operation == OP_FROM_SIGNED ? key ^ UINT64_C(1) << (width - 1) : float_of_key(key, width);
+    return result_key(inverter, expr_apply(term, values[0], values[1], values[2]));
+}
+
+/* Float operations are monotonic in each operand, so bisection inverts them all. It keeps to numbers that no
+ * conversion to an integer overflows on, and to positive ones under a root or a division. */
+static void invert_float(struct inverter *inverter, uint64_t value) {
+    const struct expr *term = inverter->node->term;
+    unsigned side = term->operand_count > 1 ? free_side(inverter) : 0, width = operand(inverter, side)->width;
+    if (term->operation == OP_FEQ) {
+        wish(inverter, side, inverter->values[!side] + !value);
+        return;
+    }
+    uint64_t low = 0, high = bits_mask(width);
+    if (term->operation != OP_FROM_SIGNED) {
+        uint64_t bias = width == 32 ? 127 : 1023;
+        uint64_t exponent = term->operation == OP_TO_SIGNED ? bias + term->width - 1 : 2 * bias + 1;
+        high = float_key((exponent << (width == 32 ? 23 : 52)) - 1, width);
+        low = term->operation == OP_FSQRT || (term->operation == OP_FDIV && side) ? float_key(1, width)
+                                                                                  : ~high & bits_mask(width);
+    }
+    uint64_t wanted = result_key(inverter, value),
+             current = result_key(inverter, *tape_value(&inverter->query->tape,
+                                                        inverter->node - inverter->query->tape.nodes.items));
+    bool go_up = wanted > current,
+         is_rising = try_operand(inverter, side, high) >= try_operand(inverter, side, low);
+    /* `near` stays short of the wanted result, and `far` at it or past it. */
+    uint64_t near = go_up == is_rising ? low : high, far = low ^ high ^ near;
+    while (MAX(near, far) - MIN(near, far) > 1) {
+        uint64_t middle = MIN(near, far) + (MAX(near, far) - MIN(near, far)) / 2,
+                 key = try_operand(inverter, side, middle);
+        if (go_up ? key >= wanted : key <= wanted)
+            far = middle;
+        else
+            near = middle;
+    }
+    try_operand(inverter, side, far);
+    wish(inverter, side, inverter->values[side]);
+}
+
+static void invert_node(struct inverter *inverter, uint64_t value) {
+    const struct expr *term = inverter->node->term;
+    uint64_t a = inverter->values[0], b = inverter->values[1], mask = bits_mask(term->width);
+    unsigned shift = b % 64;
+    switch (term->operation) {
+    case OP_NOT: wish(inverter, 0, ~value); break;
+    case OP_ZEXT:
+    case OP_SEXT: wish(inverter, 0, value); break;
+    case OP_EXTRACT: wish(inverter, 0, (a & ~(mask << term->parameter)) | value << term->parameter); break;
+    case OP_CONCAT:
+        wish(inverter, 0, value >> term->operands[1]->width);
+        wish(inverter, 1, value);
+        break;
+    case OP_ADD:
+    case OP_SUB:
+    case OP_XOR:
+    case OP_AND:
+    case OP_OR:
+    case OP_EQ:
+    case OP_ULT:
+    case OP_SLT: invert_pair(inverter, value); break;
+    case OP_MUL: invert_product(inverter, value); break;
+    case OP_ITE: invert_choice(inverter, value); break;
+    case OP_SELECT: invert_table(inverter, value); break;
+    case OP_SHL: wish(inverter, 0, value >> shift | (a & ~(mask >> shift))); break;
+    case OP_LSHR:
+    case OP_ASHR: wish(inverter, 0, value << shift | (a & ~(mask << shift))); break;
+    case OP_UDIV:
+    case OP_SDIV: wish(inverter, 0, value * b); break;
+    case OP_UREM:
+    case OP_SREM: wish(inverter, 0, a - expr_apply(term, a, b, 0) + value); break;
+    case OP_CTZ: wish(inverter, 0, value < 64 ? (a >> value | 1) << value : 0); break;
+    case OP_CLZ:
+        wish(inverter, 0, value < term->width ? (a & mask >> value) | (mask / 2 + 1) >> value : 0);
+        break;
+    case OP_POPCOUNT: wish(inverter, 0, value && value <= 64 ? bits_mask(value) : 0); break;
+    default:
+        if (term->operation >= OP_FADD) invert_float(inverter, value);
+    }
+}
+
+void invert_toward(struct query *query, uint32_t node, uint64_t value) {
+    struct inverter inverter;
+    inverter.query = query;
+    inverter.count = 1;
+    inverter.wishes[0] = (struct wish){node, value};
+    /* Shared subterms may be reached by many ways. */
+    for (size_t budget = 2 * query->tape.nodes.count; inverter.count && budget; budget--) {
+        struct wish next = inverter.wishes[--inverter.count];
+        inverter.node = &query->tape.nodes.items[next.node];
+        if (*tape_value(&query->tape, next.node) == next.value || expr_is_wide(inverter.node->term)) continue;
+        if (next.node < query->variables.count) {
+            struct query_variable *variable = &query->variables.items[next.node];
+            if (byteset_has(&variable->set, (uint8_t)next.value)) variable->value = (uint8_t)next.value;
+            continue;
+        }
+        for (unsigned i = 0; i < 3; i++)
+            inverter.values[i] = *tape_value(&query->tape, inverter.node->operands[i]);
+        invert_node(&inverter, next.value);
+    }
+}

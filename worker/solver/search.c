@@ -1,0 +1,148 @@
+/* The links that look for a model by changing the one at hand. They never refute.
+ *
+ * `guess` is short: it inverts broken atoms, then tries every value of a byte or two. `search` goes on doing
+ * both, for queries that the SAT solver has given up on. */
+#include "worker/solver/chain.h"
+#include "worker/solver/invert.h"
+
+enum {
+    GUESS_INVERSIONS = 6,
+    GUESS_SWEEPS = 2,
+    GUESS_MAX_SWEPT_NODES = 4096,
+    SEARCH_WORK = 500000, /* nodes, each run on TAPE_LANES values */
+    TIDY_WORK = 100000,
+};
+
+/* One of the broken atoms, after a run that found some. */
+static const struct query_atom *broken_atom(struct query *query) {
+    const struct query_atom *chosen = query->atoms.items;
+    unsigned seen = 0;
+    VECTOR_EACH(atom, query->atoms)
+    if (!query_atom_holds(query, atom) && !query_random(query, ++seen)) chosen = atom;
+    return chosen;
+}
+
+static void invert_broken_atom(struct query *query, bool go_far) {
+    const struct query_atom *atom = broken_atom(query);
+    struct range range = atom->atom.range;
+    uint64_t mask = atom_mask(atom->atom);
+    range_intersect(&range, range_of_term(atom->atom.subject), mask);
+    uint64_t value = range_nearest(range, *tape_value(&query->tape, atom->node), mask);
+    if (go_far) value = (range.start + (range.span >> query_random(query, 4))) & mask;
+    invert_toward(query, atom->node, value);
+}
+
+/* A variable below a broken atom. */
+static uint32_t blamed_variable(struct query *query) {
+    uint32_t number = broken_atom(query)->node;
+    const struct expr *subject = query->tape.nodes.items[number].term;
+    uint32_t chosen = 0, seen = 0;
+    for (uint32_t i = 0; i < query->variables.count; i++) {
+        const struct query_variable *variable = &query->variables.items[i];
+        if (expr_may_share_variables(variable->term, subject) && !byteset_is_single(&variable->set) &&
+            !query_random(query, ++seen))
+            chosen = i;
+    }
+    return chosen;
+}
+
+/* Runs the next members of the set, from `*from` up, in the variable's lanes. False if there are none. */
+static bool run_members(struct query *query, uint32_t variable, const struct byteset *set, unsigned *from) {
+    unsigned value = byteset_next(set, *from);
+    if (value == BYTESET_END) return false;
+    uint64_t *lanes = tape_lanes(&query->tape, variable);
+    for (unsigned i = 0; i < TAPE_LANES; i++) {
+        lanes[i] = value < BYTESET_END ? value : lanes[0];
+        *from = MIN(value + 1, BYTESET_END);
+        value = byteset_next(set, *from);
+    }
+    tape_run_lanes(&query->tape);
+    return true;
+}
+
+/* Close to the logarithm, so that no wide atom drowns the others; 0 only for 0. */
+static uint64_t cost_of_distance(uint64_t distance) {
+    if (!distance) return 0;
+    unsigned zeros = (unsigned)__builtin_clzll(distance);
+    return (uint64_t)(65 - zeros) << 8 | (distance << zeros >> 55 & UINT8_MAX);
+}
+
+static void add_lane_costs(const struct query *query, uint64_t costs[TAPE_LANES]) {
+    VECTOR_EACH(atom, query->atoms) {
+        if (!query->tape.is_moving.items[atom->node]) continue;
+        const uint64_t *lanes = tape_lanes(&query->tape, atom->node);
+        for (unsigned i = 0; i < TAPE_LANES; i++)
+            costs[i] += cost_of_distance(range_distance(atom->atom.range, lanes[i], atom_mask(atom->atom)));
+    }
+}
+
+/* Gives the variable the value that brings the atoms closest to holding. Returns the work done. */
+static uint64_t sweep(struct query *query, uint32_t number) {
+    struct query_variable *variable = &query->variables.items[number];
+    uint64_t best = UINT64_MAX, work = query->tape.nodes.count;
+    struct byteset best_values = {0};
+    tape_spread(&query->tape, &number, 1);
+    for (unsigned from = 0; run_members(query, number, &variable->set, &from);
+         work += query->tape.moving.count) {
+        uint64_t costs[TAPE_LANES] = {0};
+        add_lane_costs(query, costs);
+        for (unsigned i = 0; i < TAPE_LANES; i++) {
+            if (costs[i] < best) best_values = (struct byteset){0};
+            best = MIN(best, costs[i]);
+            if (costs[i] == best) byteset_add(&best_values, (uint8_t)tape_lanes(&query->tape, number)[i]);
+        }
+    }
+    variable->value = byteset_choose(&best_values);
+    return work;
+}
+
+enum solver_answer guess_decide(G_GNUC_UNUSED struct solver *solver, struct query *query,
+                                G_GNUC_UNUSED unsigned effort) {
+    for (unsigned i = 0; i < GUESS_INVERSIONS; i++) {
+        if (query_holds(query)) return SOLVER_SAT;
+        invert_broken_atom(query, i >= GUESS_INVERSIONS / 2);
+    }
+    if (query_holds(query)) return SOLVER_SAT;
+    if (query->tape.nodes.count > GUESS_MAX_SWEPT_NODES) return SOLVER_UNKNOWN;
+    query_restore(query);
+    for (unsigned i = 0; i < GUESS_SWEEPS; i++) {
+        if (query_holds(query)) return SOLVER_SAT;
+        sweep(query, blamed_variable(query));
+    }
+    return query_holds(query) ? SOLVER_SAT : SOLVER_UNKNOWN;
+}
+
+enum solver_answer search_decide(struct solver *solver, struct query *query, unsigned effort) {
+    uint64_t budget = solver_budget(effort, SEARCH_WORK);
+    for (uint64_t work = 0; work < budget && !solver_must_stop(solver);
+         work += query->tape.nodes.count + 16) {
+        if (query_holds(query)) return SOLVER_SAT;
+        unsigned move = query_random(query, 8);
+        if (move < 3)
+            invert_broken_atom(query, !move);
+        else
+            work += sweep(query, blamed_variable(query));
+    }
+    return SOLVER_UNKNOWN;
+}
+
+void search_tidy(struct query *query) {
+    uint64_t work = 0;
+    for (uint32_t number = 0; number < query->variables.count && work < TIDY_WORK; number++) {
+        struct query_variable *variable = &query->variables.items[number];
+        struct byteset printable = byteset_and(variable->set, BYTESET_PRINTABLE), fitting = {0};
+        if (byteset_has(&printable, variable->value) || byteset_is_empty(printable)) continue;
+        /* What an earlier model left unprintable most likely has to be. */
+        if (variable->value == variable->first_value) continue;
+        tape_spread(&query->tape, &number, 1);
+        work += query->tape.nodes.count;
+        for (unsigned from = 0; run_members(query, number, &printable, &from);
+             work += query->tape.moving.count)
+            for (unsigned holding = query_lanes_hold(query); holding; holding &= holding - 1)
+                byteset_add(&fitting, (uint8_t)tape_lanes(&query->tape, number)[__builtin_ctz(holding)]);
+        if (byteset_is_empty(fitting)) continue;
+        variable->value = byteset_choose(&fitting);
+        bool holds = query_holds(query);
+        g_assert(holds);
+    }
+}
