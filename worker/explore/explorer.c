@@ -71,9 +71,9 @@ uint64_t explorer_adopt(struct explorer *explorer, const uint8_t *record, size_t
 
 size_t explorer_backlog(const struct explorer *explorer) { return frontier_size(explorer->search.frontier); }
 
-void explorer_run(struct explorer *explorer, const struct budget *budget) {
+bool explorer_run(struct explorer *explorer, const struct budget *budget) {
     explorer->memory = budget->memory;
-    search_run(&explorer->search, budget);
+    return search_run(&explorer->search, budget);
 }
 
 static gint compare_depths(gconstpointer left, gconstpointer right) {

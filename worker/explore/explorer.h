@@ -39,8 +39,8 @@ struct budget {
 };
 
 /* Explores until the budget is spent, a report is due for its size, or nothing is left. A hard solver query
- * may outlast the time, but not `stop`. */
-void explorer_run(struct explorer *explorer, const struct budget *budget);
+ * may outlast the time, but not `stop`. Returns whether a report is due, for its finds or its size. */
+bool explorer_run(struct explorer *explorer, const struct budget *budget);
 
 /* Everything since the last report, borrowed until the next call of any function here. At most `keep` active
  * states stay held, fewer if memory is short; the shallowest are given up first. */

@@ -205,7 +205,7 @@ static void step_each(struct search *search) {
     }
 }
 
-void search_run(struct search *search, const struct budget *budget) {
+bool search_run(struct search *search, const struct budget *budget) {
     search->budget = budget;
     search->deadline = g_get_monotonic_time() + MIN(budget->microseconds, G_MAXINT64 / 2);
     solver_set_stop(search->engine->driver->solver, is_stopped, search);
@@ -217,4 +217,5 @@ void search_run(struct search *search, const struct budget *budget) {
         if (search->finds >= last_find || must_pause(search)) break;
     }
     search->budget = NULL;
+    return search->finds >= last_find || report_size(search->report) > REPORT_BYTES;
 }

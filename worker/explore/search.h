@@ -25,7 +25,7 @@ struct entry *search_add(struct search *search, struct state *state, struct plac
 /* Takes the entry out of the frontier, and frees it with its state. */
 void search_drop(struct search *search, struct entry *entry);
 
-void search_run(struct search *search, const struct budget *budget);
+bool search_run(struct search *search, const struct budget *budget);
 /* An estimate of the bytes that states and terms take. */
 size_t search_bytes(const struct search *search);
 /* Reclaims the terms that no state has. */

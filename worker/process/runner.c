@@ -232,9 +232,10 @@ static bool explore(struct runner *runner) {
                             .stop = runner->port.stop};
     step_out(runner);
     int64_t start = now(runner);
-    explorer_run(runner->task.explorer, &budget);
+    bool is_due = explorer_run(runner->task.explorer, &budget);
     step_in(runner);
-    return now(runner) - start < budget.microseconds;
+    /* It also stops early when memory is short, which a report relieves. */
+    return is_due || now(runner) - start < budget.microseconds;
 }
 
 bool runner_step(struct runner *runner) {

@@ -15,7 +15,9 @@ struct schedule {
     GArray *stragglers; /* struct flight */
 };
 
-static uint32_t below(struct world *world, size_t limit) { return g_rand_int_range(world->random, 0, (gint32)limit); }
+static uint32_t below(struct world *world, size_t limit) {
+    return g_rand_int_range(world->random, 0, (gint32)limit);
+}
 
 static size_t any_worker(struct world *world) { return below(world, world->worker_count); }
 
@@ -105,13 +107,15 @@ static const struct {
     unsigned weight;
     bool is_fault;
 } events[] = {
-    {step, 3000, false},       {deliver_next, 4000, false}, {end_round, 1200, false}, {pulse, 400, false},
-    {bring_back, 60, false},   {lose, 60, true},            {hasten, 100, true},      {put_aside, 120, true},
-    {expire_leases, 15, true}, {kill_coordinator, 20, true}, {kill_worker, 20, true}, {retire_worker, 15, true},
-    {interfere, 30, true},     {fill_disk, 2, true},
+    {step, 3000, false},          {deliver_next, 4000, false}, {end_round, 1200, false},
+    {pulse, 400, false},          {bring_back, 60, false},     {lose, 60, true},
+    {hasten, 100, true},          {put_aside, 120, true},      {expire_leases, 15, true},
+    {kill_coordinator, 20, true}, {kill_worker, 20, true},     {retire_worker, 15, true},
+    {interfere, 30, true},        {fill_disk, 2, true},
 };
 
-/* Each schedule has some kinds of fault and not others, so that rare ones are not always drowned by the rest. */
+/* Each schedule has some kinds of fault and not others, so that rare ones are not always drowned by the rest.
+ */
 static void run_events(struct schedule *schedule) {
     unsigned weights[G_N_ELEMENTS(events)], total = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(events); i++)
@@ -169,7 +173,8 @@ static void run_schedule(struct world *world, uint32_t seed) {
     uint64_t blobs = world_audit(world);
     bool is_poisoned = schedule.toys[0].poison || schedule.toys[1].poison;
     assert_in_range(blobs, 2 * schedule.job_count, (is_poisoned ? 4 : 2) * schedule.job_count);
-    for (size_t i = 0; i < schedule.job_count; i++) world_control(world, schedule.jobs[i], PB__ACTION__ACTION_REMOVE);
+    for (size_t i = 0; i < schedule.job_count; i++)
+        world_control(world, schedule.jobs[i], PB__ACTION__ACTION_REMOVE);
 }
 
 static uint32_t current_seed;
@@ -178,7 +183,8 @@ static void test_no_state_is_lost_or_repeated(void **state) {
     struct world *world = *state;
     uint32_t first = number_from_environment("WARREN_SEED", 1);
     uint64_t count = SCHEDULES * number_from_environment("WARREN_ROUNDS", 1);
-    for (current_seed = first; current_seed - first < count; current_seed++) run_schedule(world, current_seed);
+    for (current_seed = first; current_seed - first < count; current_seed++)
+        run_schedule(world, current_seed);
     print_message("%" G_GUINT64_FORMAT " schedules\n", count);
     /* Removed jobs' space is used again. */
     assert_in_range(store_size(world->store), 0, 16 << 20);

@@ -31,7 +31,9 @@ static struct toy_host *current_host;
 
 void toy_enter(struct toy_host *host) { current_host = host; }
 
-static uint64_t fate(const struct toy *toy, uint64_t node) { return XXH3_64bits_withSeed(&node, sizeof node, toy->seed); }
+static uint64_t fate(const struct toy *toy, uint64_t node) {
+    return XXH3_64bits_withSeed(&node, sizeof node, toy->seed);
+}
 
 static bool is_leaf(const struct toy *toy, uint64_t node) {
     return node >> toy->depth || (!toy->is_full && node > 1 && fate(toy, node) % 7 == 0);
@@ -135,18 +137,21 @@ static bool advance(struct explorer *explorer, uint64_t blocks) {
         g_array_append_val(explorer->ended, node);
         return toy_is_find(toy, node);
     } else {
-        g_array_append_vals(explorer->stack, (struct toy_state[]){{{2 * node, 0}, 0}, {{2 * node + 1, 0}, 0}}, 2);
+        g_array_append_vals(explorer->stack, (struct toy_state[]){{{2 * node, 0}, 0}, {{2 * node + 1, 0}, 0}},
+                            2);
     }
     return false;
 }
 
-void explorer_run(struct explorer *explorer, const struct budget *budget) {
+bool explorer_run(struct explorer *explorer, const struct budget *budget) {
     int64_t deadline = explorer->host->clock + budget->microseconds;
     uint64_t finds = 0;
-    while (explorer->stack->len && explorer->host->clock < deadline && (!budget->finds || finds < budget->finds)) {
+    while (explorer->stack->len && explorer->host->clock < deadline &&
+           (!budget->finds || finds < budget->finds)) {
         finds += advance(explorer, budget->blocks ? budget->blocks : explorer->toy.blocks);
         if (budget->blocks) break;
     }
+    return budget->finds && finds >= budget->finds;
 }
 
 static Pb__Successor *add_successor(struct explorer *explorer, Pb__Category category, uint64_t node) {
@@ -170,7 +175,8 @@ static void add_active(struct explorer *explorer, const struct toy_state *state)
     if (explorer->toy.is_full) return;
 
     uint64_t part = shared_part(node);
-    Pb__Blob *blob = explorer->report.blobs[explorer->report.n_blobs++] = arena_message(arena, &pb__blob__descriptor);
+    Pb__Blob *blob = explorer->report.blobs[explorer->report.n_blobs++] =
+        arena_message(arena, &pb__blob__descriptor);
     blob->id = id_of(arena, &part, sizeof part);
     blob->data = bytes_of(arena, &part, sizeof part);
     successor->summary->n_blobs = 1;
@@ -182,7 +188,8 @@ static void add_ended(struct explorer *explorer) {
     for (guint i = 0; i < explorer->ended->len; i++) {
         uint64_t leaf = g_array_index(explorer->ended, uint64_t, i);
         bool is_find = toy_is_find(&explorer->toy, leaf);
-        add_successor(explorer, is_find ? PB__CATEGORY__CATEGORY_FOUND : PB__CATEGORY__CATEGORY_DEADENDED, leaf);
+        add_successor(explorer, is_find ? PB__CATEGORY__CATEGORY_FOUND : PB__CATEGORY__CATEGORY_DEADENDED,
+                      leaf);
     }
     explorer->report.n_counters = 1;
     explorer->report.counters = ARENA_NEW(arena, Pb__Counter *, 1);

@@ -1,7 +1,7 @@
 /* A stand-in for the engine, linked in its place: it explores a made-up tree whose leaves are known.
  *
- * Node n forks into 2n and 2n+1, or is a leaf, after `blocks` steps. Records cite blobs that other states share,
- * and some are large, so that all the ways of storing a state are used. */
+ * Node n forks into 2n and 2n+1, or is a leaf, after `blocks` steps. Records cite blobs that other states
+ * share, and some are large, so that all the ways of storing a state are used. */
 #pragma once
 
 #include "common/arena.h"

@@ -45,7 +45,8 @@ void world_restart(struct world *world) {
     service_free(world->service);
     arena_reset(&world->arena);
     struct service_options options = {.store = world->store,
-                                      .epoch = (uint64_t)g_rand_int(world->random) << 32 | g_rand_int(world->random),
+                                      .epoch = (uint64_t)g_rand_int(world->random) << 32 |
+                                               g_rand_int(world->random),
                                       .lease_microseconds = WORLD_LEASE_MICROSECONDS,
                                       .outlet = {send_reply, world},
                                       .log = {note_log, world}};
@@ -76,7 +77,8 @@ static void do_nothing(void *context) { (void)context; }
 static bool send_request(void *context, const Pb__Request *request, GError **error) {
     (void)error;
     struct world_worker *worker = context;
-    if (!worker->host.has_crashed) launch(worker->world, worker - worker->world->workers, false, &request->base);
+    if (!worker->host.has_crashed)
+        launch(worker->world, worker - worker->world->workers, false, &request->base);
     worker->last_pulse = worker->world->now;
     return true;
 }
@@ -190,7 +192,8 @@ const Pb__JobStatus *world_settle(struct world *world, uint64_t job) {
 
 /* ---- A client ---- */
 
-static const Pb__Reply *expect(struct world *world, const Pb__Request *request, Pb__Reply__BodyCase expected) {
+static const Pb__Reply *expect(struct world *world, const Pb__Request *request,
+                               Pb__Reply__BodyCase expected) {
     const Pb__Reply *reply = world_ask(world, RIGHT_CLIENT, request);
     g_autoptr(GError) error = NULL;
     if (!reply_check(reply, expected, &error)) fail_msg("%s", error->message);
@@ -268,7 +271,8 @@ void world_check_leaves(struct world *world, uint64_t job, const struct toy *toy
     assert_int_equal(actual->len, expected->len);
     assert_memory_equal(actual->data, expected->data, expected->len * sizeof(uint64_t));
     assert_int_equal(status->paths, expected->len);
-    assert_int_equal(status->n_counters ? status->counters[0]->value : 0, expected->len - status_stash(status, "errored"));
+    assert_int_equal(status->n_counters ? status->counters[0]->value : 0,
+                     expected->len - status_stash(status, "errored"));
 }
 
 uint64_t world_audit(struct world *world) {
@@ -277,7 +281,9 @@ uint64_t world_audit(struct world *world) {
     struct audit_totals totals = {0};
     g_autoptr(GError) error = NULL;
     enum table table = 0;
-    for (struct row row; snapshot_next(snapshot, &table, &row, &error) && audit_row(audit, table, &row, &error);) continue;
+    for (struct row row;
+         snapshot_next(snapshot, &table, &row, &error) && audit_row(audit, table, &row, &error);)
+        continue;
     if (error || !audit_finish(audit, &totals, &error)) fail_msg("%s", error->message);
     audit_free(audit);
     snapshot_close(snapshot);

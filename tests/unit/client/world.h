@@ -71,7 +71,8 @@ const Pb__Reply *world_ask(struct world *world, unsigned rights, const Pb__Reque
 uint64_t world_submit(struct world *world, const Pb__Submit *submit);
 const Pb__JobStatus *world_status(struct world *world, uint64_t job);
 const Pb__Reply *world_control(struct world *world, uint64_t job, Pb__Action action);
-const Pb__Reply *world_move(struct world *world, uint64_t job, const char *source, const char *target, uint64_t limit);
+const Pb__Reply *world_move(struct world *world, uint64_t job, const char *source, const char *target,
+                            uint64_t limit);
 /* Appends the addresses of a stash's states. */
 void world_list(struct world *world, uint64_t job, const char *stash, GArray *addresses);
 uint64_t status_stash(const Pb__JobStatus *status, const char *name);
