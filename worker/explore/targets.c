@@ -1,5 +1,7 @@
 #include "worker/explore/targets.h"
 
+#include "worker/linux/process.h"
+
 enum { MAX_WHERE = 1 << 16, MAX_EXIT_CODE = 255 };
 
 enum target_kind { TARGET_TEXT, TARGET_PLACE, TARGET_EXIT, TARGET_CRASH };
@@ -115,6 +117,7 @@ static enum match first_match(struct machine *machine, const struct targets *tar
 /* Texts come first, since they were printed on the way here. */
 static void check_all(struct machine *machine, void *context) {
     struct check *check = context;
+    process_mirror_output(machine);
     if (output_has_news(machine)) {
         check->match = first_match(machine, check->targets, true);
         if (check->match) return;

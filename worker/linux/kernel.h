@@ -18,6 +18,10 @@ static inline int kernel_error(struct value result) {
     return !result.expr && result.bits > (uint64_t)-4096 ? (int)-result.bits : 0;
 }
 
+/* A call may leave a signal's handler due; one that kills does so at once. After call_return, this enters the
+ * handlers. The action must have SA_RESTORER, with a restorer that makes the call KERNEL_SIGRETURN. */
+void kernel_deliver_signals(struct machine *machine);
+
 /* What a descriptor reads from, for looking ahead with no copy and no fork. */
 struct kernel_stream {
     uint64_t address;      /* of byte 0, in private memory */

@@ -17,6 +17,10 @@ void process_system_call(struct machine *machine);
 /* Enters the guest's handler for a fault at machine->address. False if the signal kills it instead. */
 bool process_handle_fault(struct machine *machine, int signal);
 
+/* Brings CHANNEL_BUFFERED up to date with the stdout buffer of the real C library, if there is one. It may be
+ * called between any two steps. Cheap, and never forks. */
+void process_mirror_output(struct machine *machine);
+
 /* Fills in the outcome's inputs from the path's model, allocating in `arena`. */
 void process_report_inputs(Pb__Outcome *outcome, const Pb__JobSpec *spec, const struct path *path,
                            struct arena *arena);

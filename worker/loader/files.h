@@ -7,9 +7,6 @@
 /* File 0 is the executable. The job's libraries follow; the first of them is the guest's loader. */
 enum { FILE_EXECUTABLE, FILE_LOADER };
 
-/* Where the guest starts, which relative paths are relative to. */
-#define PROGRAM_WORKING_FOLDER "/home/user"
-
 struct program_file {
     char *path; /* in the guest */
     const struct blob *blob;

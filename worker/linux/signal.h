@@ -1,0 +1,36 @@
+/* Signals. The only senders are the guest itself, its faults, its alarm and its pipes. */
+#pragma once
+
+#include "worker/linux/request.h"
+
+enum {
+    SIGNAL_KILL = 9,
+    SIGNAL_SEGV = 11,
+    SIGNAL_PIPE = 13,
+    SIGNAL_ALARM = 14,
+    SIGNAL_STOP = 19,
+    SIGNAL_COUNT = 64,
+};
+
+enum {
+    ACTION_ON_STACK = 0x08000000,
+    ACTION_HAS_RESTORER = 0x04000000,
+    ACTION_NO_DEFER = 0x40000000,
+    ACTION_RESET = INT32_MIN,
+};
+
+struct signal_action {
+    uint64_t handler, flags, restorer, mask;
+};
+
+static inline uint64_t signal_bit(int signal) { return UINT64_C(1) << (signal - 1); }
+
+/* Kills the guest, or leaves the signal pending. True if a handler is now due. */
+bool signal_send(struct machine *machine, int signal);
+void signal_block(struct machine *machine, uint64_t signals);
+/* Whether the stack pointer is on the stack that sigaltstack gave. */
+bool signal_is_on_own_stack(struct machine *machine);
+
+/* Saves the registers on the stack and enters the handler. */
+void signal_frame_enter(struct machine *machine, int signal, const struct signal_action *action,
+                        bool is_fault);
