@@ -20,6 +20,10 @@ bool libc_uses_heap(const struct program *program);
  */
 void libc_start(struct machine *machine);
 
+/* Before a guest that has been killed is reported: prints what glibc would by now have flushed. Never forks.
+ */
+void libc_settle_output(struct machine *machine);
+
 /* The summary that runs in place of the code at `address`, or NULL. With summaries these are the imports and
  * their continuations; with the real library, its pure functions. The answer depends only on the job and on
  * what is mapped there. */

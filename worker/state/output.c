@@ -101,6 +101,12 @@ static struct value absence_at(const struct stream *stream, uint64_t cell) {
     return access_peek(stream->machine, absence_address(channel, cell), 1);
 }
 
+struct value output_buffered(struct machine *machine, uint64_t cell, struct value *present) {
+    struct stream stream = stream_of(machine, CHANNEL_BUFFERED, false);
+    *present = value_not(machine->pool, absence_at(&stream, cell));
+    return byte_at(&stream, cell);
+}
+
 static uint64_t first_unseen(const struct stream *stream) {
     const struct channel_position *printed = position_of(stream->machine, stream->channel);
     const struct channel_position *buffered = position_of(stream->machine, CHANNEL_BUFFERED);

@@ -19,6 +19,8 @@ void output_put(struct machine *machine, enum channel channel, struct value byte
 /* Appends bytes of memory, which the caller has checked. */
 void output_copy(struct machine *machine, enum channel channel, uint64_t address, uint64_t size);
 uint64_t output_cells(struct machine *machine, enum channel channel);
+/* A cell of CHANNEL_BUFFERED, counted from 0: its byte, and whether it is there. */
+struct value output_buffered(struct machine *machine, uint64_t cell, struct value *present);
 /* Moves the first `cells` of CHANNEL_BUFFERED to CHANNEL_STDOUT. */
 void output_flush(struct machine *machine, uint64_t cells);
 /* Empties CHANNEL_BUFFERED without printing it. */

@@ -1,0 +1,58 @@
+/* setjmp and longjmp. A jmp_buf holds, a word each, the registers that a callee preserves, the stack pointer,
+ * the return address, and whether the signal mask follows. */
+#include "worker/libc/summary.h"
+
+#include <signal.h>
+
+enum { STACK_WORD, ADDRESS_WORD, HAS_MASK_WORD, MASK_WORD, MASK_BYTES = 8 };
+
+static uint64_t field(const struct machine *machine, uint64_t buffer, unsigned word) {
+    return buffer + (uint64_t)(machine->arch->calls.saved_count + word) * word_bytes(machine);
+}
+
+static struct value load_word(struct machine *machine, uint64_t address) {
+    return access_load(machine, value_of(address), word_bytes(machine));
+}
+
+static void save(struct machine *machine, bool saves_mask) {
+    const struct arch_calls *calls = &machine->arch->calls;
+    uint64_t buffer = argument_pointer(machine, 0);
+    for (uint64_t i = 0; i < calls->saved_count; i++)
+        store_word(machine, buffer + i * word_bytes(machine), machine->registers[calls->saved[i]]);
+    store_word(machine, field(machine, buffer, ADDRESS_WORD), call_return_address(machine));
+    store_word(machine, field(machine, buffer, HAS_MASK_WORD), value_of(saves_mask));
+    if (saves_mask)
+        KERNEL_CALL(machine, KERNEL_SIGPROCMASK, value_of(SIG_BLOCK), value_of(0),
+                    value_of(field(machine, buffer, MASK_WORD)), value_of(MASK_BYTES));
+    return_zero(machine);
+    store_word(machine, field(machine, buffer, STACK_WORD), machine->registers[machine->arch->stack_pointer]);
+}
+
+static void run_plain_setjmp(struct machine *machine) { save(machine, false); }
+static void run_setjmp(struct machine *machine) { save(machine, true); }
+static void run_sigsetjmp(struct machine *machine) {
+    save(machine, machine_decide(machine, exceeds(machine, argument_int(machine, 1), 0)));
+}
+
+static void run_longjmp(struct machine *machine) {
+    const struct arch_calls *calls = &machine->arch->calls;
+    uint64_t buffer = argument_pointer(machine, 0);
+    struct value result = argument_int(machine, 1);
+    for (uint64_t i = 0; i < calls->saved_count; i++)
+        machine->registers[calls->saved[i]] = load_word(machine, buffer + i * word_bytes(machine));
+    machine->registers[machine->arch->stack_pointer] = load_word(machine, field(machine, buffer, STACK_WORD));
+    machine->registers[calls->result] = choose(machine, equals(machine, result, 0), value_of(1), result);
+    machine_jump(machine, load_word(machine, field(machine, buffer, ADDRESS_WORD)));
+    if (machine_decide(machine,
+                       exceeds(machine, load_word(machine, field(machine, buffer, HAS_MASK_WORD)), 0))) {
+        KERNEL_CALL(machine, KERNEL_SIGPROCMASK, value_of(SIG_SETMASK),
+                    value_of(field(machine, buffer, MASK_WORD)), value_of(0), value_of(MASK_BYTES));
+    }
+}
+
+const struct summary jump_summaries[] = {
+    {"_setjmp", run_plain_setjmp},  {"setjmp", run_setjmp},
+    {"__sigsetjmp", run_sigsetjmp}, {"longjmp", run_longjmp},
+    {"_longjmp", run_longjmp},      {"siglongjmp", run_longjmp},
+    {"__longjmp_chk", run_longjmp}, {0},
+};

@@ -1,0 +1,23 @@
+/* Reading an integer, for strtol and scanf alike. */
+#pragma once
+
+#include "worker/libc/scan.h"
+
+struct number_syntax {
+    unsigned base; /* 0 lets the prefix choose */
+    unsigned bits; /* of the result, which saturates */
+    bool is_signed;
+    bool allows_binary; /* the prefix 0b, as C23 has it */
+    uint64_t width;     /* the most bytes to read; 0 is any number */
+};
+
+struct number {
+    struct value value;
+    struct value is_valid, overflows; /* truth values */
+    struct value end;                 /* after the last digit; 0 if there is none */
+    struct value consumed;            /* also after a sign or a prefix that no digit follows */
+};
+
+struct value number_skip_space(struct source *source, struct value start);
+/* The number that begins at `start`, with no space before it. */
+struct number number_read(struct source *source, struct value start, struct number_syntax syntax);

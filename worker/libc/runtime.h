@@ -1,0 +1,106 @@
+/* The library's own places in the guest, and how a summary calls back into the program.
+ *
+ * The library has one area at a fixed address. It starts with the hooks: first the continuations, to which
+ * the guest's functions return when a summary has called them, and then one for each import, in the
+ * program's order. Then comes the data that the guest can point to. Stored
+ * states hold these addresses, so the lists below only ever grow at their ends. */
+#pragma once
+
+#include "worker/libc/summary.h"
+
+/* X(NAME, function) */
+#define CONTINUATIONS(X)                \
+    X(STARTING, process_go_on_starting) \
+    X(MAIN_RETURNED, process_end_main)  \
+    X(EXITING, process_go_on_exiting)   \
+    X(SORTING, sort_go_on_merging)      \
+    X(SEARCHING, sort_go_on_searching)  \
+    X(HANDLER_RETURNED, signal_return)  \
+    X(ABORTING, signal_go_on_aborting)
+
+enum continuation {
+#define X(NAME, function) CONTINUE_##NAME,
+    CONTINUATIONS(X)
+#undef X
+        CONTINUATION_COUNT
+};
+
+#define X(NAME, function) void function(struct machine *machine);
+CONTINUATIONS(X)
+#undef X
+
+/* The variables that a program may import. */
+enum variable {
+    VARIABLE_STDIN,
+    VARIABLE_STDOUT,
+    VARIABLE_STDERR,
+    VARIABLE_ENVIRON,
+    VARIABLE_OPTARG,
+    VARIABLE_OPTIND,
+    VARIABLE_OPTERR,
+    VARIABLE_OPTOPT,
+    VARIABLE_FULL_NAME,
+    VARIABLE_SHORT_NAME,
+    VARIABLE_COUNT
+};
+
+enum {
+    HOOK_BYTES = 16,
+    FIRST_IMPORT_HOOK = 64,
+    HOOK_LIMIT = 1 << 16,
+    STREAM_LIMIT = 1024, /* as many as a process has descriptors */
+    FILE_BYTES = 256,
+    MESSAGE_BYTES = 64,
+};
+
+/* Offsets in the area. */
+enum {
+    DATA_VARIABLES = HOOK_LIMIT * HOOK_BYTES, /* 8 bytes for each */
+    DATA_ERRNO = DATA_VARIABLES + 256,
+    DATA_CTYPE_POINTERS = DATA_ERRNO + 8, /* 8 bytes for each table */
+    DATA_LOCALE_NAME = DATA_ERRNO + 64,
+    DATA_FILES = DATA_VARIABLES + 1024,
+    DATA_CTYPE_TABLES = DATA_FILES + STREAM_LIMIT * FILE_BYTES,
+    DATA_MESSAGES = DATA_CTYPE_TABLES + 8192, /* one for each errno below 255, and one for the others */
+    DATA_END = DATA_MESSAGES + 256 * MESSAGE_BYTES,
+};
+
+/* All zero where a summary is bound in a program that runs its real library. */
+struct globals {
+    uint64_t variables[VARIABLE_COUNT]; /* their addresses */
+    uint64_t errno_address;
+    uint64_t main, legacy_init;
+    uint64_t own_environment; /* the array that setenv has allocated, if any */
+    uint32_t initialisers_run, finalisers_run, handler_count;
+    uint32_t stream_count; /* no stream from this number on has been used */
+    uint64_t next_option;  /* this and the next two are getopt's */
+    uint32_t first_operand, last_operand;
+    bool is_started;
+};
+
+/* Values, which may be symbolic, and so lie outside the record. */
+#define PRIVATE_EXIT_STATUS (PRIVATE_GLOBALS + 496)
+#define PRIVATE_NEXT_TOKEN (PRIVATE_GLOBALS + 504)
+
+/* Borrowed until the next call of the machine. */
+static inline const struct globals *globals_view(struct machine *machine) {
+    return access_view(machine, PRIVATE_GLOBALS, sizeof(struct globals));
+}
+static inline struct globals *globals_edit(struct machine *machine) {
+    return access_edit(machine, PRIVATE_GLOBALS, sizeof(struct globals));
+}
+
+static inline uint64_t runtime_base(const struct machine *machine) {
+    return word_bytes(machine) == 8 ? UINT64_C(0x7ffff7c00000) : UINT64_C(0xf7c00000);
+}
+/* Ends the path unless libc_start has run. */
+void runtime_require(struct machine *machine);
+/* These three require it. */
+uint64_t runtime_data(struct machine *machine, uint64_t offset);
+uint64_t runtime_variable(struct machine *machine, enum variable variable);
+uint64_t runtime_continuation(struct machine *machine, enum continuation continuation);
+
+/* False if the library has no variable of that name. */
+bool runtime_find_variable(const char *name, enum variable *variable);
+/* Whether an import is linked as NULL. */
+bool runtime_is_absent(const struct import *import);

@@ -1,0 +1,81 @@
+/* Finding summaries by name and by address. */
+#include "worker/libc/replacement.h"
+#include "worker/libc/runtime.h"
+
+static const struct summary *const tables[] = {
+#define X(name) name##_summaries,
+    SUMMARY_TABLES(X)
+#undef X
+};
+
+static const struct summary *find_in(const struct summary *table, const char *name) {
+    for (; table->name; table++)
+        if (table->name[0] == name[0] && strcmp(table->name, name) == 0) return table;
+    return NULL;
+}
+
+const struct summary *libc_summary(const char *name) {
+    const struct summary *summary = NULL;
+    for (size_t i = 0; !summary && i < G_N_ELEMENTS(tables); i++) summary = find_in(tables[i], name);
+    return summary;
+}
+
+const char *libc_missing_import(const struct program *program) {
+    size_t count = 0;
+    const struct import *imports = program_imports(program, &count);
+    for (size_t i = 0; i < count; i++) {
+        enum variable variable = 0;
+        const char *name = imports[i].name;
+        if (!runtime_is_absent(&imports[i]) && !runtime_find_variable(name, &variable) && !libc_summary(name))
+            return name;
+    }
+    return NULL;
+}
+
+bool libc_uses_heap(const struct program *program) {
+    static const char *const allocating[] = {"strdup",   "__strdup", "strndup",    "__strndup", "getline",
+                                             "getdelim", "asprintf", "__getdelim", "vasprintf", NULL};
+    size_t count = 0;
+    const struct import *imports = program_imports(program, &count);
+    for (size_t i = 0; i < count; i++)
+        if (find_in(heap_summaries, imports[i].name) || g_strv_contains(allocating, imports[i].name))
+            return true;
+    return false;
+}
+
+/* The number of the hook at `address`, or HOOK_LIMIT. */
+static uint64_t hook_number(const struct machine *machine, uint64_t address) {
+    uint64_t offset = address - runtime_base(machine);
+    return offset % HOOK_BYTES ? HOOK_LIMIT : MIN(offset / HOOK_BYTES, HOOK_LIMIT);
+}
+
+static const struct import *import_at(const struct machine *machine, uint64_t address) {
+    size_t count = 0;
+    const struct import *imports = program_imports(machine->program, &count);
+    uint64_t hook = hook_number(machine, address);
+    return hook < HOOK_LIMIT && hook - FIRST_IMPORT_HOOK < count ? &imports[hook - FIRST_IMPORT_HOOK] : NULL;
+}
+
+static void run_missing(struct machine *machine) {
+    char *name = g_strescape(import_at(machine, machine->address)->name, NULL);
+    const char *copy = arena_copy(&machine->scratch, name, strlen(name));
+    g_free(name);
+    machine_fail(machine, "there is no summary of %s: use --libc real", copy);
+}
+
+const struct summary *libc_hook_at(struct machine *machine, uint64_t address) {
+    static const struct summary missing = {"an import with no summary", run_missing};
+    static const struct summary continuations[] = {
+#define X(NAME, function) {#function, function},
+        CONTINUATIONS(X)
+#undef X
+    };
+    if (program_spec(machine->program)->libc != PB__LIBC_MODE__LIBC_SUMMARY)
+        return replacement_at(machine, address);
+    if (hook_number(machine, address) < CONTINUATION_COUNT)
+        return &continuations[hook_number(machine, address)];
+    const struct import *import = import_at(machine, address);
+    if (!import) return NULL;
+    const struct summary *summary = libc_summary(import->name);
+    return summary ? summary : &missing;
+}
