@@ -19,3 +19,6 @@ foreach(folder ${folders})
     add_test(NAME ${folder}_${name} COMMAND ${folder}_${name})
   endforeach()
 endforeach()
+
+# Rewriting is checked against Z3.
+target_link_libraries(expr_rewrite_test PRIVATE warren_solver)

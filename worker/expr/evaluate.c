@@ -15,6 +15,10 @@ struct expr_evaluator {
     struct expr_walk walk;
 };
 
+uint8_t expr_model_of_array(const void *context, uint32_t variable) {
+    return ((const uint8_t *)context)[variable];
+}
+
 struct expr_evaluator *expr_evaluator_new(const struct expr_pool *pool) {
     struct expr_evaluator *evaluator = g_new0(struct expr_evaluator, 1);
     evaluator->pool = pool;

@@ -8,6 +8,8 @@
 
 /* Gives the value of a variable. It must not use the evaluator. */
 typedef uint8_t expr_model(const void *context, uint32_t variable);
+/* The model whose context is an array with a byte for each variable. */
+expr_model expr_model_of_array;
 
 struct expr_evaluator;
 

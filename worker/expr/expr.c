@@ -5,14 +5,6 @@
 #include <assert.h>
 #include <string.h>
 
-/* Limits for one outermost constructor, which keep its time and stack constant whatever the term. */
-enum {
-    DESCENT_MAX_NESTING = 80,
-    DESCENT_MAX_STEPS = 400,
-    REWRITE_MAX_NESTING = 128,
-    REWRITE_MAX_STEPS = 2000,
-};
-
 /* Requests that are not operations of nodes. The operands of WITHIN are the term, `first` and `span`. */
 enum { REQUEST_SLICE = 100, REQUEST_WITHIN };
 

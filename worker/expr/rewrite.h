@@ -15,6 +15,14 @@
 
 #include "worker/expr/pool.h"
 
+/* Limits for one outermost constructor, which keep its time and stack constant whatever the term. */
+enum {
+    DESCENT_MAX_NESTING = 80,
+    DESCENT_MAX_STEPS = 400,
+    REWRITE_MAX_NESTING = 128,
+    REWRITE_MAX_STEPS = 2000,
+};
+
 /* Tries a rule, and returns its result if it has one. */
 #define TRY(rule)                          \
     do {                                   \
@@ -79,7 +87,8 @@ const struct expr *rewrite_equal_sums(struct expr_pool *pool, const struct expr 
 /* rewrite_divide.c */
 const struct expr *rewrite_division(struct expr_pool *pool, enum operation operation, const struct expr *a,
                                     const struct expr *b);
-/* Division by a constant as compilers write it: a slice of a product, and a difference. */
+
+/* rewrite_reciprocal.c: for a slice, and for a difference. */
 const struct expr *rewrite_reciprocal(struct expr_pool *pool, const struct expr *a, unsigned lowest,
                                       unsigned width);
 const struct expr *rewrite_signed_reciprocal(struct expr_pool *pool, const struct expr *a,

@@ -1,8 +1,5 @@
-/* Rules for division. Compilers divide by multiplying with a reciprocal; turning that back gives quotients
- * and remainders their tight bounds, which keeps the tables that they index small. */
+/* Rules for division and remainder. */
 #include "worker/expr/rewrite.h"
-
-typedef unsigned __int128 product;
 
 static const struct expr *narrow_unsigned(struct expr_pool *pool, enum operation operation,
                                           const struct expr *a, const struct expr *b) {
@@ -51,49 +48,4 @@ const struct expr *rewrite_division(struct expr_pool *pool, enum operation opera
         return expr_binary(pool, operation == OP_SDIV ? OP_UDIV : OP_UREM, a, b);
     if (a->width > 1 && is_value(b, 1)) return operation == OP_SDIV ? a : expr_constant(pool, a->width, 0);
     return narrow_signed(pool, operation, a, b);
-}
-
-/* The d for which x * multiplier >> shift is x / d for all x up to `greatest`, or 0. The multiplier is above
- * 2^shift / d by some error, and all is well while the errors add up to less than one step. */
-static uint64_t divisor_of(uint64_t multiplier, unsigned shift, uint64_t greatest) {
-    if (multiplier < 3 || shift > 127) return 0;
-    product one = (product)1 << shift, divisor = one / multiplier + 1;
-    if (divisor < 3 || divisor > greatest) return 0;
-    return (divisor * multiplier - one) * greatest < one ? (uint64_t)divisor : 0;
-}
-
-const struct expr *rewrite_reciprocal(struct expr_pool *pool, const struct expr *a, unsigned lowest,
-                                      unsigned width) {
-    bool is_high = is_with_constant(a, OP_UMULH);
-    if (!is_high && !is_with_constant(a, OP_MUL)) return NULL;
-    const struct expr *x = a->operands[0];
-    if (!is_high && (product)x->high * right_constant(a) > bits_mask(a->width)) return NULL;
-    if (lowest + width < bits_length(a->high)) return NULL;
-    uint64_t divisor = divisor_of(right_constant(a), lowest + (is_high ? a->width : 0), x->high);
-    return divisor ? expr_resize(pool, OP_ZEXT, expr_with(pool, OP_UDIV, x, divisor), width) : NULL;
-}
-
-/* (x * multiplier >> shift) - (x >> its sign), with signed shifts, rounds towards zero. */
-const struct expr *rewrite_signed_reciprocal(struct expr_pool *pool, const struct expr *a,
-                                             const struct expr *b) {
-    if (!is(b, OP_SEXT) || b->operands[0]->width != 1) return NULL;
-    const struct expr *whole = is(a, OP_SEXT) ? a->operands[0] : a;
-    unsigned shift = 0, kept = whole->width;
-    if (is(whole, OP_EXTRACT)) {
-        shift = (unsigned)whole->parameter;
-        whole = whole->operands[0];
-    }
-    bool is_high = is_with_constant(whole, OP_SMULH);
-    if ((!is_high && !is_with_constant(whole, OP_MUL)) || whole->operands[1]->signed_low <= 0) return NULL;
-    const struct expr *x = whole->operands[0];
-    uint64_t multiplier = right_constant(whole), magnitude = bits_sign(facts_signed_bits(x));
-    if (!is_high && (product)magnitude * multiplier >= bits_sign(whole->width)) return NULL;
-    if (shift + kept < facts_signed_bits(whole) || expr_sign_bit(pool, x) != b->operands[0]) return NULL;
-    uint64_t divisor = divisor_of(multiplier, shift + (is_high ? whole->width : 0), magnitude - 1);
-    /* Below zero the errors may add up to a whole step, but there is one number more. */
-    if (!divisor ||
-        ((product)divisor * multiplier - ((product)1 << (shift + (is_high ? whole->width : 0)))) * magnitude >
-            (product)1 << (shift + (is_high ? whole->width : 0)))
-        return NULL;
-    return expr_resize(pool, OP_SEXT, expr_with(pool, OP_SDIV, x, divisor), a->width);
 }

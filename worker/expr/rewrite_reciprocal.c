@@ -1,0 +1,112 @@
+/* Compilers divide by a constant by multiplying with its reciprocal. Turning that back into a division gives
+ * quotients and remainders their tight bounds, which keeps the tables that they index small. */
+#include "worker/expr/rewrite.h"
+
+enum { SCALING_MAX_NESTING = 6, SCALING_MAX_SHIFT = 126 };
+
+/* The integer x * multiplier / 2^shift, rounded down. `extension` says how terms are read as integers. */
+struct scaling {
+    enum operation extension;
+    const struct expr *x;
+    __int128 multiplier;
+    unsigned shift;
+};
+
+static const struct expr *unextended(const struct expr *term, enum operation extension) {
+    return is(term, extension) ? term->operands[0] : term;
+}
+
+static unsigned bits_of_x(const struct scaling *scaling) {
+    return scaling->extension == OP_SEXT ? facts_signed_bits(scaling->x) : facts_unsigned_bits(scaling->x);
+}
+
+static bool fits(const struct scaling *scaling, unsigned width) {
+    __int128 magnitude = scaling->multiplier < 0 ? -scaling->multiplier : scaling->multiplier;
+    unsigned length =
+        magnitude >> 64 ? 64 + bits_length((uint64_t)(magnitude >> 64)) : bits_length((uint64_t)magnitude);
+    return scaling->shift <= SCALING_MAX_SHIFT && bits_of_x(scaling) + length <= width + scaling->shift;
+}
+
+static bool is_scaling(const struct expr *term, struct scaling *scaling, unsigned nesting);
+
+static bool is_product(const struct expr *term, struct scaling *scaling) {
+    bool is_signed = scaling->extension == OP_SEXT;
+    if (!is_with_constant(term, OP_MUL) && !is_with_constant(term, is_signed ? OP_SMULH : OP_UMULH))
+        return false;
+    scaling->x = unextended(term->operands[0], scaling->extension);
+    scaling->multiplier =
+        is_signed ? (__int128)term->operands[1]->signed_low : (__int128)right_constant(term);
+    scaling->shift = is(term, OP_MUL) ? 0 : term->width;
+    return true;
+}
+
+/* A multiplier that is one bit too long is made up for by adding x to t, a scaling of x. Without a sign that
+ * could overflow, and is written as (x - t) / 2 + t. */
+static bool is_corrected(const struct expr *t, const struct expr *rest, struct scaling *scaling,
+                         unsigned nesting) {
+    bool halves = scaling->extension == OP_ZEXT;
+    if (halves) {
+        const struct expr *half = unextended(rest, OP_ZEXT);
+        if (!is(half, OP_EXTRACT) || half->parameter != 1 || half->width + 1 != t->width) return false;
+        const struct expr *difference = half->operands[0];
+        if (!is(difference, OP_SUB) || difference->operands[1] != t) return false;
+        rest = difference->operands[0];
+    }
+    if (!is_scaling(t, scaling, nesting) || scaling->x != unextended(rest, scaling->extension)) return false;
+    __int128 one = (__int128)1 << scaling->shift;
+    if (scaling->shift > 64 || scaling->multiplier >= one) return false;
+    scaling->multiplier += one;
+    scaling->shift += halves;
+    return true;
+}
+
+static bool is_scaling(const struct expr *term, struct scaling *scaling, unsigned nesting) {
+    if (nesting++ == SCALING_MAX_NESTING) return false;
+    term = unextended(term, scaling->extension);
+    const struct expr *a = term->operands[0], *b = term->operands[1];
+    if (is(term, OP_EXTRACT)) {
+        if (!is_scaling(a, scaling, nesting)) return false;
+        scaling->shift += (unsigned)term->parameter;
+    } else if (is(term, OP_ADD)) {
+        if (!is_corrected(a, b, scaling, nesting) && !is_corrected(b, a, scaling, nesting)) return false;
+    } else if (!is_product(term, scaling)) {
+        return false;
+    }
+    return fits(scaling, term->width);
+}
+
+/* The d for which the scaling is x / d, or 0. The multiplier is a little above 2^shift / d, and all is well
+ * while those errors add up to less than one step; below zero, to at most one. */
+static uint64_t divisor_of(const struct scaling *scaling) {
+    if (scaling->multiplier < 3 || scaling->x->width > 64) return 0;
+    bool is_signed = scaling->extension == OP_SEXT;
+    uint64_t greatest = is_signed ? bits_sign(bits_of_x(scaling)) : scaling->x->high;
+    __int128 one = (__int128)1 << scaling->shift, divisor = one / scaling->multiplier + 1, errors;
+    if (divisor < 3 || divisor >= greatest) return 0;
+    if (__builtin_mul_overflow(divisor * scaling->multiplier - one, greatest, &errors)) return 0;
+    return errors < one + is_signed ? (uint64_t)divisor : 0;
+}
+
+static const struct expr *quotient(struct expr_pool *pool, const struct scaling *scaling, unsigned width) {
+    uint64_t divisor = divisor_of(scaling);
+    if (!divisor) return NULL;
+    const struct expr *result =
+        expr_with(pool, scaling->extension == OP_SEXT ? OP_SDIV : OP_UDIV, scaling->x, divisor);
+    return expr_resize(pool, scaling->extension, result, width);
+}
+
+const struct expr *rewrite_reciprocal(struct expr_pool *pool, const struct expr *a, unsigned lowest,
+                                      unsigned width) {
+    struct scaling scaling = {.extension = OP_ZEXT};
+    if (!is_scaling(a, &scaling, 0)) return NULL;
+    scaling.shift += lowest;
+    return fits(&scaling, width) ? quotient(pool, &scaling, width) : NULL;
+}
+
+/* Taking away the sign of x turns rounding down into rounding towards zero. */
+const struct expr *rewrite_signed_reciprocal(struct expr_pool *pool, const struct expr *a,
+                                             const struct expr *b) {
+    struct scaling scaling = {.extension = OP_SEXT};
+    if (!is(b, OP_SEXT) || b->operands[0]->width != 1 || !is_scaling(a, &scaling, 0)) return NULL;
+    return expr_sign_bit(pool, scaling.x) == b->operands[0] ? quotient(pool, &scaling, a->width) : NULL;
+}
