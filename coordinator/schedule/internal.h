@@ -64,7 +64,7 @@ struct scheduler {
     GQueue by_age, idle;
     GPtrArray *addressed; /* the sessions that are owed a standing */
     GPtrArray *shares;
-    double front; /* no share's `used` stays below this, so that none saves up a claim */
+    double front; /* no share's `used` stays far below this, so that none saves up a claim */
 };
 
 /* sessions.c */

@@ -12,6 +12,7 @@
 enum {
     QUANTUM_MICROSECONDS = 200000, /* about the time between a busy worker's results */
     ASKED_PER_IDLE_WORKER = 2,     /* to share, since some have nothing to give */
+    LEEWAY_QUANTA = 3,
     URGENT_GRANT = 64,
 };
 
@@ -55,7 +56,7 @@ void scheduler_free(struct scheduler *scheduler) {
 void scheduler_admit(struct scheduler *scheduler, struct job *job) {
     if (job->share || status_phase(job) != PB__PHASE__PHASE_RUNNING) return;
     job->share = g_new(struct share, 1);
-    *job->share = (struct share){.job = job, .used = scheduler->front};
+    *job->share = (struct share){.job = job, .used = -INFINITY};
     g_ptr_array_add(scheduler->shares, job->share);
 }
 
@@ -93,6 +94,16 @@ static double outlook(const struct share *share, int change) {
     return share->used + cost(share, workers * QUANTUM_MICROSECONDS);
 }
 
+/* A job may lag or lead by a few of its own quanta, so that it can win a worker whatever the weights are. */
+static void charge(struct scheduler *scheduler, struct share *share, int64_t elapsed) {
+    double workers = share->sessions.length;
+    double leeway = cost(share, LEEWAY_QUANTA * QUANTUM_MICROSECONDS);
+    share->used = MAX(share->used, scheduler->front - leeway) + cost(share, workers * (double)elapsed);
+    if (!share->sessions.length) return;
+    share->job->record->microseconds += elapsed;
+    scheduler->front = MAX(scheduler->front, share->used - workers * leeway);
+}
+
 static void pass_time(struct scheduler *scheduler, int64_t now) {
     int64_t elapsed =
         scheduler->last_now ? CLAMP(now - scheduler->last_now, 0, scheduler->lease_microseconds / 4) : 0;
@@ -100,13 +111,7 @@ static void pass_time(struct scheduler *scheduler, int64_t now) {
     scheduler->clock += elapsed;
     for (guint i = scheduler->shares->len; i-- > 0;) {
         struct share *share = scheduler->shares->pdata[i];
-        double workers = share->sessions.length;
-        share->used = MAX(share->used, scheduler->front) + cost(share, workers * (double)elapsed);
-        if (share->sessions.length) {
-            share->job->record->microseconds += elapsed;
-            scheduler->front =
-                MAX(scheduler->front, share->used - cost(share, workers * 4 * QUANTUM_MICROSECONDS));
-        }
+        charge(scheduler, share, elapsed);
         if (status_phase(share->job) != PB__PHASE__PHASE_RUNNING) scheduler_dismiss(scheduler, share->job);
     }
 }
