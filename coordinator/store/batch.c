@@ -35,6 +35,7 @@ bool store_explain(const struct store *store, int result, GError **error) {
     case RESULT_FAULT: return set_damage(store, "a page of data.mdb makes no sense", error);
     case RESULT_CHECKSUM: return set_damage(store, "a record does not match its checksum", error);
     case RESULT_ORDER: return set_damage(store, "records are missing or out of order", error);
+    case RESULT_STALE: return set_damage(store, "its latest changes are missing", error);
     case MDB_NOTFOUND: return set_damage(store, "a record is missing", error);
     default: break;
     }
@@ -174,6 +175,24 @@ static int abort_transaction(void *context) {
     return 0;
 }
 
+/* The number of each commit is also kept beside the tables' roots, where an older set of roots would show. */
+#define SEAL_KEY ((MDB_val){sizeof "commits" - 1, "commits"})
+
+static int seal(void *context) {
+    const struct store *store = context;
+    uint64_t commits = GUINT64_TO_BE(mdb_txn_id(store->batch));
+    return mdb_put(store->batch, store->roots, &SEAL_KEY, &(MDB_val){sizeof commits, &commits}, 0);
+}
+
+int store_check_seal(const struct store *store) {
+    uint64_t commits = mdb_txn_id(store->batch) - 1;
+    uint64_t expected = GUINT64_TO_BE(commits);
+    MDB_val sealed;
+    bool is_latest = commits >= store->folder.commits && mdb_get(store->batch, store->roots, &SEAL_KEY, &sealed) == 0 &&
+                     sealed.mv_size == sizeof expected && memcmp(sealed.mv_data, &expected, sizeof expected) == 0;
+    return is_latest ? 0 : RESULT_STALE;
+}
+
 static int commit_transaction(void *context) { return mdb_txn_commit(context); }
 
 void store_abort(struct store *store) {
@@ -197,6 +216,7 @@ static void record_commit(struct store *store) {
 }
 
 bool store_commit(struct store *store, GError **error) {
+    if (!store->failure && store->batch_size) store_explain(store, store_guarded(seal, store), &store->failure);
     if (!store->failure && store->batch)
         store_explain(store, store_guarded(commit_transaction, g_steal_pointer(&store->batch)),
                       &store->failure);

@@ -54,6 +54,8 @@ static int open_tables(void *context) {
     fcntl(data, F_SETFD, FD_CLOEXEC);
 
     result = mdb_txn_begin(store->environment, NULL, 0, &store->batch);
+    if (!result) result = mdb_dbi_open(store->batch, NULL, 0, &store->roots);
+    if (!result && !store->folder.draft) result = store_check_seal(store);
     for (size_t i = 0; !result && i < TABLE_COUNT; i++)
         result = mdb_dbi_open(store->batch, table_names[i], store->folder.draft ? MDB_CREATE : 0,
                               &store->tables[i]);
@@ -61,8 +63,6 @@ static int open_tables(void *context) {
 }
 
 static bool check_existing(struct store *store, GError **error) {
-    if (mdb_txn_id(store->batch) <= store->folder.commits)
-        store_report_damage(store, "its latest changes are missing");
     return store_commit(store, error) &&
            (store->folder.data_size > VERIFIED_SIZE || store_verify(store, error));
 }

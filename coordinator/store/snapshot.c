@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { FREE_PAGES_TABLE = 0, FIRST_DATA_PAGE = 2 };
+enum { FREE_PAGES_TABLE = 0, FIRST_DATA_PAGE = 2, SMALLEST_PAGE = 4096 };
 
 struct snapshot {
     struct store *store;
@@ -12,6 +12,7 @@ struct snapshot {
     enum table table;
     size_t rows_seen; /* in this table */
     struct row row;
+    uintptr_t page; /* where `row` was */
 };
 
 struct snapshot *snapshot_open(struct store *store) {
@@ -29,10 +30,21 @@ void snapshot_close(struct snapshot *snapshot) {
     g_free(snapshot);
 }
 
+/* A walk does not use the keys in the tree's inner pages. They are right if a search finds both neighbours at
+ * each border between pages. */
+static bool is_found_by_search(const struct snapshot *snapshot, MDB_val key) {
+    MDB_val value;
+    return mdb_get(snapshot->transaction, snapshot->store->tables[snapshot->table], &key, &value) == 0;
+}
+
 static int accept_row(struct snapshot *snapshot, const MDB_val *key, const MDB_val *value) {
     MDB_val previous = {snapshot->row.key.size, snapshot->row.key.bytes};
     MDB_dbi table = snapshot->store->tables[snapshot->table];
-    if (snapshot->rows_seen++ && mdb_cmp(snapshot->transaction, table, &previous, key) >= 0)
+    bool is_at_border = snapshot->page != (uintptr_t)key->mv_data / SMALLEST_PAGE;
+    snapshot->page = (uintptr_t)key->mv_data / SMALLEST_PAGE;
+    if (snapshot->rows_seen++ &&
+        (mdb_cmp(snapshot->transaction, table, &previous, key) >= 0 ||
+         (is_at_border && !(is_found_by_search(snapshot, previous) && is_found_by_search(snapshot, *key)))))
         return RESULT_ORDER;
     return store_verify_row(snapshot->table, key, value, &snapshot->row);
 }
