@@ -187,9 +187,14 @@ static int seal(void *context) {
 int store_check_seal(const struct store *store) {
     uint64_t commits = mdb_txn_id(store->batch) - 1;
     uint64_t expected = GUINT64_TO_BE(commits);
+    const struct extent *marked = &store->folder.extent;
+    MDB_envinfo information;
+    mdb_env_info(store->environment, &information);
+    if (commits == marked->commits && information.me_last_pgno != marked->last_page) return RESULT_FAULT;
     MDB_val sealed;
-    bool is_latest = commits >= store->folder.commits && mdb_get(store->batch, store->roots, &SEAL_KEY, &sealed) == 0 &&
-                     sealed.mv_size == sizeof expected && memcmp(sealed.mv_data, &expected, sizeof expected) == 0;
+    bool is_latest =
+        commits >= marked->commits && mdb_get(store->batch, store->roots, &SEAL_KEY, &sealed) == 0 &&
+        sealed.mv_size == sizeof expected && memcmp(sealed.mv_data, &expected, sizeof expected) == 0;
     return is_latest ? 0 : RESULT_STALE;
 }
 
@@ -208,7 +213,9 @@ static void record_commit(struct store *store) {
     struct stat status;
     mdb_env_info(store->environment, &information);
     mdb_env_get_fd(store->environment, &data);
-    if (fstat(data, &status) == 0) folder_record(&store->folder, information.me_last_txnid, status.st_size);
+    if (fstat(data, &status) == 0)
+        folder_record(&store->folder,
+                      (struct extent){information.me_last_txnid, information.me_last_pgno, status.st_size});
     if (store->is_durable && !store->has_tried_reserve) {
         store->has_tried_reserve = true;
         folder_reserve(&store->folder, ROOM_TO_GO_ON);
@@ -216,7 +223,8 @@ static void record_commit(struct store *store) {
 }
 
 bool store_commit(struct store *store, GError **error) {
-    if (!store->failure && store->batch_size) store_explain(store, store_guarded(seal, store), &store->failure);
+    if (!store->failure && store->batch_size)
+        store_explain(store, store_guarded(seal, store), &store->failure);
     if (!store->failure && store->batch)
         store_explain(store, store_guarded(commit_transaction, g_steal_pointer(&store->batch)),
                       &store->failure);

@@ -22,7 +22,7 @@ enum { FORMAT_VERSION = 1, RESERVE_SIZE = 2 << 20, LOCK_ATTEMPTS = 100, LOCK_RET
 /* Numbers are little-endian. */
 struct mark {
     char magic[16];
-    uint64_t version, commits, data_size, checksum;
+    uint64_t version, commits, last_page, data_size, checksum;
 };
 
 static uint64_t mark_checksum(const struct mark *mark) {
@@ -47,12 +47,13 @@ static bool read_mark(struct folder *folder, GError **error) {
         return error_set(error, ERROR_INPUT,
                          "the store %s has format %" G_GUINT64_FORMAT ", but this program reads format %d",
                          folder->path, GUINT64_FROM_LE(mark.version), FORMAT_VERSION);
-    folder->commits = GUINT64_FROM_LE(mark.commits);
-    folder->data_size = GUINT64_FROM_LE(mark.data_size);
+    folder->extent = (struct extent){GUINT64_FROM_LE(mark.commits), GUINT64_FROM_LE(mark.last_page),
+                                     GUINT64_FROM_LE(mark.data_size)};
 
     struct stat data;
     if (fstatat(folder->descriptor, DATA, &data, 0) != 0) return damage(folder, DATA " is missing", error);
-    return (uint64_t)data.st_size >= folder->data_size || damage(folder, DATA " has been cut short", error);
+    return (uint64_t)data.st_size >= folder->extent.data_size ||
+           damage(folder, DATA " has been cut short", error);
 }
 
 static bool is_empty(const char *path) {
@@ -113,13 +114,16 @@ void folder_close(struct folder *folder) {
 
 void folder_forget_readers(const struct folder *folder) { unlinkat(folder->descriptor, READERS, 0); }
 
-void folder_record(struct folder *folder, uint64_t commits, uint64_t data_size) {
-    struct mark mark = {MAGIC, GUINT64_TO_LE(FORMAT_VERSION), GUINT64_TO_LE(commits),
-                        GUINT64_TO_LE(data_size), 0};
+void folder_record(struct folder *folder, struct extent extent) {
+    struct mark mark = {MAGIC,
+                        GUINT64_TO_LE(FORMAT_VERSION),
+                        GUINT64_TO_LE(extent.commits),
+                        GUINT64_TO_LE(extent.last_page),
+                        GUINT64_TO_LE(extent.data_size),
+                        0};
     mark.checksum = mark_checksum(&mark);
-    folder->data_size = data_size;
     /* A mark that lags behind the data is sound, so this needs no flush, and may even fail. */
-    if (pwrite(folder->mark, &mark, sizeof mark, 0) == sizeof mark) folder->commits = commits;
+    if (pwrite(folder->mark, &mark, sizeof mark, 0) == sizeof mark) folder->extent = extent;
 }
 
 static bool flush_parent(const struct folder *folder) {

@@ -7,11 +7,16 @@
 
 #include "coordinator/store/store.h"
 
+/* How far the data file has got. None of these ever falls. */
+struct extent {
+    uint64_t commits, last_page, data_size;
+};
+
 struct folder {
     char *path;
     int descriptor, mark;
     const char *draft; /* the mark's name, until it is published */
-    uint64_t commits, data_size;
+    struct extent extent;
 };
 
 /* Close it even on failure. */
@@ -19,7 +24,7 @@ bool folder_open(struct folder *folder, const char *path, enum store_mode mode, 
 void folder_close(struct folder *folder);
 /* Once LMDB has opened the folder. No other process may use its table of readers, so that needs no name. */
 void folder_forget_readers(const struct folder *folder);
-void folder_record(struct folder *folder, uint64_t commits, uint64_t data_size);
+void folder_record(struct folder *folder, struct extent extent);
 /* Gives the mark its name, if it lacks it. */
 bool folder_publish(struct folder *folder, bool flush, GError **error);
 void folder_delete(const struct folder *folder);

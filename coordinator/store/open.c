@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 
 /* The map is only address space, so it is made larger than any disk once, and never grown. */
 #define LARGEST_MAP ((size_t)1 << 45)
@@ -40,13 +41,20 @@ static int open_environment(struct store *store, size_t map_size) {
     return result;
 }
 
+static bool can_map(size_t size) {
+    void *map = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return map != MAP_FAILED && munmap(map, size) == 0;
+}
+
 static int open_tables(void *context) {
     struct store *store = context;
     int result = ENOMEM;
     for (size_t size = LARGEST_MAP; result == ENOMEM && size >= SMALLEST_MAP; size /= 4)
         result = open_environment(store, size);
     /* The sizes that LMDB reads from its file are the only reason left for these. */
-    if (!store->folder.draft && (result == EINVAL || result == ENOENT)) return MDB_INVALID;
+    bool is_absurd = result == EINVAL || result == ENOENT ||
+                     (result == ENOMEM && can_map(store->folder.extent.data_size + 2 * SMALLEST_MAP));
+    if (is_absurd && !store->folder.draft) return MDB_INVALID;
     if (result) return result;
 
     int data = -1;
@@ -64,7 +72,7 @@ static int open_tables(void *context) {
 
 static bool check_existing(struct store *store, GError **error) {
     return store_commit(store, error) &&
-           (store->folder.data_size > VERIFIED_SIZE || store_verify(store, error));
+           (store->folder.extent.data_size > VERIFIED_SIZE || store_verify(store, error));
 }
 
 static bool finish_new(struct store *store, enum store_mode mode, GError **error) {
@@ -118,4 +126,4 @@ bool store_make_durable(struct store *store, GError **error) {
     return store->is_durable;
 }
 
-uint64_t store_size(const struct store *store) { return store->folder.data_size; }
+uint64_t store_size(const struct store *store) { return store->folder.extent.data_size; }

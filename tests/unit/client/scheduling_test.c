@@ -8,7 +8,8 @@
 #define SECONDS(count) ((int64_t)((count)*G_TIME_SPAN_SECOND))
 
 static const struct toy endless = {.depth = 40, .blocks = 1, .is_full = true, .block_microseconds = 1000};
-static const struct toy small = {.seed = 3, .depth = 7, .blocks = 1, .find_interval = 4, .block_microseconds = 500};
+static const struct toy small = {
+    .seed = 3, .depth = 7, .blocks = 1, .find_interval = 4, .block_microseconds = 500};
 
 static uint64_t submit(struct world *world, const struct toy *toy) {
     return world_submit(world, toy_job(toy, 0, &world->arena));
@@ -69,11 +70,13 @@ static void test_a_small_job_is_not_stuck_behind_a_large_one(void **state) {
 
 static void test_the_found_stash_ends_with_exactly_the_limit(void **state) {
     struct world *world = *state;
-    const struct toy rich = {.depth = 12, .blocks = 1, .is_full = true, .find_interval = 9, .block_microseconds = 100};
+    const struct toy rich = {
+        .depth = 12, .blocks = 1, .is_full = true, .find_interval = 9, .block_microseconds = 100};
     uint64_t surplus = 0;
     world_resize(world, 8);
     for (uint64_t limit = 1; limit < 200; limit += 13) {
-        const Pb__JobStatus *status = world_settle(world, world_submit(world, toy_job(&rich, limit, &world->arena)));
+        const Pb__JobStatus *status =
+            world_settle(world, world_submit(world, toy_job(&rich, limit, &world->arena)));
         assert_int_equal(status_stash(status, "found"), limit);
         assert_true(status->complete && status->verdict == PB__VERDICT__VERDICT_FOUND && !status->n_reasons);
         surplus += status_stash(status, "surplus");
@@ -84,7 +87,8 @@ static void test_the_found_stash_ends_with_exactly_the_limit(void **state) {
 
 static void test_only_the_state_that_kills_workers_is_given_up(void **state) {
     struct world *world = *state;
-    const struct toy toy = {.depth = 10, .blocks = 300000, .is_full = true, .poison = 0x2a5, .block_microseconds = 0};
+    const struct toy toy = {
+        .depth = 10, .blocks = 300000, .is_full = true, .poison = 0x2a5, .block_microseconds = 0};
     world_resize(world, 3);
     uint64_t job = submit(world, &toy);
     const Pb__JobStatus *status = world_settle(world, job);
@@ -161,7 +165,8 @@ static void test_each_limit_stops_a_job(void **state) {
     world_resize(world, 2);
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
         Pb__Submit *job = toy_job(&endless, 0, &world->arena);
-        uint64_t *const limits[] = {&job->settings->milliseconds, &job->settings->states, &job->settings->bytes};
+        uint64_t *const limits[] = {&job->settings->milliseconds, &job->settings->states,
+                                    &job->settings->bytes};
         *limits[i] = 2000;
         uint64_t id = world_submit(world, job);
         world_settle(world, id);
@@ -197,7 +202,8 @@ static void test_each_key_has_only_its_own_rights(void **state) {
         bool is_workers = strstr("pulse result death", field->name);
         assert_refused(world_ask(world, 0, &request), "refuses this key");
         if (strcmp(field->name, "read_blob") != 0)
-            assert_refused(world_ask(world, is_workers ? RIGHT_CLIENT : RIGHT_WORKER, &request), "refuses this key");
+            assert_refused(world_ask(world, is_workers ? RIGHT_CLIENT : RIGHT_WORKER, &request),
+                           "refuses this key");
     }
     assert_int_equal(world_status(world, job)->phase, PB__PHASE__PHASE_RUNNING);
 }
@@ -205,7 +211,18 @@ static void test_each_key_has_only_its_own_rights(void **state) {
 /* Each is wrong in one way, and comes under a live lease. */
 static void test_a_malformed_result_is_refused_whole(void **state) {
     struct world *world = *state;
-    enum { NO_TICKET, STRANGE_TICKET, CONSUMED_TWICE, NO_PARENT, NO_SUMMARY, NO_RECORD, NO_CATEGORY, NO_BLOB, FALSE_BLOB, WAYS };
+    enum {
+        NO_TICKET,
+        STRANGE_TICKET,
+        CONSUMED_TWICE,
+        NO_PARENT,
+        NO_SUMMARY,
+        NO_RECORD,
+        NO_CATEGORY,
+        NO_BLOB,
+        FALSE_BLOB,
+        WAYS
+    };
     uint8_t bytes[BLOB_ID_SIZE] = {1};
     ProtobufCBinaryData data = {sizeof bytes, bytes};
     world_resize(world, 1);

@@ -38,7 +38,9 @@ static struct key key_of(unsigned row) {
     return key;
 }
 
-static char *value_of(unsigned row) { return g_strnfill(row % 97 ? row % 200 : 9000, (char)('a' + row % 26)); }
+static char *value_of(unsigned row) {
+    return g_strnfill(row % 97 ? row % 200 : 9000, (char)('a' + row % 26));
+}
 
 static int set_up(void **state) {
     struct sample *sample = *state = g_new0(struct sample, 1);
@@ -135,9 +137,13 @@ static void spoil(uint8_t *data, size_t size, GRand *random) {
     case 1:
         for (size_t i = 0; i < PAGE; i++) page[i] = g_rand_int(random);
         break;
-    case 2: memmove(page, data + PAGE * (size_t)g_rand_int_range(random, 0, (gint32)(size / PAGE)), PAGE); break;
-    case 3: page[g_rand_int_range(random, 0, 32)] ^= bit; break;                            /* a page's header */
-    case 4: data[PAGE * g_rand_int_range(random, 0, 2) + g_rand_int_range(random, 0, 152)] ^= bit; break; /* the roots */
+    case 2:
+        memmove(page, data + PAGE * (size_t)g_rand_int_range(random, 0, (gint32)(size / PAGE)), PAGE);
+        break;
+    case 3: page[g_rand_int_range(random, 0, 32)] ^= bit; break; /* a page's header */
+    case 4:
+        data[PAGE * g_rand_int_range(random, 0, 2) + g_rand_int_range(random, 0, 152)] ^= bit;
+        break; /* the roots */
     default: page[g_rand_int_range(random, 0, PAGE)] ^= bit;
     }
 }
