@@ -286,6 +286,11 @@ struct word x86_flags_ask(struct lifter *lifter, enum x86_question question) {
     return ask(lifter, question | mode_of(lifter->arch));
 }
 
+struct word x86_flags_of_byte(struct lifter *lifter, struct word byte) {
+    struct thunk thunk = {.kind = LOGIC, .width = 8, .dep1 = term_of_word(byte)};
+    return term_word(all_flags(algebra_building(lifter->builder), &thunk));
+}
+
 static void put_thunk(struct lifter *lifter, uint64_t operation, struct word dep1) {
     builder_put(lifter->builder, X86_FAMILY_CC_OP, lifter_constant(lifter, operation));
     builder_put(lifter->builder, X86_FAMILY_CC_DEP1, dep1);

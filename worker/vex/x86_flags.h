@@ -23,6 +23,9 @@ enum x86_question {
 
 struct word x86_flags_ask(struct lifter *lifter, enum x86_question question);
 
+/* SF, ZF and PF, at their places, as a result of one byte sets them. */
+struct word x86_flags_of_byte(struct lifter *lifter, struct word byte);
+
 void x86_flags_set(struct lifter *lifter, struct word all_flags);
 /* Sets CF, and OF to something undefined. */
 void x86_flags_set_carry(struct lifter *lifter, struct word carry);

@@ -78,7 +78,13 @@ static bool is_retired(unsigned opcode) {
 static struct correction correct_one_byte(const struct x86_instruction *instruction) {
     unsigned opcode = instruction->opcode, extension = instruction->extension;
     bool through_carry = extension == 2 || extension == 3;
+    if (instruction->long_mode && is_retired(opcode)) return bare(x86_invalid);
     switch (opcode) {
+    case 0x27:
+    case 0x2f:
+    case 0x37:
+    case 0x3f: return bare(x86_adjust_decimal);
+    case 0xd4 ... 0xd5: return (struct correction){x86_change_base, false, 1};
     case 0x6c ... 0x6f: /* ins, outs */
     case 0xe4 ... 0xe7: /* in, out */
     case 0xec ... 0xef:
@@ -106,8 +112,8 @@ static struct correction correct_one_byte(const struct x86_instruction *instruct
             return with_modrm(instruction->in_memory ? x86_unsupported : x86_invalid);
         return with_modrm(extension == 7 ? x86_invalid : NULL);
     case 0x9a:
-    case 0xea: return bare(instruction->long_mode ? x86_invalid : x86_unsupported);
-    default: return bare(instruction->long_mode && is_retired(opcode) ? x86_invalid : NULL);
+    case 0xea: return bare(x86_unsupported);
+    default: return bare(NULL);
     }
 }
 
@@ -155,6 +161,8 @@ static struct correction correct_vector(const struct x86_instruction *instructio
     case 0x296 ... 0x29f:
     case 0x2a6 ... 0x2af:
     case 0x2b6 ... 0x2bf: return with_modrm(is_avx && has_66 ? x86_multiply_add : NULL);
+    case 0x2db ... 0x2df: return with_modrm(has_66 ? x86_aes : NULL);
+    case 0x3df: return with_immediate(has_66 ? x86_aes : NULL);
     case 0x360 ... 0x363: return with_immediate(has_66 ? x86_compare_strings : NULL);
     default: return correct_escaped(instruction);
     }

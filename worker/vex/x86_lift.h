@@ -15,6 +15,12 @@ x86_handler x86_translate;
 x86_handler x86_divide, x86_test_bit, x86_compare_exchange, x86_count_bits, x86_rotate_through_carry,
     x86_repeat;
 
+/* x86_decimal.c */
+x86_handler x86_adjust_decimal, x86_change_base;
+
+/* x86_aes.c */
+x86_handler x86_aes;
+
 /* x86_system.c */
 x86_handler x86_invalid, x86_privileged, x86_unsupported, x86_nothing, x86_trap, x86_interrupt,
     x86_system_call, x86_push_flags, x86_pop_flags, x86_read_segment, x86_cpuid, x86_read_clock;
