@@ -1,5 +1,5 @@
-/* Any bytes can be lifted and compiled, and no more of them are read than were given. The first byte chooses the
- * processor. */
+/* Any bytes can be lifted and compiled, and no more of them are read than were given. The first byte chooses
+ * the processor. */
 #include "worker/state/driver.h"
 #include "worker/vex/emit.h"
 #include "worker/vex/lift.h"

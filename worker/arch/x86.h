@@ -4,10 +4,10 @@
 #include "worker/arch/arch.h"
 #include "worker/arch/x86_family.h"
 
-#define X86_VECTOR(X, n)                                                                    \
-    X(YMM##n##_0, "ymm" #n ".0", NONE, 0, 8, 0)                                             \
-    X(YMM##n##_1, "ymm" #n ".1", NONE, 0, 8, 0) X(YMM##n##_2, "ymm" #n ".2", NONE, 0, 8, 0) \
-        X(YMM##n##_3, "ymm" #n ".3", NONE, 0, 8, 0)
+#define X86_VECTOR(X, n)                        \
+    X(YMM##n##_0, "ymm" #n ".0", NONE, 0, 8, 0) \
+    X(YMM##n##_1, "ymm" #n ".1", NONE, 0, 8, 0) \
+    X(YMM##n##_2, "ymm" #n ".2", NONE, 0, 8, 0) X(YMM##n##_3, "ymm" #n ".3", NONE, 0, 8, 0)
 
 /* As AMD64_REGISTERS. Segments have bases in place of descriptor tables. Vector instructions are lifted as
  * x86-64's, so VEX's own fields for them go unused. */

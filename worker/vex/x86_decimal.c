@@ -7,14 +7,16 @@
 static void set_flags(struct lifter *lifter, term carry, term adjust) {
     struct algebra in = algebra_building(lifter->builder);
     term of_result = term_of_word(x86_flags_of_byte(lifter, x86_get(lifter, X86_AX, 8)));
-    x86_flags_set(lifter, term_word(term_apply(in, OP_OR, 16, of_result, term_concat(in, adjust, 1, carry, X86_AF))));
+    x86_flags_set(lifter,
+                  term_word(term_apply(in, OP_OR, 16, of_result, term_concat(in, adjust, 1, carry, X86_AF))));
 }
 
 /* daa, das, aaa and aas. */
 void x86_adjust_decimal(struct lifter *lifter, const struct x86_instruction *instruction) {
     struct algebra in = algebra_building(lifter->builder);
     enum operation direction = instruction->opcode & 8 ? OP_SUB : OP_ADD;
-    term flags = term_of_word(x86_flags_ask(lifter, X86_ALL_FLAGS)), ax = term_of_word(x86_get(lifter, X86_AX, 16));
+    term flags = term_of_word(x86_flags_ask(lifter, X86_ALL_FLAGS)),
+         ax = term_of_word(x86_get(lifter, X86_AX, 16));
     term low = term_or(in, term_bit(in, flags, X86_AF), term_not(in, term_with(in, OP_ULT, 4, ax, 10)));
     bool is_unpacked = instruction->opcode >= 0x37;
     if (is_unpacked) {

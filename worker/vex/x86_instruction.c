@@ -15,7 +15,7 @@ static unsigned parse_prefixes(struct x86_instruction *instruction) {
         case 0xf0: instruction->lock = true; break;
         case 0xf2:
         case 0xf3: instruction->repeat = byte; break;
-        case 0x66: instruction->width = 16; break;
+        case 0x66: instruction->short_operand = true; break;
         case 0x67: instruction->short_address = true; break;
         case 0x64:
         case 0x65: instruction->segment = byte; break;
@@ -49,17 +49,17 @@ static const uint8_t *parse_avx_prefix(struct x86_instruction *instruction, cons
 }
 
 struct x86_instruction x86_parse(const uint8_t code[DECODER_WINDOW], bool long_mode) {
-    struct x86_instruction instruction = {
-        .code = code, .long_mode = long_mode, .width = 32, .vector_width = 128};
-    const uint8_t *at = code + parse_prefixes(&instruction);
-    instruction.selector = instruction.repeat ? instruction.repeat : instruction.width == 16 ? 0x66 : 0;
+    struct x86_instruction instruction = {.code = code, .long_mode = long_mode, .vector_width = 128};
+    instruction.prefix_count = parse_prefixes(&instruction);
+    const uint8_t *at = code + instruction.prefix_count;
+    instruction.selector = instruction.repeat ? instruction.repeat : instruction.short_operand ? 0x66 : 0;
     if (at[0] == 0x0f) {
         instruction.opcode = at[1] == 0x38 ? X86_0F38 : at[1] == 0x3a ? X86_0F3A : X86_0F;
         at += instruction.opcode == X86_0F ? 1 : 2;
     } else if ((at[0] == 0xc4 || at[0] == 0xc5) && (long_mode || at[1] >= 0xc0)) {
         at = parse_avx_prefix(&instruction, at);
     }
-    if (long_mode && instruction.rex & X86_REX_W) instruction.width = 64;
+    instruction.width = long_mode && instruction.rex & X86_REX_W ? 64 : instruction.short_operand ? 16 : 32;
     instruction.opcode |= at[0];
     instruction.modrm_position = at + 1 - code;
     bool is_bare = (instruction.opcode & ~X86_AVX) == (X86_0F | 0x77); /* alone among vector instructions */
@@ -90,18 +90,37 @@ unsigned x86_modrm_end(const struct x86_instruction *instruction) {
     return instruction->modrm_position + 1 + has_sib(instruction) + displacement_size(instruction);
 }
 
-unsigned x86_encode_for_long_mode(const struct x86_instruction *instruction, uint8_t code[DECODER_WINDOW]) {
-    unsigned position = instruction->modrm_position, added = 0;
-    memset(code, 0, DECODER_WINDOW);
-    if (instruction->in_memory) code[added++] = 0x67;
-    memcpy(code + added, instruction->code, position + 1);
-    /* What was an absolute address would be relative to the instruction pointer. */
-    if (!has_base(instruction) && !has_sib(instruction)) {
-        code[added + position] = (instruction->modrm & ~7U) | HAS_SIB;
-        code[++added + position] = NO_INDEX << 3 | NO_BASE;
+/* Whether f2 and f3 mean anything to the instruction. */
+static bool heeds_repeat(unsigned opcode) {
+    switch (opcode) {
+    case 0xa4 ... 0xa7:
+    case 0xaa ... 0xaf: return true;
+    case 0x140 ... 0x14f:
+    case 0x180 ... 0x1c1:
+    case 0x1c7 ... 0x1cf: return false;
+    default: return opcode >= X86_0F;
     }
-    memcpy(code + added + position + 1, instruction->code + position + 1, X86_MAX_LENGTH);
-    return added;
+}
+
+int x86_encode_plainly(const struct x86_instruction *instruction, bool for_long_mode,
+                       uint8_t code[DECODER_WINDOW]) {
+    bool widens = for_long_mode && !instruction->long_mode;
+    uint8_t *end = memset(code, 0, DECODER_WINDOW);
+    if (instruction->segment) *end++ = instruction->segment;
+    if (widens ? instruction->in_memory : instruction->short_address) *end++ = 0x67;
+    if (instruction->short_operand) *end++ = 0x66;
+    if (instruction->lock) *end++ = 0xf0;
+    if (instruction->repeat && heeds_repeat(instruction->opcode)) *end++ = instruction->repeat;
+    if (instruction->rex && instruction->opcode < X86_AVX) *end++ = instruction->rex;
+    end = mempcpy(end, instruction->code + instruction->prefix_count,
+                  instruction->modrm_position + 1 - instruction->prefix_count);
+    /* What was an absolute address would be relative to the instruction pointer. */
+    if (widens && !has_base(instruction) && !has_sib(instruction)) {
+        end[-1] = (instruction->modrm & ~7U) | HAS_SIB;
+        *end++ = NO_INDEX << 3 | NO_BASE;
+    }
+    memcpy(end, instruction->code + instruction->modrm_position + 1, X86_MAX_LENGTH);
+    return (int)(end - code) - instruction->modrm_position - 1;
 }
 
 unsigned x86_reg_field(const struct x86_instruction *instruction) {

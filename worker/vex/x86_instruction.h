@@ -13,7 +13,7 @@ enum x86_register { X86_AX, X86_CX, X86_DX, X86_BX, X86_SP, X86_BP, X86_SI, X86_
 struct x86_instruction {
     const uint8_t *code;
     bool long_mode;
-    bool lock, short_address;
+    bool lock, short_address, short_operand;
     uint8_t repeat;   /* 0, 0xf2 or 0xf3 */
     uint8_t selector; /* the prefix that selects among vector instructions: 0, 0x66, 0xf2 or 0xf3 */
     uint8_t segment;  /* 0, 0x64 or 0x65: the others have base 0 */
@@ -22,7 +22,7 @@ struct x86_instruction {
     uint8_t third_register;
     uint16_t vector_width;
     uint16_t opcode;
-    uint8_t modrm_position;
+    uint8_t prefix_count, modrm_position;
 
     /* The rest is meaningless if the opcode takes no ModRM byte. */
     uint8_t modrm;
@@ -33,8 +33,10 @@ struct x86_instruction {
 struct x86_instruction x86_parse(const uint8_t code[DECODER_WINDOW], bool long_mode);
 /* Where the immediate starts, or the instruction ends, if it has a ModRM byte. */
 unsigned x86_modrm_end(const struct x86_instruction *instruction);
-/* Writes the instruction as x86-64 encodes it. Returns how many bytes longer that is. */
-unsigned x86_encode_for_long_mode(const struct x86_instruction *instruction, uint8_t code[DECODER_WINDOW]);
+/* Writes the instruction without the prefixes that processors ignore, and if asked to as x86-64 encodes it.
+ * Returns how many bytes longer that is. */
+int x86_encode_plainly(const struct x86_instruction *instruction, bool for_long_mode,
+                       uint8_t code[DECODER_WINDOW]);
 
 static inline const struct x86_instruction *x86_current(const struct lifter *lifter) {
     return lifter->instruction;

@@ -152,6 +152,25 @@ void x86_compare_exchange(struct lifter *lifter, const struct x86_instruction *i
             builder_ite(builder, x86_flags_ask(lifter, X86_ZERO), before, builder_get(builder, accumulator)));
 }
 
+/* xadd of a register with itself leaves the sum. VEX leaves the old value, on x86. */
+void x86_exchange_add(struct lifter *lifter, const struct x86_instruction *instruction) {
+    unsigned width = instruction->opcode & 1 ? instruction->width : 8;
+    struct word sum = builder_apply(lifter->builder, OP_ADD, width, x86_read(lifter, width),
+                                    x86_get(lifter, x86_reg_field(instruction), width));
+    x86_translate(lifter, instruction);
+    x86_write(lifter, width, sum);
+}
+
+/* xlat. */
+void x86_look_up(struct lifter *lifter, const struct x86_instruction *instruction) {
+    (void)instruction;
+    unsigned whole = 8 * lifter->arch->word_size;
+    struct word table = builder_apply(lifter->builder, OP_ADD, whole, x86_get(lifter, X86_BX, whole),
+                                      x86_segment_base(lifter));
+    struct word address = builder_apply(lifter->builder, OP_ADD, whole, table, x86_get(lifter, X86_AX, 8));
+    x86_put(lifter, X86_AX, 8, lifter_load(lifter, address, 8).words[0]);
+}
+
 /* popcnt, tzcnt, lzcnt, bsf and bsr. The last two do not write at all when there is no bit to find. */
 void x86_count_bits(struct lifter *lifter, const struct x86_instruction *instruction) {
     struct builder *builder = lifter->builder;
@@ -223,8 +242,7 @@ static uint64_t repeated_bytes(struct machine *machine, const struct value *argu
     if (!values_are_concrete(arguments, REPEAT_SOURCE) || arguments[REPEAT_DIRECTION].bits != 1 ||
         __builtin_mul_overflow(arguments[REPEAT_COUNT].bits, size, &bytes))
         return 0;
-    return access_extent(machine, arguments[REPEAT_TARGET].bits, bytes, PERMIT_WRITE) == bytes ? bytes
-                                                                                                   : 0;
+    return access_extent(machine, arguments[REPEAT_TARGET].bits, bytes, PERMIT_WRITE) == bytes ? bytes : 0;
 }
 
 static struct value fill_at_once(struct machine *machine, const struct value *arguments, uint64_t size) {

@@ -104,6 +104,7 @@ static struct correction correct_one_byte(const struct x86_instruction *instruct
     case 0xcc:
     case 0xf1: return bare(x86_trap);
     case 0xcd: return (struct correction){x86_interrupt, false, 1};
+    case 0xd7: return bare(instruction->short_address ? NULL : x86_look_up);
     case 0xd8 ... 0xdf: return with_modrm(x86_x87);
     case 0xf6 ... 0xf7: return with_modrm(extension >= 6 ? x86_divide : NULL);
     case 0xfe: return with_modrm(extension >= 2 ? x86_invalid : NULL);
@@ -147,6 +148,7 @@ static struct correction correct_escaped(const struct x86_instruction *instructi
     case 0x1ba: return with_immediate(instruction->extension >= 4 ? x86_test_bit : x86_invalid);
     case 0x1ae:
     case X86_AVX | 0x1ae: return with_modrm(x86_manage_state);
+    case 0x1c0 ... 0x1c1: return with_modrm(instruction->in_memory ? NULL : x86_exchange_add);
     case 0x1b1: return with_modrm(x86_compare_exchange);
     case 0x1b8: return with_modrm(instruction->repeat == 0xf3 ? x86_count_bits : x86_invalid);
     case 0x1bc ... 0x1bd: return with_modrm(x86_count_bits);
@@ -157,6 +159,15 @@ static struct correction correct_escaped(const struct x86_instruction *instructi
 static struct correction correct_vector(const struct x86_instruction *instruction) {
     bool is_avx = instruction->opcode & X86_AVX, has_66 = instruction->selector == 0x66;
     switch (instruction->opcode & ~X86_AVX) {
+    case 0x111:
+    case 0x129:
+    case 0x17f:
+    case 0x1d6: return with_modrm(instruction->in_memory ? NULL : x86_move_backwards);
+    case 0x1d1 ... 0x1d3:
+    case 0x1e1 ... 0x1e2:
+    case 0x1f1 ... 0x1f3:
+        return with_modrm(instruction->in_memory && instruction->selector == 0x66 ? x86_shift_by_vector
+                                                                                  : NULL);
     case 0x12a: return with_modrm(instruction->selector == 0xf3 ? x86_float_from_integer : NULL);
     case 0x296 ... 0x29f:
     case 0x2a6 ... 0x2af:
@@ -186,14 +197,14 @@ static bool decode(struct lifter *lifter, const struct x86_instruction *instruct
     const struct arch *front_end = borrows ? &arch_amd64 : lifter->arch;
     lifter->layout = decoder_layout(front_end);
     lifter->rename_slot = borrows ? x86_slot_from_long_mode : NULL;
-    if (!borrows) return decoder_decode(decoded, front_end, lifter->address, instruction->code);
+    if (!borrows && decoder_decode(decoded, front_end, lifter->address, instruction->code)) return true;
+    if (borrows && instruction->short_address) return false;
 
     uint8_t code[DECODER_WINDOW];
-    unsigned added = x86_encode_for_long_mode(instruction, code);
-    if (instruction->short_address || !decoder_decode(decoded, front_end, lifter->address - added, code))
-        return false;
+    int added = x86_encode_plainly(instruction, borrows, code);
+    if (!decoder_decode(decoded, front_end, lifter->address - added, code)) return false;
     decoded->length -= added;
-    return true;
+    return decoded->length <= X86_MAX_LENGTH;
 }
 
 static void translate(struct lifter *lifter, const struct decoded *decoded) {

@@ -15,6 +15,31 @@ static struct operand with_lowest_lane(struct lifter *lifter, struct operand vec
                         (struct operand[]){vector, operand_of(lane, width)});
 }
 
+/* Moves between registers in the encoding of a store, which VEX knows only in part. */
+void x86_move_backwards(struct lifter *lifter, const struct x86_instruction *instruction) {
+    unsigned opcode = instruction->opcode & ~X86_AVX, target = x86_rm_field(instruction),
+             selector = instruction->selector;
+    struct operand moved = x86_get_vector(lifter, x86_reg_field(instruction), instruction->vector_width);
+    if (opcode == 0x1d6 && selector == 0x66) { /* movq */
+        moved = (struct operand){128, {moved.words[0], lifter_constant(lifter, 0)}};
+    } else if (opcode == 0x111 && selector >= 0xf2) { /* movsd and movss */
+        struct operand rest =
+            x86_get_vector(lifter, instruction->opcode & X86_AVX ? instruction->third_register : target, 128);
+        moved = with_lowest_lane(lifter, rest, moved.words[0], selector == 0xf2 ? 64 : 32);
+    } else if (opcode == 0x1d6 || selector == 0xf2 ||
+               selector == (opcode == 0x17f ? 0 : 0xf3)) { /* MMX, or invalid */
+        x86_translate(lifter, instruction);
+        return;
+    }
+    x86_put_vector(lifter, target, moved);
+}
+
+/* VEX loads only the count, and so misses the faults of the whole operand. */
+void x86_shift_by_vector(struct lifter *lifter, const struct x86_instruction *instruction) {
+    x86_read_vector(lifter, 128);
+    x86_translate(lifter, instruction);
+}
+
 /* cvtsi2ss. VEX goes by way of a double, and so rounds twice. */
 void x86_float_from_integer(struct lifter *lifter, const struct x86_instruction *instruction) {
     unsigned width = instruction->width == 64 ? 64 : 32, target = x86_reg_field(instruction);

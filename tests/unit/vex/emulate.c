@@ -17,7 +17,7 @@ struct emulator {
     unsigned runs, built, solved;
 
     enum operands operands;
-    uint64_t cuts;              /* a bit for each address, modulo 64 */
+    uint64_t cuts;             /* a bit for each address, modulo 64 */
     const struct expr *result; /* one of those that the instructions built */
     unsigned result_count;
 };
@@ -41,7 +41,8 @@ void emulator_counts(const struct emulator *emulator, unsigned *built, unsigned 
 
 /* A quarter of the operands stay concrete in any case, since the two kinds must also mix. */
 static struct value operand(struct emulator *emulator, uint64_t bits, unsigned size) {
-    if (emulator->operands == OPERANDS_CONCRETE || g_rand_int_range(emulator->random, 0, 4) == 0) return value_of(bits);
+    if (emulator->operands == OPERANDS_CONCRETE || g_rand_int_range(emulator->random, 0, 4) == 0)
+        return value_of(bits);
     struct machine *machine = &emulator->driver->machine;
     const struct expr *whole = NULL;
     for (unsigned i = 0; i < size; i++) {
@@ -57,7 +58,8 @@ static void set_registers(struct emulator *emulator, const struct sample *sample
     struct machine *machine = &emulator->driver->machine;
     const struct arch *arch = emulator->arch;
     struct value *slots = machine->registers;
-    for (unsigned slot = 0; slot < arch->register_count; slot++) slots[slot] = value_of(arch->registers[slot].initial);
+    for (unsigned slot = 0; slot < arch->register_count; slot++)
+        slots[slot] = value_of(arch->registers[slot].initial);
     for (unsigned i = 0; i < sample_register_count(sample); i++) {
         slots[x86_slot(arch, i)] = operand(emulator, sample->registers.general[i], arch->word_size);
         for (unsigned word = 0; word < 4; word++) {
@@ -67,20 +69,26 @@ static void set_registers(struct emulator *emulator, const struct sample *sample
         }
     }
     unsigned top = (8 - sample->stack_depth) % 8;
-    for (unsigned i = 0; i < 8; i++) slots[X86_FAMILY_FPREG0 + (top + i) % 8] = operand(emulator, sample->registers.stack[i], 8);
+    for (unsigned i = 0; i < 8; i++)
+        slots[X86_FAMILY_FPREG0 + (top + i) % 8] = operand(emulator, sample->registers.stack[i], 8);
     slots[X86_FAMILY_FTOP] = value_of(top);
     slots[X86_FAMILY_FPTAG] = value_of(sample->stack_depth ? UINT64_C(0x0101010101010101) << 8 * top : 0);
     slots[X86_FAMILY_FPUCW] = value_of(sample_x87_control(sample));
     slots[X86_FAMILY_CC_DEP1] = operand(emulator, sample->flags, 2);
     slots[X86_FAMILY_SSEROUND] = slots[X86_FAMILY_FPROUND] =
-        g_rand_int_range(emulator->random, 0, 8) ? value_of(sample->rounding)
-                                                 : value_extract(machine->pool, operand(emulator, sample->rounding, 1), 0, 2);
+        g_rand_int_range(emulator->random, 0, 8)
+            ? value_of(sample->rounding)
+            : value_extract(machine->pool, operand(emulator, sample->rounding, 1), 0, 2);
 }
 
 static void set_memory(struct emulator *emulator, const struct sample *sample) {
     struct machine *machine = &emulator->driver->machine;
-    access_map(machine, (struct region){.start = CODE_ADDRESS, .end = CODE_ADDRESS + PAGE, .permissions = PERMIT_READ | PERMIT_EXECUTE});
-    access_map(machine, (struct region){.start = SCRATCH_ADDRESS, .end = DATA_ADDRESS + PAGE, .permissions = PERMIT_READ | PERMIT_WRITE});
+    access_map(machine, (struct region){.start = CODE_ADDRESS,
+                                        .end = CODE_ADDRESS + PAGE,
+                                        .permissions = PERMIT_READ | PERMIT_EXECUTE});
+    access_map(machine, (struct region){.start = SCRATCH_ADDRESS,
+                                        .end = DATA_ADDRESS + PAGE,
+                                        .permissions = PERMIT_READ | PERMIT_WRITE});
     access_write(machine, CODE_ADDRESS, sample->code, sample->code_size);
     for (unsigned at = 0; at < sizeof sample->data; at += 8) {
         uint64_t bits;
@@ -89,7 +97,9 @@ static void set_memory(struct emulator *emulator, const struct sample *sample) {
     }
 }
 
-static bool is_cut(void *context, uint64_t address) { return ((struct emulator *)context)->cuts >> address % 64 & 1; }
+static bool is_cut(void *context, uint64_t address) {
+    return ((struct emulator *)context)->cuts >> address % 64 & 1;
+}
 
 static void interpret(struct driver *driver, struct block_cache *cache) {
     if (_setjmp(driver->unwind)) return;
@@ -117,7 +127,8 @@ static bool was_built(const struct expr *term) {
 static uint64_t result(struct emulator *emulator, struct value value) {
     if (value.expr && was_built(value.expr)) {
         emulator->built++;
-        if (g_rand_int_range(emulator->random, 0, (int)++emulator->result_count) == 0) emulator->result = value.expr;
+        if (g_rand_int_range(emulator->random, 0, (int)++emulator->result_count) == 0)
+            emulator->result = value.expr;
     }
     return machine_evaluate(&emulator->driver->machine, value);
 }
@@ -132,7 +143,8 @@ static void read_outcome(struct emulator *emulator, const struct sample *sample,
     for (unsigned i = 0; i < sample_register_count(sample); i++) {
         outcome->registers.general[i] = result(emulator, slots[x86_slot(machine->arch, i)]);
         for (unsigned word = 0; word < 4; word++)
-            outcome->registers.vectors[i][word] = result(emulator, slots[x86_vector_slot(machine->arch, i) + word]);
+            outcome->registers.vectors[i][word] =
+                result(emulator, slots[x86_vector_slot(machine->arch, i) + word]);
     }
     uint64_t tags = result(emulator, slots[X86_FAMILY_FPTAG]), top = result(emulator, slots[X86_FAMILY_FTOP]);
     outcome->stack_depth = __builtin_popcountll(tags);
@@ -147,8 +159,8 @@ static void read_outcome(struct emulator *emulator, const struct sample *sample,
     }
 }
 
-/* Holds only where the term's variables have the sample's values. Each is tied to the one before, so that no cheap
- * link of the solver can read them off. */
+/* Holds only where the term's variables have the sample's values. Each is tied to the one before, so that no
+ * cheap link of the solver can read them off. */
 static const struct expr *pin_variables(struct machine *machine, const struct expr *root) {
     struct expr_pool *pool = machine->pool;
     const struct expr *pins = expr_constant(pool, 1, 1), *previous = expr_constant(pool, 8, 0);
@@ -171,18 +183,21 @@ static const struct expr *pin_variables(struct machine *machine, const struct ex
 static void solve_result(struct emulator *emulator, struct outcome *outcome) {
     struct machine *machine = &emulator->driver->machine;
     const struct expr *term = emulator->result;
-    const struct expr *evaluated = expr_constant(machine->pool, term->width, path_evaluate(machine->path, term));
+    const struct expr *evaluated =
+        expr_constant(machine->pool, term->width, path_evaluate(machine->path, term));
     const struct expr *differs = expr_binary(machine->pool, OP_NE, term, evaluated);
     struct path *path = path_new(emulator->driver->solver);
     path_declare(path, path_variable_count(machine->path), NULL);
-    enum solver_answer answer =
-        path_admits(path, expr_binary(machine->pool, OP_AND, pin_variables(machine, term), differs), SOLVER_EFFORT_FIRST);
+    enum solver_answer answer = path_admits(
+        path, expr_binary(machine->pool, OP_AND, pin_variables(machine, term), differs), SOLVER_EFFORT_FIRST);
     path_free(path);
     emulator->solved += answer == SOLVER_UNSAT;
-    if (answer == SOLVER_SAT) g_strlcpy(outcome->failure, "the solver finds another result", sizeof outcome->failure);
+    if (answer == SOLVER_SAT)
+        g_strlcpy(outcome->failure, "the solver finds another result", sizeof outcome->failure);
 }
 
-void emulator_run(struct emulator *emulator, const struct sample *sample, enum operands operands, struct outcome *outcome) {
+void emulator_run(struct emulator *emulator, const struct sample *sample, enum operands operands,
+                  struct outcome *outcome) {
     if (++emulator->runs % RUNS_PER_DRIVER == 0) {
         driver_free(emulator->driver);
         emulator->driver = driver_new(emulator->arch);
@@ -190,7 +205,9 @@ void emulator_run(struct emulator *emulator, const struct sample *sample, enum o
     struct driver *driver = emulator->driver;
     emulator->operands = operands;
     emulator->result_count = 0;
-    emulator->cuts = g_rand_boolean(emulator->random) ? 0 : (uint64_t)g_rand_int(emulator->random) << 32 | g_rand_int(emulator->random);
+    emulator->cuts = g_rand_boolean(emulator->random)
+                         ? 0
+                         : (uint64_t)g_rand_int(emulator->random) << 32 | g_rand_int(emulator->random);
 
     struct state *state = state_new(emulator->arch, &driver->memory, driver->solver);
     state->phase = PHASE_RUNNING;
@@ -206,7 +223,8 @@ void emulator_run(struct emulator *emulator, const struct sample *sample, enum o
     if (operands == OPERANDS_SOLVED && emulator->result_count) solve_result(emulator, outcome);
     while (driver->siblings->len) {
         struct state *sibling = g_ptr_array_steal_index(driver->siblings, 0);
-        if (!path_is_pending(sibling->path)) g_strlcpy(outcome->failure, "fixed operands fork", sizeof outcome->failure);
+        if (!path_is_pending(sibling->path))
+            g_strlcpy(outcome->failure, "fixed operands fork", sizeof outcome->failure);
         state_free(sibling);
     }
     state_free(driver_leave(driver));

@@ -9,17 +9,22 @@ enum { AX, CX, DX, BX, SP, BP, SI, DI };
 enum { MAX_INSTRUCTIONS = 5, ENCODING_ROOM = 32, MIDDLE = DATA_ADDRESS + RANDOM_DATA_SIZE / 2 };
 
 /* What the real processor does with these is not comparable, or is tested by fixed samples. */
-static const char excluded[] =
-    "^(call|lcall|jmp|ljmp|ret|iret|int|sys|in[sbwdl]*$|out|hlt|cl[it]|sti|ud|rd|wr|cpuid|enter|bound|arpl|popf|l[defgs]s|"
-    "s[gil]dt|l[gil]dt|str|ltr|ver[rw]|lar|lsl|[sl]msw|inv|wbinv|rsm|getsec|vm(?!ov|ul|in|ax|ask|psad)|x(?!or|chg|add|lat)|"
-    "monitor|mwait|bnd|cl(flush|wb|ac|gi)|st(ac|gi)|swapgs|skinit|encl|pcommit|salc|femms|p[fi]2?[a-z]*$(?<!pinsr.)|"
-    "pswapd|pmulhrw|pavgusb|extrq|insertq|movnts|sha[12]|vcvtp[hs]2p[hs]|v?rcp|v?rsqrt|v?(ld|st)mxcsr|k|vpermil2|"
-    "vf.*(add|sub)[ps][sd]$|f(n?save|rstor|n?stenv|ldenv|ldcw|n?stsw|b|x(save|rstor)|setpm|disi|eni|stpnce|free|incstp|decstp)|"
-    "mont)";
+static const char excluded[] = "^(call|lcall|jmp|ljmp|ret|iret|int|sys|in[sbwdl]*$|out|hlt|cl[it]|sti|ud|rd|"
+                               "wr|cpuid|enter|bound|arpl|popf|l[defgs]s|"
+                               "s[gil]dt|l[gil]dt|str|ltr|ver[rw]|lar|lsl|[sl]msw|inv|wbinv|rsm|getsec|vm(?!"
+                               "ov|ul|in|ax|ask|psad)|x(?!or|chg|add|lat)|"
+                               "monitor|mwait|bnd|cl(flush|wb|ac|gi)|st(ac|gi)|swapgs|skinit|encl|pcommit|"
+                               "salc|femms|p[fi]2?[a-z]*$(?<!pinsr.)|"
+                               "pswapd|pmulhrw|pavgusb|extrq|insertq|movnts|sha[12]|vcvtp[hs]2p[hs]|v?rcp|v?"
+                               "rsqrt|v?(ld|st)mxcsr|k|vpermil2|"
+                               "vf.*(add|sub)[ps][sd]$|f(n?save|rstor|n?stenv|ldenv|ldcw|n?stsw|b|x(save|"
+                               "rstor)|setpm|disi|eni|stpnce|free|incstp|decstp)|"
+                               "mont)";
 
 static const char float_instruction[] = "^v?(cvt|f|(?!p).*[ps][sd]$)";
 static const char reads_flags[] = "^(j(?!.?cxz)|set|f?cmov|loopn?e|ad(c|cx|ox)$|sbb|rc[lr]$|cmc)";
-static const char uses_memory[] = "^(push|pop(a|$)|leave|xlat|v?maskmov(q|dqu)|(movs|cmps|stos|lods|scas)[bwdq]$)";
+static const char uses_memory[] =
+    "^(push|pop(a|$)|leave|xlat|v?maskmov(q|dqu)|(movs|cmps|stos|lods|scas)[bwdq]$)";
 
 /* The first row that matches holds. A flag that is in neither column may be kept, or may be defined. */
 static const struct {
@@ -47,7 +52,8 @@ struct generator {
     GRand *random;
     csh capstone;
     cs_insn *decoded, *variant;
-    GRegex *excluded, *float_instruction, *reads_flags, *uses_memory, *flag_effects[G_N_ELEMENTS(flag_effects)];
+    GRegex *excluded, *float_instruction, *reads_flags, *uses_memory,
+        *flag_effects[G_N_ELEMENTS(flag_effects)];
     GString *listing;
 };
 
@@ -55,10 +61,15 @@ static GRegex *compile(const char *pattern) { return g_regex_new(pattern, G_REGE
 
 struct generator *generator_new(bool long_mode, GRand *random) {
     struct generator *generator = g_new0(struct generator, 1);
-    *generator = (struct generator){.long_mode = long_mode, .random = random, .excluded = compile(excluded),
-                                    .float_instruction = compile(float_instruction), .reads_flags = compile(reads_flags),
-                                    .uses_memory = compile(uses_memory), .listing = g_string_new(NULL)};
-    for (size_t i = 0; i < G_N_ELEMENTS(flag_effects); i++) generator->flag_effects[i] = compile(flag_effects[i].pattern);
+    *generator = (struct generator){.long_mode = long_mode,
+                                    .random = random,
+                                    .excluded = compile(excluded),
+                                    .float_instruction = compile(float_instruction),
+                                    .reads_flags = compile(reads_flags),
+                                    .uses_memory = compile(uses_memory),
+                                    .listing = g_string_new(NULL)};
+    for (size_t i = 0; i < G_N_ELEMENTS(flag_effects); i++)
+        generator->flag_effects[i] = compile(flag_effects[i].pattern);
     cs_err status = cs_open(CS_ARCH_X86, long_mode ? CS_MODE_64 : CS_MODE_32, &generator->capstone);
     g_assert(status == CS_ERR_OK);
     cs_option(generator->capstone, CS_OPT_DETAIL, CS_OPT_ON);
@@ -68,7 +79,8 @@ struct generator *generator_new(bool long_mode, GRand *random) {
 }
 
 void generator_free(struct generator *generator) {
-    GRegex *patterns[] = {generator->excluded, generator->float_instruction, generator->reads_flags, generator->uses_memory};
+    GRegex *patterns[] = {generator->excluded, generator->float_instruction, generator->reads_flags,
+                          generator->uses_memory};
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++) g_regex_unref(patterns[i]);
     for (size_t i = 0; i < G_N_ELEMENTS(flag_effects); i++) g_regex_unref(generator->flag_effects[i]);
     cs_free(generator->decoded, 1);
@@ -78,7 +90,9 @@ void generator_free(struct generator *generator) {
     g_free(generator);
 }
 
-static unsigned below(struct generator *generator, unsigned limit) { return g_rand_int_range(generator->random, 0, (int)limit); }
+static unsigned below(struct generator *generator, unsigned limit) {
+    return g_rand_int_range(generator->random, 0, (int)limit);
+}
 static bool one_in(struct generator *generator, unsigned count) { return below(generator, count) == 0; }
 
 static uint64_t random_bits(struct generator *generator) {
@@ -89,7 +103,9 @@ static uint64_t random_integer(struct generator *generator, unsigned width) {
     uint64_t bits = random_bits(generator);
     switch (below(generator, 5)) {
     case 0: bits = below(generator, 5) - UINT64_C(2); break;
-    case 1: bits = (UINT64_C(1) << ((8U << below(generator, 4)) - 1) % width) + below(generator, 3) - 1; break;
+    case 1:
+        bits = (UINT64_C(1) << ((8U << below(generator, 4)) - 1) % width) + below(generator, 3) - 1;
+        break;
     case 2: bits = (uint64_t)((int64_t)bits >> below(generator, 64)); break;
     case 3: bits = below(generator, width + 2); break;
     default: break;
@@ -98,10 +114,12 @@ static uint64_t random_integer(struct generator *generator, unsigned width) {
 }
 
 static uint64_t random_float(struct generator *generator, unsigned width) {
-    static const double special[] = {0, 1, 0.5, 2.5, INFINITY, NAN, 0x1p31, 0x1p63, 0x1p15, 0x1p-140, 0x1p-1060, 0x1p127, 0x1p1023};
-    double number = one_in(generator, 3)   ? special[below(generator, G_N_ELEMENTS(special))]
-                    : one_in(generator, 2) ? below(generator, 200) / 4.0
-                                           : ldexp(g_rand_double(generator->random), (int)below(generator, 50) - 10);
+    static const double special[] = {0,      1,      0.5,      2.5,       INFINITY, NAN,     0x1p31,
+                                     0x1p63, 0x1p15, 0x1p-140, 0x1p-1060, 0x1p127,  0x1p1023};
+    double number = one_in(generator, 3) ? special[below(generator, G_N_ELEMENTS(special))]
+                    : one_in(generator, 2)
+                        ? below(generator, 200) / 4.0
+                        : ldexp(g_rand_double(generator->random), (int)below(generator, 50) - 10);
     if (one_in(generator, 2)) number = -number;
     float narrow = (float)number;
     uint64_t bits = 0;
@@ -113,28 +131,35 @@ static uint64_t random_word(struct generator *generator, enum family family) {
     bool is_float = family >= FAMILY_FLOAT && !one_in(generator, 6);
     unsigned width = is_float ? 32U << below(generator, 2) : 8U << below(generator, 4);
     uint64_t word = 0;
-    for (unsigned at = 0; at < 64; at += width) word |= (is_float ? random_float : random_integer)(generator, width) << at;
+    for (unsigned at = 0; at < 64; at += width)
+        word |= (is_float ? random_float : random_integer)(generator, width) << at;
     return word;
 }
 
 static void start_sample(struct generator *generator, enum family family, struct sample *sample) {
-    *sample = (struct sample){.long_mode = generator->long_mode, .family = family, .listing = g_string_truncate(generator->listing, 0),
-                              .flags = below(generator, 0x1000) & ALL_FLAGS, .rounding = one_in(generator, 2) ? below(generator, 4) : 0,
-                              .stack_depth = family == FAMILY_X87 ? 4 : 0, .double_precision = one_in(generator, 2)};
+    *sample = (struct sample){.long_mode = generator->long_mode,
+                              .family = family,
+                              .listing = g_string_truncate(generator->listing, 0),
+                              .flags = below(generator, 0x1000) & ALL_FLAGS,
+                              .rounding = one_in(generator, 2) ? below(generator, 4) : 0,
+                              .stack_depth = family == FAMILY_X87 ? 4 : 0,
+                              .double_precision = one_in(generator, 2)};
     /* Operands come from a small pool, so that they are often equal. */
     uint64_t pool[24];
     for (size_t i = 0; i < G_N_ELEMENTS(pool); i++) pool[i] = random_word(generator, family);
     for (unsigned i = 0; i < sample_register_count(sample); i++) {
         uint64_t bits = one_in(generator, 2) ? random_integer(generator, 64) : pool[below(generator, 4)];
         sample->registers.general[i] = sample->long_mode ? bits : (uint32_t)bits;
-        for (unsigned word = 0; word < 4; word++) sample->registers.vectors[i][word] = pool[below(generator, G_N_ELEMENTS(pool))];
+        for (unsigned word = 0; word < 4; word++)
+            sample->registers.vectors[i][word] = pool[below(generator, G_N_ELEMENTS(pool))];
     }
     for (unsigned i = 0; i < 8; i++) {
         uint64_t bits = family == FAMILY_X87 ? random_float(generator, 64) : pool[i];
         bool is_nan = bits << 1 > UINT64_C(0xffe0000000000000);
         sample->registers.stack[i] = family == FAMILY_X87 && is_nan ? bits | UINT64_C(1) << 51 : bits;
     }
-    for (unsigned at = 0; at < sizeof sample->data; at += 8) memcpy(sample->data + at, &pool[below(generator, G_N_ELEMENTS(pool))], 8);
+    for (unsigned at = 0; at < sizeof sample->data; at += 8)
+        memcpy(sample->data + at, &pool[below(generator, G_N_ELEMENTS(pool))], 8);
 }
 
 static void emit(struct sample *sample, const void *bytes, size_t size) {
@@ -156,10 +181,13 @@ static bool disassemble(struct generator *generator, const uint8_t *code, size_t
 }
 
 static void finish_sample(struct generator *generator, struct sample *sample) {
-    for (size_t at = 0; disassemble(generator, sample->code + at, sample->code_size - at, generator->decoded); at += generator->decoded->size) {
+    for (size_t at = 0; disassemble(generator, sample->code + at, sample->code_size - at, generator->decoded);
+         at += generator->decoded->size) {
         g_string_append_printf(sample->listing, "  %3zx ", at);
-        for (unsigned i = 0; i < generator->decoded->size; i++) g_string_append_printf(sample->listing, "%02x", sample->code[at + i]);
-        g_string_append_printf(sample->listing, "\t%s %s\n", generator->decoded->mnemonic, generator->decoded->op_str);
+        for (unsigned i = 0; i < generator->decoded->size; i++)
+            g_string_append_printf(sample->listing, "%02x", sample->code[at + i]);
+        g_string_append_printf(sample->listing, "\t%s %s\n", generator->decoded->mnemonic,
+                               generator->decoded->op_str);
     }
     if (sample->long_mode) EMIT(sample, 0x48);
     EMIT(sample, 0x89, 0x24, 0x25); /* mov [SAVED_STACK], rsp */
@@ -185,12 +213,14 @@ static void encode(const struct encoding *encoding, uint8_t code[ENCODING_ROOM])
     if (encoding->is_avx) {
         *code++ = 0xc4;
         *code++ = (~encoding->high_registers & 7) << 5 | encoding->map;
-        *code++ = fields[WIDE] << 7 | (~fields[THIRD_REGISTER] & 15) << 3 | fields[LONG_VECTOR] << 2 | fields[SELECTOR];
+        *code++ = fields[WIDE] << 7 | (~fields[THIRD_REGISTER] & 15) << 3 | fields[LONG_VECTOR] << 2 |
+                  fields[SELECTOR];
     } else {
         if (encoding->lock) *code++ = 0xf0;
         if (fields[SHORT_OPERAND]) *code++ = 0x66;
         if (fields[SELECTOR]) *code++ = selectors[fields[SELECTOR]];
-        if (fields[WIDE] || encoding->high_registers) *code++ = 0x40 | fields[WIDE] << 3 | encoding->high_registers;
+        if (fields[WIDE] || encoding->high_registers)
+            *code++ = 0x40 | fields[WIDE] << 3 | encoding->high_registers;
         if (encoding->map) *code++ = 0x0f;
         if (encoding->map > 1) *code++ = encoding->map == 2 ? 0x38 : 0x3a;
     }
@@ -200,7 +230,8 @@ static void encode(const struct encoding *encoding, uint8_t code[ENCODING_ROOM])
 
 /* An operand in memory is based on rbx, and may have rsi as its index. */
 static void draw_operands(struct generator *generator, struct encoding *encoding) {
-    for (unsigned i = 0; i < sizeof encoding->tail; i += 4) memcpy(encoding->tail + i, &(uint32_t){random_integer(generator, 32)}, 4);
+    for (unsigned i = 0; i < sizeof encoding->tail; i += 4)
+        memcpy(encoding->tail + i, &(uint32_t){random_integer(generator, 32)}, 4);
     uint8_t reg = below(generator, 8) << 3, *tail = encoding->tail;
     if (one_in(generator, 2)) tail[1] = below(generator, 256);
     if (generator->long_mode && one_in(generator, 3)) encoding->high_registers = 4;
@@ -215,15 +246,20 @@ static void draw_operands(struct generator *generator, struct encoding *encoding
 }
 
 static struct encoding draw_encoding(struct generator *generator, enum family family) {
-    struct encoding encoding = {.opcode = below(generator, 256), .map = 1 + below(generator, 3), .is_avx = one_in(generator, 2)};
+    struct encoding encoding = {
+        .opcode = below(generator, 256), .map = 1 + below(generator, 3), .is_avx = one_in(generator, 2)};
     encoding.fields[SELECTOR] = one_in(generator, 2) ? 1 : below(generator, 4);
-    encoding.fields[WIDE] = (generator->long_mode || (encoding.is_avx && encoding.map == 2 && encoding.opcode < 0xf0)) && one_in(generator, 2);
+    encoding.fields[WIDE] =
+        (generator->long_mode || (encoding.is_avx && encoding.map == 2 && encoding.opcode < 0xf0)) &&
+        one_in(generator, 2);
     encoding.fields[LONG_VECTOR] = below(generator, 2);
-    encoding.fields[THIRD_REGISTER] = one_in(generator, 2) ? 0 : below(generator, generator->long_mode ? 16 : 8);
+    encoding.fields[THIRD_REGISTER] =
+        one_in(generator, 2) ? 0 : below(generator, generator->long_mode ? 16 : 8);
     if (family == FAMILY_X87) {
         encoding = (struct encoding){.opcode = 0xd8 + below(generator, 8)};
     } else if (family == FAMILY_INTEGER && !one_in(generator, 8)) {
-        static const uint8_t groups[] = {0x80, 0x81, 0x83, 0xc0, 0xc1, 0xd0, 0xd1, 0xd2, 0xd3, 0xf6, 0xf7, 0xfe, 0xff};
+        static const uint8_t groups[] = {0x80, 0x81, 0x83, 0xc0, 0xc1, 0xd0, 0xd1,
+                                         0xd2, 0xd3, 0xf6, 0xf7, 0xfe, 0xff};
         encoding.is_avx = false;
         encoding.map = below(generator, 2);
         encoding.lock = one_in(generator, 16);
@@ -238,10 +274,12 @@ static struct encoding draw_encoding(struct generator *generator, enum family fa
 }
 
 static bool is_string(const struct encoding *encoding) {
-    return !encoding->map && encoding->opcode >= 0xa4 && encoding->opcode <= 0xaf && (encoding->opcode & ~1U) != 0xa8;
+    return !encoding->map && encoding->opcode >= 0xa4 && encoding->opcode <= 0xaf &&
+           (encoding->opcode & ~1U) != 0xa8;
 }
 
-/* Clears every field that makes no difference, as an assembler would. Leaves the result in generator->decoded. */
+/* Clears every field that makes no difference, as an assembler would. Leaves the result in
+ * generator->decoded. */
 static bool make_canonical(struct generator *generator, struct encoding *encoding) {
     uint8_t code[ENCODING_ROOM];
     encode(encoding, code);
@@ -251,10 +289,13 @@ static bool make_canonical(struct generator *generator, struct encoding *encodin
         struct encoding plainer = *encoding;
         plainer.fields[field] = 0;
         encode(&plainer, code);
-        if (!encoding->fields[field] || !disassemble(generator, code, sizeof code, generator->variant)) continue;
-        bool same_size = !detail->op_count || detail->operands[0].size == generator->variant->detail->x86.operands[0].size;
-        if (generator->variant->id != generator->decoded->id || strcmp(generator->variant->op_str, generator->decoded->op_str) != 0 ||
-            !same_size || (is_string(encoding) && field == SELECTOR))
+        if (!encoding->fields[field] || !disassemble(generator, code, sizeof code, generator->variant))
+            continue;
+        bool same_size =
+            !detail->op_count || detail->operands[0].size == generator->variant->detail->x86.operands[0].size;
+        if (generator->variant->id != generator->decoded->id ||
+            strcmp(generator->variant->op_str, generator->decoded->op_str) != 0 || !same_size ||
+            (is_string(encoding) && field == SELECTOR))
             continue;
         *encoding = plainer;
         disassemble(generator, code, sizeof code, generator->decoded);
@@ -262,18 +303,27 @@ static bool make_canonical(struct generator *generator, struct encoding *encodin
     return true;
 }
 
-static const char *name_of(const struct generator *generator) { return cs_insn_name(generator->capstone, generator->decoded->id); }
-static bool is(const struct generator *generator, const GRegex *pattern) { return g_regex_match(pattern, name_of(generator), 0, NULL); }
-static bool is_named(const struct generator *generator, const char *start) { return g_str_has_prefix(name_of(generator), start); }
+static const char *name_of(const struct generator *generator) {
+    return cs_insn_name(generator->capstone, generator->decoded->id);
+}
+static bool is(const struct generator *generator, const GRegex *pattern) {
+    return g_regex_match(pattern, name_of(generator), 0, NULL);
+}
+static bool is_named(const struct generator *generator, const char *start) {
+    return g_str_has_prefix(name_of(generator), start);
+}
 
 static enum family family_of(const struct generator *generator, const struct encoding *encoding) {
     if (!encoding->map && encoding->opcode >= 0xd8 && encoding->opcode <= 0xdf) return FAMILY_X87;
-    if (!strstr(generator->decoded->op_str, "mm") && !is_named(generator, "vzero") && !strstr(name_of(generator), "cvt")) return FAMILY_INTEGER;
+    if (!strstr(generator->decoded->op_str, "mm") && !is_named(generator, "vzero") &&
+        !strstr(name_of(generator), "cvt"))
+        return FAMILY_INTEGER;
     return is(generator, generator->float_instruction) ? FAMILY_FLOAT : FAMILY_VECTOR;
 }
 
 static bool is_prefix(const struct generator *generator, unsigned byte) {
-    static const uint8_t prefixes[] = {0x0f, 0x26, 0x2e, 0x36, 0x3e, 0x62, 0x64, 0x65, 0x66, 0x67, 0x9b, 0xc4, 0xc5, 0xf0, 0xf2, 0xf3};
+    static const uint8_t prefixes[] = {0x0f, 0x26, 0x2e, 0x36, 0x3e, 0x62, 0x64, 0x65,
+                                       0x66, 0x67, 0x9b, 0xc4, 0xc5, 0xf0, 0xf2, 0xf3};
     return memchr(prefixes, (int)byte, sizeof prefixes) || (generator->long_mode && byte >> 4 == 4);
 }
 
@@ -282,35 +332,47 @@ static bool has_plain_operands(const struct generator *generator, const struct e
     for (unsigned i = 0; i < detail->op_count; i++) {
         const cs_x86_op *operand = &detail->operands[i];
         const char *name = operand->type == X86_OP_REG ? cs_reg_name(generator->capstone, operand->reg) : "";
-        if (strlen(name) >= 2 && (name[1] == 'r' || (name[1] == 's' && !name[2]))) return false; /* cr0, dr0, fs */
+        if (strlen(name) >= 2 && (name[1] == 'r' || (name[1] == 's' && !name[2])))
+            return false; /* cr0, dr0, fs */
+        if (!generator->long_mode && strlen(name) > 3 && strtoul(name + 3, NULL, 10) > 7)
+            return false; /* xmm8 */
         if (operand->type == X86_OP_MEM && operand->mem.base == X86_REG_INVALID) return false;
     }
     bool is_branch = is_named(generator, "j") || is_named(generator, "loop");
-    bool may_be_short = !is_branch && !is_named(generator, "shld") && !is_named(generator, "shrd") && !is_named(generator, "bswap") &&
-                        !is_named(generator, "leave") && !is_named(generator, "movsxd") && !is_named(generator, "pop") && !is_named(generator, "push");
+    bool may_be_short = !is_branch && !is_named(generator, "shld") && !is_named(generator, "shrd") &&
+                        !is_named(generator, "bswap") && !is_named(generator, "leave") &&
+                        !is_named(generator, "pop") && !is_named(generator, "push");
     /* An offset into memory must be small, which only rsi's is. */
     bool tests_far_bit = is_named(generator, "bt") && encoding->opcode != 0xba && encoding->tail[0] < 0xc0 &&
                          ((encoding->tail[0] >> 3 & 7) != SI || encoding->high_registers);
-    return !tests_far_bit && (may_be_short || !(encoding->fields[SHORT_OPERAND] || encoding->fields[SELECTOR] == 1));
+    if (is_named(generator, "movsxd") && !encoding->fields[WIDE]) return false;
+    return !tests_far_bit &&
+           (may_be_short || !(encoding->fields[SHORT_OPERAND] || encoding->fields[SELECTOR] == 1));
 }
 
-static bool is_suitable(const struct generator *generator, const struct encoding *encoding, const struct sample *sample) {
+static bool is_suitable(const struct generator *generator, const struct encoding *encoding,
+                        const struct sample *sample) {
     if (family_of(generator, encoding) != sample->family || is(generator, generator->excluded)) return false;
-    if (encoding->map == 1 ? encoding->opcode == 0x38 || encoding->opcode == 0x3a : !encoding->map && is_prefix(generator, encoding->opcode)) return false;
+    if (encoding->map == 1 ? encoding->opcode == 0x38 || encoding->opcode == 0x3a
+                           : !encoding->map && is_prefix(generator, encoding->opcode))
+        return false;
     if (is(generator, generator->reads_flags) && sample->undefined_flags & ~AF) return false;
-    bool reads_every_flag = is_named(generator, "lahf") || is_named(generator, "pushf") || is_named(generator, "da") || is_named(generator, "aa");
+    bool reads_every_flag = is_named(generator, "lahf") || is_named(generator, "pushf") ||
+                            is_named(generator, "da") || is_named(generator, "aa");
     if (reads_every_flag && sample->undefined_flags) return false;
     return has_plain_operands(generator, encoding);
 }
 
-static void note_effects(const struct generator *generator, const struct encoding *encoding, struct sample *sample) {
+static void note_effects(const struct generator *generator, const struct encoding *encoding,
+                         struct sample *sample) {
     for (size_t i = 0; i < G_N_ELEMENTS(flag_effects); i++) {
         if (!is(generator, generator->flag_effects[i])) continue;
         unsigned undefined = flag_effects[i].undefined;
         bool shifts = is_named(generator, "sh") || is_named(generator, "sa");
         if (!encoding->map && (encoding->opcode == 0xd0 || encoding->opcode == 0xd1)) /* by one */
             undefined &= ~OF;
-        else if (shifts && generator->decoded->detail->x86.operands[0].size < 4) /* perhaps by more than its width */
+        else if (shifts &&
+                 generator->decoded->detail->x86.operands[0].size < 4) /* perhaps by more than its width */
             undefined |= CF;
         sample->undefined_flags = (sample->undefined_flags & ~flag_effects[i].defined) | undefined;
         break;
@@ -331,7 +393,8 @@ static void emit_index(struct generator *generator, struct sample *sample) {
 }
 
 /* Points every register that the instruction may use as an address into the data, or to where it faults. */
-static void emit_addresses(struct generator *generator, const struct encoding *encoding, struct sample *sample) {
+static void emit_addresses(struct generator *generator, const struct encoding *encoding,
+                           struct sample *sample) {
     const char *operands = generator->decoded->op_str;
     bool is_implicit = is(generator, generator->uses_memory);
     if (!is_implicit && (!strchr(operands, '[') || is_named(generator, "lea"))) return;
@@ -340,7 +403,8 @@ static void emit_addresses(struct generator *generator, const struct encoding *e
     emit_move(sample, BX, base);
     if (strstr(name_of(generator), "gather")) {
         bool has_long_indices = strstr(name_of(generator), "gatherq");
-        EMIT(sample, 0xc5, 0xcd, has_long_indices ? 0x73 : 0x72, 0xd6, has_long_indices ? 60 : 28); /* shifts ymm6 */
+        EMIT(sample, 0xc5, 0xcd, has_long_indices ? 0x73 : 0x72, 0xd6,
+             has_long_indices ? 60 : 28); /* shifts ymm6 */
     }
     if (is_string(encoding))
         emit_move(sample, SI, MIDDLE + below(generator, 16));

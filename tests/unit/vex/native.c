@@ -1,5 +1,5 @@
-/* Runs a sample in this process. One signal's context carries the registers in, and the signal that ends the sample
- * carries them out. A 32-bit sample runs in Linux's code segment for such programs. */
+/* Runs a sample in this process. One signal's context carries the registers in, and the signal that ends the
+ * sample carries them out. A 32-bit sample runs in Linux's code segment for such programs. */
 #include "tests/unit/vex/sample.h"
 
 #include <setjmp.h>
@@ -8,10 +8,17 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
-enum { CODE_SELECTOR_32 = 0x23, DATA_SELECTOR = 0x2b, XSAVE_PRESENT = 512, XSAVE_YMM = 576, STACK_FAULT = 0x40 };
+enum {
+    CODE_SELECTOR_32 = 0x23,
+    DATA_SELECTOR = 0x2b,
+    XSAVE_PRESENT = 512,
+    XSAVE_YMM = 576,
+    STACK_FAULT = 0x40
+};
 
-static const int general_registers[16] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
-                                          REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
+static const int general_registers[16] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP,
+                                          REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                          REG_R12, REG_R13, REG_R14, REG_R15};
 static const int endings[] = {SIGILL, SIGSEGV, SIGFPE, SIGTRAP, SIGBUS};
 
 /* A signal handler has no argument of our own. */
@@ -80,13 +87,15 @@ static void leave(int signal, siginfo_t *details, void *context) {
     outcome->signal = signal;
     outcome->address = cpu->gregs[REG_RIP];
     for (unsigned i = 0; i < sample_register_count(run.sample); i++)
-        outcome->registers.general[i] = cpu->gregs[general_registers[i]] & (run.sample->long_mode ? UINT64_MAX : UINT32_MAX);
+        outcome->registers.general[i] =
+            cpu->gregs[general_registers[i]] & (run.sample->long_mode ? UINT64_MAX : UINT32_MAX);
     leave_floats(cpu->fpregs, outcome);
     siglongjmp(run.back, 1);
 }
 
 static void map(uintptr_t address, size_t size, int permissions) {
-    void *mapped = mmap((void *)address, size, permissions, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+    void *mapped =
+        mmap((void *)address, size, permissions, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
     g_assert(mapped == (void *)address);
 }
 
@@ -108,7 +117,8 @@ void native_run(const struct sample *sample, struct outcome *outcome) {
     run.sample = sample;
     run.outcome = outcome;
 
-    struct sigaction catcher = {.sa_sigaction = leave, .sa_flags = SA_SIGINFO | SA_ONSTACK}, before[G_N_ELEMENTS(endings)];
+    struct sigaction catcher = {.sa_sigaction = leave, .sa_flags = SA_SIGINFO | SA_ONSTACK},
+                     before[G_N_ELEMENTS(endings)];
     for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) sigaction(endings[i], &catcher, &before[i]);
     if (!sigsetjmp(run.back, true)) raise(SIGUSR1);
     for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) sigaction(endings[i], &before[i], NULL);

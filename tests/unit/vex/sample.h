@@ -50,8 +50,12 @@ struct outcome {
     char failure[120];
 };
 
-static inline unsigned sample_register_count(const struct sample *sample) { return sample->long_mode ? 16 : 8; }
-static inline unsigned sample_x87_control(const struct sample *sample) { return sample->double_precision ? 0x27f : 0x37f; }
+static inline unsigned sample_register_count(const struct sample *sample) {
+    return sample->long_mode ? 16 : 8;
+}
+static inline unsigned sample_x87_control(const struct sample *sample) {
+    return sample->double_precision ? 0x27f : 0x37f;
+}
 
 /* generate.c. The generator borrows `random`, and owns the listing of its latest sample. */
 struct generator;
@@ -73,6 +77,8 @@ enum operands {
 struct emulator;
 struct emulator *emulator_new(bool long_mode, GRand *random);
 void emulator_free(struct emulator *emulator);
-void emulator_run(struct emulator *emulator, const struct sample *sample, enum operands operands, struct outcome *outcome);
-/* How many results so far were terms that the instructions had built, and how many of those the solver decided. */
+void emulator_run(struct emulator *emulator, const struct sample *sample, enum operands operands,
+                  struct outcome *outcome);
+/* How many results so far were terms that the instructions had built, and how many of those the solver
+ * decided. */
 void emulator_counts(const struct emulator *emulator, unsigned *built, unsigned *solved);
