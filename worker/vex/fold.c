@@ -112,9 +112,11 @@ struct word builder_apply(struct builder *builder, enum operation operation, uns
 
 struct word builder_extract(struct builder *builder, struct word a, unsigned lowest, unsigned width) {
     if (lowest == 0 && fits(builder, a) <= width) return a;
-    if (lowest >= fits(builder, a)) return builder_constant(builder, 0);
-    width = MIN(width, fits(builder, a) - lowest);
-    a = builder_low_bits(builder, a, lowest + width);
+    unsigned top = MIN(lowest + width, fits(builder, a));
+    a = builder_low_bits(builder, a, top);
+    top = MIN(top, fits(builder, a)); /* it may have become a narrower word */
+    if (lowest >= top) return builder_constant(builder, 0);
+    width = top - lowest;
     struct node of = *builder_node(builder, a);
     if (lowest == 0 && of.fits <= width) return a;
     if (of.kind == NODE_CONSTANT) return builder_constant(builder, of.parameter >> lowest);

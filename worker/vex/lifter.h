@@ -43,6 +43,7 @@ struct processor {
     /* May replace any operation; returns false to leave it to the tables. May be NULL. */
     bool (*lower_operation)(struct lifter *lifter, IROp operation, const struct operand *arguments,
                             struct operand *result);
+    uint64_t default_nan; /* the double that stands for the NaN in VEX's constants */
 };
 
 extern const struct processor processor_x86;

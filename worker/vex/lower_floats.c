@@ -47,8 +47,8 @@ struct word float_build(struct lifter *lifter, struct float_operation operation,
                        operation.result_width, arguments, 1 + count);
 }
 
-static struct word test(struct lifter *lifter, enum operation operation, unsigned width, struct word a,
-                        struct word b) {
+struct word float_test(struct lifter *lifter, enum operation operation, unsigned width, struct word a,
+                       struct word b) {
     return float_build(lifter, (struct float_operation){operation, ROUND_NEAREST, width, 1},
                        lifter_constant(lifter, ROUND_NEAREST), (struct word[]){a, b});
 }
@@ -59,7 +59,7 @@ term float_is_nan(struct algebra in, unsigned width, term a) {
 }
 
 /* Operations on lanes that are not among expr/operation.h's. */
-enum { MINIMUM = 100, MAXIMUM, UNORDERED };
+enum { MINIMUM = 100, MAXIMUM };
 
 /* Flags in a row's `other`. */
 enum { ROUNDED = 1 /* the first argument is a rounding mode */, LOWEST_ONLY = 2 };
@@ -70,16 +70,8 @@ static struct word lane_result(struct lifter *lifter, const struct lowering *row
     unsigned width = row->width;
     struct word a = operands[0], b = operands[1];
     switch (row->operation) {
-    case MINIMUM: return builder_ite(in.builder, test(lifter, OP_FLT, width, a, b), a, b);
-    case MAXIMUM: return builder_ite(in.builder, test(lifter, OP_FLT, width, b, a), a, b);
-    case UNORDERED: {
-        term either =
-            term_or(in, float_is_nan(in, width, term_of_word(a)), float_is_nan(in, width, term_of_word(b)));
-        return term_word(term_sext(in, either, 1, width));
-    }
-    case OP_FEQ:
-    case OP_FLT:
-    case OP_FLE: return builder_sext(in.builder, test(lifter, row->operation, width, a, b), 1, width);
+    case MINIMUM: return builder_ite(in.builder, float_test(lifter, OP_FLT, width, a, b), a, b);
+    case MAXIMUM: return builder_ite(in.builder, float_test(lifter, OP_FLT, width, b, a), a, b);
     default:
         return float_build(lifter, (struct float_operation){row->operation, 0, width, width}, rounding,
                            operands);
@@ -181,8 +173,6 @@ const struct lowering float_lowerings[LOWERING_COUNT] = {
     SCALARS(MAdd, OP_FMA),
     VECTORS_128(Min, MINIMUM, 0), VECTORS_256(Min, MINIMUM, 0),
     VECTORS_128(Max, MAXIMUM, 0), VECTORS_256(Max, MAXIMUM, 0),
-    VECTORS_128(CmpEQ, OP_FEQ, 0), VECTORS_128(CmpLT, OP_FLT, 0), VECTORS_128(CmpLE, OP_FLE, 0),
-    VECTORS_128(CmpUN, UNORDERED, 0),
     LOWERING(CmpF32) = {compare, 0, 32, 0},           LOWERING(CmpF64) = {compare, 0, 64, 0},
     LOWERING(NegF32) = {change_sign, OP_XOR, 32, 0},  LOWERING(NegF64) = {change_sign, OP_XOR, 64, 0},
     LOWERING(AbsF32) = {change_sign, OP_AND, 32, 0},  LOWERING(AbsF64) = {change_sign, OP_AND, 64, 0},

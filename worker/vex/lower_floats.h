@@ -9,4 +9,7 @@ struct word float_build(struct lifter *lifter, struct float_operation operation,
 struct value float_compute(struct expr_pool *pool, struct float_operation operation, struct value rounding,
                            const struct value operands[3]);
 
+/* OP_FEQ, OP_FLT or OP_FLE. */
+struct word float_test(struct lifter *lifter, enum operation operation, unsigned width, struct word a,
+                       struct word b);
 term float_is_nan(struct algebra in, unsigned width, term a);

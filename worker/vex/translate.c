@@ -181,6 +181,11 @@ static struct operand translate_constant(struct lifter *lifter, const IRConst *c
     case Ico_U32:
     case Ico_F32:
     case Ico_F32i: return operand_of(lifter_constant(lifter, constant->Ico.U32), 32);
+    case Ico_F64i: {
+        bool is_nan = constant->Ico.F64i == UINT64_C(0x7ff8000000000000);
+        return operand_of(
+            lifter_constant(lifter, is_nan ? lifter->processor->default_nan : constant->Ico.F64i), 64);
+    }
     case Ico_V128: return vector_constant(lifter, constant->Ico.V128, 128);
     case Ico_V256: return vector_constant(lifter, constant->Ico.V256, 256);
     default: return operand_of(lifter_constant(lifter, constant->Ico.U64), 64);

@@ -48,6 +48,11 @@ static const uint8_t *parse_avx_prefix(struct x86_instruction *instruction, cons
     return prefix + (is_long ? 3 : 2);
 }
 
+/* movs, stos and lods, to which repne is rep. */
+static bool repeats_always(unsigned opcode) {
+    return opcode == 0xa4 || opcode == 0xa5 || (opcode >= 0xaa && opcode <= 0xad);
+}
+
 struct x86_instruction x86_parse(const uint8_t code[DECODER_WINDOW], bool long_mode) {
     struct x86_instruction instruction = {.code = code, .long_mode = long_mode, .vector_width = 128};
     instruction.prefix_count = parse_prefixes(&instruction);
@@ -61,6 +66,7 @@ struct x86_instruction x86_parse(const uint8_t code[DECODER_WINDOW], bool long_m
     }
     instruction.width = long_mode && instruction.rex & X86_REX_W ? 64 : instruction.short_operand ? 16 : 32;
     instruction.opcode |= at[0];
+    if (instruction.repeat && repeats_always(instruction.opcode)) instruction.repeat = 0xf3;
     instruction.modrm_position = at + 1 - code;
     bool is_bare = (instruction.opcode & ~X86_AVX) == (X86_0F | 0x77); /* alone among vector instructions */
     instruction.modrm = is_bare ? 0xc0 : at[1];
@@ -114,6 +120,8 @@ int x86_encode_plainly(const struct x86_instruction *instruction, bool for_long_
     if (instruction->rex && instruction->opcode < X86_AVX) *end++ = instruction->rex;
     end = mempcpy(end, instruction->code + instruction->prefix_count,
                   instruction->modrm_position + 1 - instruction->prefix_count);
+    if ((instruction->opcode & ~1U) == 0xf6 && instruction->extension == 1)
+        end[-1] &= ~(1U << 3); /* also test */
     /* What was an absolute address would be relative to the instruction pointer. */
     if (widens && !has_base(instruction) && !has_sib(instruction)) {
         end[-1] = (instruction->modrm & ~7U) | HAS_SIB;

@@ -161,6 +161,12 @@ void x86_exchange_add(struct lifter *lifter, const struct x86_instruction *instr
     x86_write(lifter, width, sum);
 }
 
+/* lea, movzx and movsx with operands of 16 bits. */
+void x86_move_word(struct lifter *lifter, const struct x86_instruction *instruction) {
+    x86_put(lifter, x86_reg_field(instruction), 16,
+            instruction->opcode == 0x8d ? x86_address(lifter) : x86_read(lifter, 16));
+}
+
 /* xlat. */
 void x86_look_up(struct lifter *lifter, const struct x86_instruction *instruction) {
     (void)instruction;

@@ -91,7 +91,9 @@ static struct correction correct_one_byte(const struct x86_instruction *instruct
     case 0xf4:                                       /* hlt */
     case 0xfa ... 0xfb: return bare(x86_privileged); /* cli, sti */
     case 0x8c: return with_modrm(instruction->long_mode ? x86_read_segment : NULL);
-    case 0x8d: return with_modrm(instruction->in_memory ? NULL : x86_invalid);
+    case 0x8d:
+        if (!instruction->in_memory) return with_modrm(x86_invalid);
+        return with_modrm(instruction->width == 16 && !instruction->segment ? x86_move_word : NULL);
     case 0x8e: return with_modrm(instruction->long_mode ? x86_unsupported : NULL);
     case 0x9c: return bare(x86_push_flags);
     case 0x9d: return bare(x86_pop_flags);
@@ -99,6 +101,7 @@ static struct correction correct_one_byte(const struct x86_instruction *instruct
     case 0xaa ... 0xab: return bare(instruction->repeat == 0xf3 ? x86_repeat : NULL);
     case 0xc0 ... 0xc1: return with_immediate(through_carry ? x86_rotate_through_carry : NULL);
     case 0xd0 ... 0xd3: return with_modrm(through_carry ? x86_rotate_through_carry : NULL);
+    case 0xc8: return (struct correction){x86_enter, false, 3};
     case 0xca ... 0xcb: /* far returns */
     case 0xcf: return bare(x86_unsupported);
     case 0xcc:
@@ -150,6 +153,8 @@ static struct correction correct_escaped(const struct x86_instruction *instructi
     case X86_AVX | 0x1ae: return with_modrm(x86_manage_state);
     case 0x1c0 ... 0x1c1: return with_modrm(instruction->in_memory ? NULL : x86_exchange_add);
     case 0x1b1: return with_modrm(x86_compare_exchange);
+    case 0x1b7:
+    case 0x1bf: return with_modrm(instruction->width == 16 ? x86_move_word : NULL);
     case 0x1b8: return with_modrm(instruction->repeat == 0xf3 ? x86_count_bits : x86_invalid);
     case 0x1bc ... 0x1bd: return with_modrm(x86_count_bits);
     default: return bare(NULL);
@@ -163,10 +168,12 @@ static struct correction correct_vector(const struct x86_instruction *instructio
     case 0x129:
     case 0x17f:
     case 0x1d6: return with_modrm(instruction->in_memory ? NULL : x86_move_backwards);
+    case 0x1c2: return with_immediate(x86_compare_floats);
+    case 0x12c ... 0x12d:
     case 0x1d1 ... 0x1d3:
     case 0x1e1 ... 0x1e2:
     case 0x1f1 ... 0x1f3:
-        return with_modrm(instruction->in_memory && instruction->selector == 0x66 ? x86_shift_by_vector
+        return with_modrm(instruction->in_memory && instruction->selector == 0x66 ? x86_load_whole_vector
                                                                                   : NULL);
     case 0x12a: return with_modrm(instruction->selector == 0xf3 ? x86_float_from_integer : NULL);
     case 0x296 ... 0x29f:
@@ -197,7 +204,9 @@ static bool decode(struct lifter *lifter, const struct x86_instruction *instruct
     const struct arch *front_end = borrows ? &arch_amd64 : lifter->arch;
     lifter->layout = decoder_layout(front_end);
     lifter->rename_slot = borrows ? x86_slot_from_long_mode : NULL;
-    if (!borrows && decoder_decode(decoded, front_end, lifter->address, instruction->code)) return true;
+    if (!borrows && !instruction->repeat &&
+        decoder_decode(decoded, front_end, lifter->address, instruction->code))
+        return true;
     if (borrows && instruction->short_address) return false;
 
     uint8_t code[DECODER_WINDOW];
@@ -305,4 +314,4 @@ static const struct known_call calls[] = {
     {NULL, NULL, 0},
 };
 
-const struct processor processor_x86 = {lift_instruction, calls, lower_operation};
+const struct processor processor_x86 = {lift_instruction, calls, lower_operation, X87_DEFAULT_NAN};

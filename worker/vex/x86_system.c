@@ -1,4 +1,4 @@
-/* Instructions that enter the kernel, or ask about the processor. */
+/* Instructions that enter the kernel, ask about the processor, or move the flags through the stack. */
 #include "worker/arch/amd64.h"
 #include "worker/vex/algebra.h"
 #include "worker/vex/x86_lift.h"
@@ -67,6 +67,19 @@ static struct word move_stack(struct lifter *lifter, int bytes) {
     struct word top = lifter_apply(lifter, OP_ADD, whole, x86_get(lifter, X86_SP, whole), bytes);
     x86_put(lifter, X86_SP, whole, top);
     return top;
+}
+
+void x86_enter(struct lifter *lifter, const struct x86_instruction *instruction) {
+    const uint8_t *operands = instruction->code + instruction->modrm_position;
+    unsigned whole = 8 * lifter->arch->word_size, nesting = operands[2] % 32;
+    if (nesting || instruction->width == 16) {
+        lifter_unsupported(lifter);
+        return;
+    }
+    struct word frame = move_stack(lifter, -(int)whole / 8);
+    lifter_store(lifter, frame, operand_of(x86_get(lifter, X86_BP, whole), whole));
+    x86_put(lifter, X86_BP, whole, frame);
+    move_stack(lifter, -(operands[0] | operands[1] << 8));
 }
 
 void x86_push_flags(struct lifter *lifter, const struct x86_instruction *instruction) {

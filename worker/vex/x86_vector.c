@@ -34,10 +34,37 @@ void x86_move_backwards(struct lifter *lifter, const struct x86_instruction *ins
     x86_put_vector(lifter, target, moved);
 }
 
-/* VEX loads only the count, and so misses the faults of the whole operand. */
-void x86_shift_by_vector(struct lifter *lifter, const struct x86_instruction *instruction) {
+/* For operands that VEX loads in part or in pieces, and whose faults it therefore misses. */
+void x86_load_whole_vector(struct lifter *lifter, const struct x86_instruction *instruction) {
     x86_read_vector(lifter, 128);
     x86_translate(lifter, instruction);
+}
+
+/* cmpps and its kin. VEX lacks some predicates, and has one wrong. */
+void x86_compare_floats(struct lifter *lifter, const struct x86_instruction *instruction) {
+    enum { EQUAL, LESS, AT_MOST, UNORDERED, RELATION = 3, NEGATES = 4, FLIPS_UNORDERED = 8 };
+    static const enum operation relations[] = {[EQUAL] = OP_FEQ, [LESS] = OP_FLT, [AT_MOST] = OP_FLE};
+    struct algebra in = algebra_building(lifter->builder);
+    bool is_avx = instruction->opcode & X86_AVX, scalar = instruction->selector >= 0xf2;
+    unsigned width = instruction->selector == 0x66 || instruction->selector == 0xf2 ? 64 : 32;
+    unsigned predicate = x86_immediate(lifter) & (is_avx ? 15 : 7), target = x86_reg_field(instruction);
+    unsigned whole = scalar ? 128 : instruction->vector_width, count = scalar ? 1 : whole / width;
+    struct operand left = x86_get_vector(lifter, is_avx ? instruction->third_register : target, whole);
+    struct operand right = x86_read_vector(lifter, scalar ? width : whole);
+    struct word lanes[8];
+    for (unsigned i = 0; i < count; i++) {
+        struct word a = operand_lane(lifter, &left, width, i), b = operand_lane(lifter, &right, width, i);
+        term unordered =
+            term_or(in, float_is_nan(in, width, term_of_word(a)), float_is_nan(in, width, term_of_word(b)));
+        term holds = (predicate & RELATION) == UNORDERED
+                         ? unordered
+                         : term_of_word(float_test(lifter, relations[predicate & RELATION], width, a, b));
+        if (predicate & FLIPS_UNORDERED) holds = term_apply(in, OP_XOR, 1, holds, unordered);
+        lanes[i] = term_word(term_sext(in, predicate & NEGATES ? term_not(in, holds) : holds, 1, width));
+    }
+    x86_put_vector(lifter, target,
+                   scalar ? with_lowest_lane(lifter, left, lanes[0], width)
+                          : operand_of_lanes(lifter, lanes, width, count));
 }
 
 /* cvtsi2ss. VEX goes by way of a double, and so rounds twice. */

@@ -9,7 +9,6 @@
 #include <string.h>
 
 #define QUIET (UINT64_C(1) << 51)
-#define DEFAULT_NAN UINT64_C(0xfff8000000000000)
 
 enum { C0 = 1 << 8, C1 = 1 << 9, C2 = 1 << 10, C3 = 1 << 14 };
 
@@ -27,7 +26,7 @@ static uint64_t bits_of(double number) {
 
 /* The result of an operation that gives a NaN. Of two, the x87 keeps the one with the greater significand. */
 static uint64_t choose_nan(uint64_t a, uint64_t b) {
-    if (!isnan(double_of(a))) return isnan(double_of(b)) ? b | QUIET : DEFAULT_NAN;
+    if (!isnan(double_of(a))) return isnan(double_of(b)) ? b | QUIET : X87_DEFAULT_NAN;
     if (!isnan(double_of(b))) return a | QUIET;
     return (a << 1 == b << 1 ? a & b : a << 1 > b << 1 ? a : b) | QUIET;
 }
@@ -93,10 +92,10 @@ static struct value call_library(struct machine *machine, const struct value *ar
     if (operation == Iop_PRemC3210F64 || operation == Iop_PRem1C3210F64)
         return value_of(quotient_codes(a, b, operation == Iop_PRem1C3210F64));
     long double result = library_function(operation, a, b);
-    if (isnan(result)) return value_of(choose_nan(bits_of(a), bits_of(b)));
     bool is_algebraic = operation == Iop_PRemF64 || operation == Iop_PRem1F64 || operation == Iop_ScaleF64;
-    if (!is_algebraic || (double)result != result) machine_assume(machine, X87_AT_DOUBLE_PRECISION);
-    return value_of(bits_of((double)result));
+    if (!is_algebraic || islessgreater((double)result, result))
+        machine_assume(machine, X87_AT_DOUBLE_PRECISION);
+    return value_of(isnan(result) ? choose_nan(bits_of(a), bits_of(b)) : bits_of((double)result));
 }
 
 bool x86_x87_lower(struct lifter *lifter, IROp operation, const struct operand *arguments,
@@ -228,7 +227,10 @@ void x86_x87(struct lifter *lifter, const struct x86_instruction *instruction) {
     case 0xdd00: load_double(lifter, instruction); break;
     case 0xd9e4: compare_top(lifter, operand_zero(lifter, 64)); break; /* ftst */
     case 0xd9f6: move_top(lifter, -1); break;                          /* fdecstp */
-    case 0xd9e9 ... 0xd9ed:                                            /* pi and the logarithms */
+    case 0xd9f2: /* fptan, fsincos, fsin and fcos, which VEX skips for large operands */
+    case 0xd9fb:
+    case 0xd9fe ... 0xd9ff:
+    case 0xd9e9 ... 0xd9ed: /* pi and the logarithms */
         lifter_assume_if(lifter, lifter_constant(lifter, 1), X87_AT_DOUBLE_PRECISION);
         x86_translate(lifter, instruction);
         break;

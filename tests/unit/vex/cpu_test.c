@@ -12,7 +12,7 @@
 
 #include <cmocka.h>
 
-enum { SYMBOLIC_EVERY = 3, SOLVED_EVERY = 60, FIXED_REPEATS = 12, MAX_REPORTS = 10000 };
+enum { SYMBOLIC_EVERY = 3, SOLVED_EVERY = 60, FIXED_REPEATS = 12, MAX_REPORTS = 10 };
 
 struct bench {
     GRand *random;
@@ -103,9 +103,18 @@ static bool is_comparable(const struct sample *sample, const struct outcome *nat
                           const struct outcome *ours) {
     if (native->stack_fault) return false;
     if (!ours->assumes) return true;
-    double top;
-    memcpy(&top, native->registers.stack, sizeof top);
-    return sample->family == FAMILY_X87 && sample->instruction_count == 1 && isnormal(top);
+    for (unsigned i = 0; i < native->stack_depth; i++) {
+        double number;
+        memcpy(&number, &native->registers.stack[i], sizeof number);
+        if (!isnormal(number)) return false;
+    }
+    return sample->family == FAMILY_X87 && sample->instruction_count == 1;
+}
+
+static bool has_nan(const struct registers *registers) {
+    bool found = false;
+    for (unsigned i = 0; i < 8; i++) found |= is_nan(registers->stack[i]);
+    return found;
 }
 
 static void check(struct bench *bench, const struct sample *sample, const struct outcome *native,
@@ -123,10 +132,8 @@ static void check(struct bench *bench, const struct sample *sample, const struct
     if (is_symbolic) {
         emulator_run(bench->emulator, sample, operands, &symbolic);
         /* Which NaN the x87 keeps is part of what Warren assumes for symbolic operands. */
-        bool has_nan = false;
-        for (unsigned i = 0; i < sample->stack_depth; i++)
-            has_nan |= sample->registers.stack[i] << 1 > UINT64_C(0xffe0000000000000);
-        if (!has_nan || !symbolic.assumes) compare(report, sample, &concrete, &symbolic, 0);
+        if (!symbolic.assumes || !(has_nan(&sample->registers) || has_nan(&concrete.registers)))
+            compare(report, sample, &concrete, &symbolic, 0);
     }
     if (report->len && bench->failures++ < MAX_REPORTS * setting("WARREN_ROUNDS"))
         print_message("With %s operands and rounding mode %u:\n%s%s", is_symbolic ? "symbolic" : "concrete",
@@ -176,21 +183,23 @@ static const struct {
     {ONLY_64, FAMILY_INTEGER, "27"},        /* daa */
     {ONLY_64, FAMILY_INTEGER, "8cc8 8cd1"}, /* mov eax, cs; mov ecx, ss */
     {BOTH, FAMILY_INTEGER,
-     "f30f1efa f30f1efb f30f1ec8 0f1f4000 f390 0faef0"}, /* endbr, rdssp, nop, pause, mfence */
-    {BOTH, FAMILY_INTEGER, "89dc e802000000 eb01 c3"},   /* call and ret */
-    {BOTH, FAMILY_INTEGER, "89dc 25d50c2000 50 9d"},     /* popf */
-    {BOTH, FAMILY_INTEGER, "89dc c8100000 c9"},          /* enter and leave */
-    {BOTH, FAMILY_INTEGER, "99 f7f9 39c0"},              /* cdq; idiv */
-    {BOTH, FAMILY_INTEGER, "31d2 f7f1 39c0"},            /* xor edx, edx; div */
-    {BOTH, FAMILY_INTEGER, "b800000080 99 83c9ff f7f9"}, /* the least int by -1 */
-    {ONLY_64, FAMILY_INTEGER, "4899 48f7f9 39c0"},       /* cqo; idiv */
-    {BOTH, FAMILY_INTEGER, "8703 8903 f00fb10b"},        /* a cmpxchg that succeeds */
+     "f30f1efa f30f1efb f30f1ec8 0f1f4000 f390 0faef0"},           /* endbr, rdssp, nop, pause, mfence */
+    {BOTH, FAMILY_INTEGER, "89dc e802000000 eb01 c3"},             /* call and ret */
+    {BOTH, FAMILY_INTEGER, "89dc 25d50c2000 50 9d 9c 59 6a00 9d"}, /* popf */
+    {BOTH, FAMILY_INTEGER, "89dc c8100000 c9"},                    /* enter and leave */
+    {BOTH, FAMILY_INTEGER, "99 f7f9 39c0"},                        /* cdq; idiv */
+    {BOTH, FAMILY_INTEGER, "31d2 f7f1 39c0"},                      /* xor edx, edx; div */
+    {BOTH, FAMILY_INTEGER, "b800000080 99 83c9ff f7f9"},           /* the least int by -1 */
+    {ONLY_64, FAMILY_INTEGER, "4899 48f7f9 39c0"},                 /* cqo; idiv */
+    {BOTH, FAMILY_INTEGER, "8703 8903 f00fb10b"},                  /* a cmpxchg that succeeds */
     {ONLY_64, FAMILY_INTEGER, "8903 0fb10b"},
     {BOTH, FAMILY_INTEGER, "8903 895304 f00fc70b"}, /* and a cmpxchg8b */
     {ONLY_64, FAMILY_INTEGER, "488903 48895308 f0480fc70b"},
     {ONLY_64, FAMILY_INTEGER, "8b0500300000 0fa30500300000 39c0"}, /* relative to rip */
     {ONLY_32, FAMILY_VECTOR, "660ffe0520300010 f30fb80524300010"}, /* at absolute addresses */
     {BOTH, FAMILY_VECTOR, "660f74c1 660fd7c0 0fbcc8 39c0"},        /* pcmpeqb; pmovmskb; bsf */
+    {BOTH, FAMILY_FLOAT, "0f5bc0 0f5bc9 660f3a40c1e7"},     /* dpps, whose choice among NaNs is not defined */
+    {BOTH, FAMILY_FLOAT, "f30fe6c0 f30fe6c9 660f3a41c131"}, /* dppd */
     /* Registers survive fxsave and xsave, and the images have them in their places. */
     {BOTH, FAMILY_FLOAT, "0fae4500 660fefc0 660fefff 0fae4d00 8b85b0000000 0fb74d18"},
     {BOTH, FAMILY_FLOAT, "b807000000 31d2 0fae6500 c5fc77 0fae6d00 8b8d54020000 39c0"},
@@ -200,6 +209,9 @@ static const struct {
     {BOTH, FAMILY_X87, "d93b 80730104 d92b db5b08"},               /* fnstcw; fldcw; fistp */
     {BOTH, FAMILY_FLOAT, "0fae1b 80730120 0fae13 f30f58c1 39c0"},  /* stmxcsr; ldmxcsr; addss */
     {BOTH, FAMILY_X87, "db3b db2b"},                               /* through 80 bits in memory */
+    /* fprem and fprem1, repeated until they are complete. */
+    {BOTH, FAMILY_X87, "d9f8 dfe0 f6c404 75f7 6625007f 39c0"},
+    {BOTH, FAMILY_X87, "d9f5 dfe0 f6c404 75f7 6625007f 39c0"},
     /* The condition codes of fcom, fucompp, ficomp, ftst and fxam. */
     {BOTH, FAMILY_X87, "d8d1 dfe0 6625007d 39c0"},
     {BOTH, FAMILY_X87, "dae9 dfe0 6625007d 39c0"},
@@ -218,6 +230,7 @@ static void check_fixed(bool long_mode) {
             struct sample sample;
             struct outcome native;
             generate_fixed(bench.generator, fixed_samples[i].family, fixed_samples[i].hex, &sample);
+            sample.is_concrete = strstr(sample.listing->str, "fprem");
             native_run(&sample, &native);
             check(&bench, &sample, &native, OPERANDS_SYMBOLIC);
         }

@@ -9,22 +9,24 @@ enum { AX, CX, DX, BX, SP, BP, SI, DI };
 enum { MAX_INSTRUCTIONS = 5, ENCODING_ROOM = 32, MIDDLE = DATA_ADDRESS + RANDOM_DATA_SIZE / 2 };
 
 /* What the real processor does with these is not comparable, or is tested by fixed samples. */
-static const char excluded[] = "^(call|lcall|jmp|ljmp|ret|iret|int|sys|in[sbwdl]*$|out|hlt|cl[it]|sti|ud|rd|"
-                               "wr|cpuid|enter|bound|arpl|popf|l[defgs]s|"
-                               "s[gil]dt|l[gil]dt|str|ltr|ver[rw]|lar|lsl|[sl]msw|inv|wbinv|rsm|getsec|vm(?!"
-                               "ov|ul|in|ax|ask|psad)|x(?!or|chg|add|lat)|"
-                               "monitor|mwait|bnd|cl(flush|wb|ac|gi)|st(ac|gi)|swapgs|skinit|encl|pcommit|"
-                               "salc|femms|p[fi]2?[a-z]*$(?<!pinsr.)|"
-                               "pswapd|pmulhrw|pavgusb|extrq|insertq|movnts|sha[12]|vcvtp[hs]2p[hs]|v?rcp|v?"
-                               "rsqrt|v?(ld|st)mxcsr|k|vpermil2|"
-                               "vf.*(add|sub)[ps][sd]$|f(n?save|rstor|n?stenv|ldenv|ldcw|n?stsw|b|x(save|"
-                               "rstor)|setpm|disi|eni|stpnce|free|incstp|decstp)|"
-                               "mont)";
+static const char excluded[] =
+    "^(call|lcall|jmp|ljmp|ret|iret|int|sys|in[sbwdl]*$|out|hlt|cl[it]|sti|ud|rd|"
+    "wr|cpuid|enter|bound|arpl|popf|l[defgs]s|"
+    "s[gil]dt|l[gil]dt|str|ltr|ver[rw]|lar|lsl|[sl]msw|inv|wbinv|rsm|getsec|vm(?!"
+    "ov|ul|in|ax|ask|psad)|x(?!or|chg|add|lat)|"
+    "monitor|mwait|bnd|cl(flush|wb|ac|gi)|st(ac|gi)|swapgs|skinit|encl|pcommit|"
+    "salc|femms|p[fi]2?[a-z]*$(?<!pinsr.)|"
+    "pswapd|pmulhrw|pavgusb|extrq|insertq|movnts|sha[12]|v?dpp|vcvtp[hs]2p[hs]|v?rcp|v?"
+    "rsqrt|v?(ld|st)mxcsr|k|vpermil2|"
+    "vf.*(add|sub)[ps][sd]$|f(n?save|rstor|n?stenv|ldenv|ldcw|n?stsw|b|x(save|"
+    "rstor)|setpm|disi|eni|stpnce|prem|nclex|ninit|free|incstp|decstp)|"
+    "mont)";
 
 static const char float_instruction[] = "^v?(cvt|f|(?!p).*[ps][sd]$)";
 static const char reads_flags[] = "^(j(?!.?cxz)|set|f?cmov|loopn?e|ad(c|cx|ox)$|sbb|rc[lr]$|cmc)";
+static const char transcendental[] = "^f(sin|cos|pa?tan|2xm1|yl2x)";
 static const char uses_memory[] =
-    "^(push|pop(a|$)|leave|xlat|v?maskmov(q|dqu)|(movs|cmps|stos|lods|scas)[bwdq]$)";
+    "^(push|pop(a|$)|leave|vp?gather|xlat|v?maskmov(q|dqu)|(movs|cmps|stos|lods|scas)[bwdq]$)";
 
 /* The first row that matches holds. A flag that is in neither column may be kept, or may be defined. */
 static const struct {
@@ -52,7 +54,7 @@ struct generator {
     GRand *random;
     csh capstone;
     cs_insn *decoded, *variant;
-    GRegex *excluded, *float_instruction, *reads_flags, *uses_memory,
+    GRegex *excluded, *float_instruction, *reads_flags, *uses_memory, *transcendental,
         *flag_effects[G_N_ELEMENTS(flag_effects)];
     GString *listing;
 };
@@ -67,6 +69,7 @@ struct generator *generator_new(bool long_mode, GRand *random) {
                                     .float_instruction = compile(float_instruction),
                                     .reads_flags = compile(reads_flags),
                                     .uses_memory = compile(uses_memory),
+                                    .transcendental = compile(transcendental),
                                     .listing = g_string_new(NULL)};
     for (size_t i = 0; i < G_N_ELEMENTS(flag_effects); i++)
         generator->flag_effects[i] = compile(flag_effects[i].pattern);
@@ -80,7 +83,7 @@ struct generator *generator_new(bool long_mode, GRand *random) {
 
 void generator_free(struct generator *generator) {
     GRegex *patterns[] = {generator->excluded, generator->float_instruction, generator->reads_flags,
-                          generator->uses_memory};
+                          generator->uses_memory, generator->transcendental};
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++) g_regex_unref(patterns[i]);
     for (size_t i = 0; i < G_N_ELEMENTS(flag_effects); i++) g_regex_unref(generator->flag_effects[i]);
     cs_free(generator->decoded, 1);
@@ -155,8 +158,7 @@ static void start_sample(struct generator *generator, enum family family, struct
     }
     for (unsigned i = 0; i < 8; i++) {
         uint64_t bits = family == FAMILY_X87 ? random_float(generator, 64) : pool[i];
-        bool is_nan = bits << 1 > UINT64_C(0xffe0000000000000);
-        sample->registers.stack[i] = family == FAMILY_X87 && is_nan ? bits | UINT64_C(1) << 51 : bits;
+        sample->registers.stack[i] = family == FAMILY_X87 && is_nan(bits) ? bits | UINT64_C(1) << 51 : bits;
     }
     for (unsigned at = 0; at < sizeof sample->data; at += 8)
         memcpy(sample->data + at, &pool[below(generator, G_N_ELEMENTS(pool))], 8);
@@ -350,6 +352,18 @@ static bool has_plain_operands(const struct generator *generator, const struct e
            (may_be_short || !(encoding->fields[SHORT_OPERAND] || encoding->fields[SELECTOR] == 1));
 }
 
+/* Encodings that processors take, but that no manual promises and no assembler makes. */
+static bool is_undocumented(const struct generator *generator, const struct encoding *encoding) {
+    static const uint16_t x87_aliases[] = {0xdcd0, 0xdcd8, 0xddc8, 0xded0, 0xdfc8, 0xdfd0, 0xdfd8};
+    for (size_t i = 0; i < G_N_ELEMENTS(x87_aliases); i++)
+        if (!encoding->map && (encoding->opcode << 8 | (encoding->tail[0] & ~7U)) == x87_aliases[i])
+            return true;
+    if (is_named(generator, "loop") || is_named(generator, "jrcxz")) return generator->decoded->size > 2;
+    if (strstr(name_of(generator), "round"))
+        return generator->decoded->bytes[generator->decoded->size - 1] > 15;
+    return !encoding->map && encoding->opcode == 0x8f && encoding->tail[0] >= 0xc0; /* pop to a register */
+}
+
 static bool is_suitable(const struct generator *generator, const struct encoding *encoding,
                         const struct sample *sample) {
     if (family_of(generator, encoding) != sample->family || is(generator, generator->excluded)) return false;
@@ -360,7 +374,7 @@ static bool is_suitable(const struct generator *generator, const struct encoding
     bool reads_every_flag = is_named(generator, "lahf") || is_named(generator, "pushf") ||
                             is_named(generator, "da") || is_named(generator, "aa");
     if (reads_every_flag && sample->undefined_flags) return false;
-    return has_plain_operands(generator, encoding);
+    return has_plain_operands(generator, encoding) && !is_undocumented(generator, encoding);
 }
 
 static void note_effects(const struct generator *generator, const struct encoding *encoding,
@@ -378,7 +392,12 @@ static void note_effects(const struct generator *generator, const struct encodin
         break;
     }
     if (sample->family != FAMILY_X87) return;
-    sample->is_concrete |= encoding->opcode == 0xd9 && encoding->tail[0] >= 0xf0;
+    bool is_transcendental = is(generator, generator->transcendental);
+    /* In this range every one of them is defined, and is as good as the C library. */
+    if (is_transcendental)
+        memcpy(sample->registers.stack, &(double){g_rand_double_range(generator->random, -0.25, 0.25)}, 8);
+    sample->is_concrete |=
+        is_transcendental || is_named(generator, "fscale") || is_named(generator, "fxtract");
     sample->is_inexact |= sample->is_concrete || is_named(generator, "fld") || is_named(generator, "fild");
 }
 
@@ -398,10 +417,12 @@ static void emit_addresses(struct generator *generator, const struct encoding *e
     const char *operands = generator->decoded->op_str;
     bool is_implicit = is(generator, generator->uses_memory);
     if (!is_implicit && (!strchr(operands, '[') || is_named(generator, "lea"))) return;
-    uint32_t base = one_in(generator, 30) ? DATA_ADDRESS + PAGE - below(generator, 16)
-                                          : MIDDLE - 64 + (one_in(generator, 8) ? below(generator, 32) : 0);
+    bool gathers = strstr(name_of(generator), "gather"); /* one that faults has been done in part */
+    uint32_t base = !gathers && one_in(generator, 30)
+                        ? DATA_ADDRESS + PAGE - below(generator, 16)
+                        : MIDDLE - 64 + (one_in(generator, 8) ? below(generator, 32) : 0);
     emit_move(sample, BX, base);
-    if (strstr(name_of(generator), "gather")) {
+    if (gathers) {
         bool has_long_indices = strstr(name_of(generator), "gatherq");
         EMIT(sample, 0xc5, 0xcd, has_long_indices ? 0x73 : 0x72, 0xd6,
              has_long_indices ? 60 : 28); /* shifts ymm6 */

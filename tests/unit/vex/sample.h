@@ -50,6 +50,7 @@ struct outcome {
     char failure[120];
 };
 
+static inline bool is_nan(uint64_t bits) { return bits << 1 > UINT64_C(0xffe0000000000000); }
 static inline unsigned sample_register_count(const struct sample *sample) {
     return sample->long_mode ? 16 : 8;
 }
