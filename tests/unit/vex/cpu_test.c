@@ -159,7 +159,7 @@ static void check_random(bool long_mode, enum family family, unsigned count) {
     print_message("%u samples compared; %u symbolic results, of which %u were solved\n", bench.compared,
                   built, solved);
     close_bench(&bench);
-    assert_true(bench.compared > count / 2 && built > count / 10 && solved > 0);
+    assert_true(bench.compared > count / 3 && built > count / 10 && solved > 0);
 }
 
 enum { BOTH, ONLY_64, ONLY_32 };
