@@ -33,7 +33,6 @@ endif()
 
 include(cmake/dependencies.cmake)
 include(cmake/modules.cmake)
-include(cmake/start_up.cmake)
 
 add_subdirectory(proto)
 add_subdirectory(common)

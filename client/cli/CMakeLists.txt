@@ -6,7 +6,7 @@ set_target_properties(warren_cli PROPERTIES SOURCES "${sources}")
 
 add_executable(warren main.c)
 if(WARREN_ARCHIVES AND NOT WARREN_SANITIZE)
-  warren_link_archives(warren)
+  add_subdirectory(start_up)
 else()
   target_link_libraries(warren PRIVATE warren_cli)
 endif()

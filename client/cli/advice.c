@@ -11,11 +11,9 @@ enum { MANY_FORKS = 1000 };
 static const struct {
     const char *cause, *remedy;
 } remedies[] = {
-    {"import", "For a missing function, --libc real runs the program's own libraries, and --return "
-               "NAME=VALUE stands in for it."},
-    {"system call",
-     "To get past a system call that is not modelled, give its caller a result with --return NAME=VALUE."},
-    {"instruction", "To get past an instruction that Warren cannot run, use --skip ADDRESS."},
+    {"summar", "--libc real runs the program's own C library in place of the summaries."},
+    {"not modelled", "--return FUNCTION=VALUE stands in for a function that needs what is not modelled."},
+    {"instruction", "--skip ADDRESS steps over an instruction that cannot be run."},
     {"memory limit", "--max-memory SIZE gives each worker more room."},
 };
 
@@ -58,7 +56,7 @@ GPtrArray *advice_for(const struct report *report, bool is_slow) {
     GPtrArray *advice = g_ptr_array_new_with_free_func(g_free);
     if (!status->complete) advise_on_stops(advice, status);
     if (is_slow) advise_on_speed(advice, status);
-    if (report->cutoff && report->is_local)
+    if (report->cutoff && report->is_discarded)
         g_ptr_array_add(advice,
                         g_strdup("With --store DIR, the same command goes on from where it stopped."));
     if (status->phase == PB__PHASE__PHASE_LIMITED && !report->is_local)

@@ -40,6 +40,8 @@ static bool await_job(struct follower *follower, GError **error) {
             progress_draw(&progress, report->status, (double)(now - follower->start) / 1e6);
     }
     progress_erase(&progress);
+    report->seconds = (double)(g_get_monotonic_time() - follower->start) / 1e6;
+    report->is_discarded = report->is_local && !invocation->options->store && !follower->was_interrupted;
     return report->status != NULL;
 }
 

@@ -1,6 +1,6 @@
 #include "client/cli/input.h"
 
-#include "client/cli/host_file.h"
+#include "common/file.h"
 
 #include <string.h>
 
@@ -133,7 +133,7 @@ static GBytes *read_literal(const char *text, GError **error) {
     const char *rest = strchrnul(text, ':') + 1;
     if (g_str_has_prefix(text, "text:")) return g_bytes_new_static(rest, strlen(rest));
     if (g_str_has_prefix(text, "hex:")) return decode_hex(rest, error);
-    if (g_str_has_prefix(text, "file:")) return host_file_read(rest, INPUT_LITERAL_LIMIT, error);
+    if (g_str_has_prefix(text, "file:")) return file_read(rest, INPUT_LITERAL_LIMIT, error);
     error_set(error, ERROR_INPUT, "expected sym:N, sym:M..N, text:TEXT, hex:DIGITS or file:PATH");
     return NULL;
 }

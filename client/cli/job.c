@@ -160,7 +160,7 @@ bool job_add_steering(struct job *job, const char *option, const char *value, GE
     steering->option = arena_copy(&job->arena, option, strlen(option));
     steering->text = copy_text(job, value, strlen(value));
     APPEND(job, &job->spec, steering, steering);
-    job->totals.names_symbols |= strstr(value, "sym:") != NULL;
+    job->totals.names_symbols |= strchr(value, '$') != NULL;
     return true;
 }
 

@@ -76,7 +76,12 @@ static void print_hotspots(const Pb__JobStatus *status) {
         text_print(stdout, "  %8.2f s  %s", (double)top[i]->solver_nanoseconds / 1e9, top[i]->place);
 }
 
-static void print_totals(const Pb__JobStatus *status) {
+static double seconds_of(const struct report *report) {
+    return report->is_local ? report->seconds : status_seconds(report->status);
+}
+
+static void print_totals(const struct report *report) {
+    const Pb__JobStatus *status = report->status;
     uint64_t instructions = status_counter(status, "instructions"),
              queries = status_counter(status, "solver_queries");
     g_autofree char *stashes = status_list_stashes(status);
@@ -84,8 +89,8 @@ static void print_totals(const Pb__JobStatus *status) {
     if (*stashes) text_print(stdout, "Stashes: %s", stashes);
     printf("%.2f s, %" PRIu64 " path%s, %" PRIu64 " blocks covered, %" PRIu64 " instructions, %" PRIu64
            " solver quer%s (%.0f%% of the time)\n",
-           status_seconds(status), status->paths, plural(status->paths), status->blocks, instructions,
-           queries, queries == 1 ? "y" : "ies", 100 * status_solver_share(status));
+           seconds_of(report), status->paths, plural(status->paths), status->blocks, instructions, queries,
+           queries == 1 ? "y" : "ies", 100 * status_solver_share(status));
 }
 
 static bool print_for_people(const struct report *report, const GPtrArray *advice, bool is_slow,
@@ -98,13 +103,13 @@ static bool print_for_people(const struct report *report, const GPtrArray *advic
     print_list("Not complete", report->cutoff, status->reasons, status->n_reasons);
     if (is_slow) print_hotspots(status);
     print_list("What may help", NULL, (char **)advice->pdata, advice->len);
-    print_totals(status);
+    print_totals(report);
     return true;
 }
 
 bool report_print(const struct report *report, bool as_json, GError **error) {
     const Pb__JobStatus *status = report->status;
-    bool is_slow = status->phase != PB__PHASE__PHASE_FINISHED || status_seconds(status) >= SLOW_SECONDS;
+    bool is_slow = status->phase != PB__PHASE__PHASE_FINISHED || seconds_of(report) >= SLOW_SECONDS;
     g_autoptr(GPtrArray) advice = advice_for(report, is_slow);
     if (!as_json) return print_for_people(report, advice, is_slow, error);
 
@@ -112,6 +117,7 @@ bool report_print(const struct report *report, bool as_json, GError **error) {
     if (report->cutoff)
         json_array_insert_new(json_object_get(summary, "reasons"), 0, to_json_text(report->cutoff));
     if (report->note) text_print(stderr, "%s", report->note);
+    json_object_set_new(json_object_get(summary, "stats"), "seconds", json_real(seconds_of(report)));
     json_object_set_new(summary, "advice", to_json_texts((char **)advice->pdata, advice->len));
     print_json(summary);
     return true;

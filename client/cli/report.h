@@ -11,6 +11,8 @@ struct report {
     const char *cutoff;          /* why the job was not followed to its end; NULL if it was */
     const char *note;            /* may be NULL */
     bool is_local;               /* it runs only as long as this command does */
+    bool is_discarded;           /* nor is it kept afterwards */
+    double seconds;              /* that a local run took; other jobs have their own clock */
 };
 
 bool report_print(const struct report *report, bool as_json, GError **error);

@@ -59,7 +59,7 @@ double status_seconds(const Pb__JobStatus *status) { return (double)status->micr
 
 double status_solver_share(const Pb__JobStatus *status) {
     double solver = (double)status_counter(status, "solver_nanoseconds");
-    double all = (double)status_counter(status, "worker_nanoseconds");
+    double all = (double)status_counter(status, "search_nanoseconds");
     return all > 0 ? MIN(solver / all, 1) : 0;
 }
 

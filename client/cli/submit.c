@@ -1,9 +1,9 @@
 #include "client/cli/command.h"
-#include "client/cli/host_file.h"
 #include "client/cli/job_file.h"
 #include "client/cli/json.h"
 #include "client/cli/report.h"
 #include "client/cli/text.h"
+#include "common/file.h"
 
 #include <inttypes.h>
 
@@ -59,7 +59,7 @@ bool command_submit(struct invocation *invocation, GError **error) {
 
     if (options->operand_count || options->job.option_count || options->job.spec.n_arguments)
         return error_set(error, ERROR_INPUT, "with --jobs, each PROGRAM and its options go in the file");
-    g_autoptr(GBytes) contents = host_file_read(options->job_file, JOB_FILE_LIMIT, error);
+    g_autoptr(GBytes) contents = file_read(options->job_file, JOB_FILE_LIMIT, error);
     /* A mistake on any line submits nothing, so the mended file can be submitted whole. */
     return contents && job_file_each(contents, options->job_file, submit_line, &checking, error) &&
            job_file_each(contents, options->job_file, submit_line, &sending, error);

@@ -210,9 +210,16 @@ def test_a_timeout_gives_what_there_is_and_says_where_the_time_went(endless):
 
 def test_a_missing_call_is_named_with_a_remedy(guest_from_text):
     program = guest_from_text("#include <unistd.h>\nint main(void) { return fork(); }")
-    done = warren("explore", program, "--libc", "summary")
+    done = warren("explore", program)
     assert done.returncode == 3
-    assert "fork" in done.stdout and "--libc real" in done.stdout
+    assert "fork is not modelled" in done.stdout and "--return FUNCTION=VALUE" in done.stdout
+    assert explore(program, "--return", "fork=7").records[0].exit == 7
+
+
+def test_z3_is_loaded_when_a_query_needs_it(guest):
+    links = ",".join(f"{link}=off" for link in ("guess", "search", "exhaustive", "sat"))
+    result = solve(guest("floats.c", "-O2"), "granted", "--stdin", "sym:8", "--technique", f"solver:{links}")
+    assert result.stats["solver_smt_calls"] > 0
 
 
 def test_a_terminal_gets_a_progress_line(endless):

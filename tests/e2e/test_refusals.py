@@ -35,7 +35,7 @@ CAUSES = {
     "explore dir": "folder",
     "explore fifo": "pipe",
     "explore /dev/zero": "device",
-    "explore huge": "large",
+    "explore huge": "not an ELF",
     "explore good extra": "unexpected argument 'extra'",
     "explore good --frobnicate": "--frobnicate",
     "explore good -d": "after --",

@@ -6,6 +6,7 @@
 struct explorer {
     struct search search;
     uint64_t last_ticket;
+    uint64_t microseconds; /* spent in runs */
     size_t memory; /* the last run's limit */
 };
 
@@ -73,7 +74,10 @@ size_t explorer_backlog(const struct explorer *explorer) { return frontier_size(
 
 bool explorer_run(struct explorer *explorer, const struct budget *budget) {
     explorer->memory = budget->memory;
-    return search_run(&explorer->search, budget);
+    int64_t start = g_get_monotonic_time();
+    bool is_due = search_run(&explorer->search, budget);
+    explorer->microseconds += g_get_monotonic_time() - start;
+    return is_due;
 }
 
 static gint compare_depths(gconstpointer left, gconstpointer right) {
@@ -118,6 +122,7 @@ const Pb__SimSuccessors *explorer_report(struct explorer *explorer, size_t keep)
     report_total(search->report, "instructions", driver->instructions);
     report_total(search->report, "forks", driver->forks);
     report_total(search->report, "merges", search->merges);
+    report_total(search->report, "search_nanoseconds", explorer->microseconds * 1000);
     solver_counters(driver->solver, report_counter, search->report);
     return report_finish(search->report);
 }

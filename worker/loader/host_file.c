@@ -2,6 +2,8 @@
 
 #include "worker/loader/program.h"
 
+#include "common/file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -14,18 +16,10 @@ static bool refuse_unreadable(const char *path, GError **error) {
     return error_set(error, ERROR_INPUT, "cannot read %s: %s", path, g_strerror(errno));
 }
 
-static bool is_regular(const struct stat *status, const char *path, GError **error) {
-    const char *kind = S_ISDIR(status->st_mode)    ? "a folder"
-                       : S_ISFIFO(status->st_mode) ? "a pipe"
-                       : S_ISSOCK(status->st_mode) ? "a socket"
-                                                   : "a device";
-    return S_ISREG(status->st_mode) || error_set(error, ERROR_INPUT, "%s is %s, not a program", path, kind);
-}
-
 static bool map_file(struct host_file *file, int descriptor, const char *path, GError **error) {
     struct stat status;
     if (fstat(descriptor, &status) != 0) return refuse_unreadable(path, error);
-    if (!is_regular(&status, path, error)) return false;
+    if (!file_is_regular(&status, path, error)) return false;
     uint8_t start[sizeof(Elf64_Ehdr)];
     ssize_t size = read(descriptor, start, sizeof start);
     if (size < 0) return refuse_unreadable(path, error);
@@ -43,7 +37,7 @@ bool host_file_open(struct host_file *file, const char *path, GError **error) {
     /* Merely opening a device or a pipe can have effects. */
     struct stat status;
     if (stat(path, &status) != 0) return refuse_unreadable(path, error);
-    if (!is_regular(&status, path, error)) return false;
+    if (!file_is_regular(&status, path, error)) return false;
     int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (descriptor < 0) return refuse_unreadable(path, error);
     bool is_mapped = map_file(file, descriptor, path, error);
