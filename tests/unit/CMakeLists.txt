@@ -1,7 +1,7 @@
 # Each FOLDER/NAME_test.c is the cmocka program FOLDER_NAME_test. It is linked with the module warren_FOLDER
 # and with the other C files of its folder.
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
-list(REMOVE_ITEM folders CMakeLists.txt)
+list(FILTER folders EXCLUDE REGEX "\\.")
 foreach(folder ${folders})
   file(GLOB tests CONFIGURE_DEPENDS ${folder}/*_test.c)
   file(GLOB support CONFIGURE_DEPENDS ${folder}/*.c)
@@ -22,3 +22,4 @@ endforeach()
 
 # Rewriting is checked against Z3.
 target_link_libraries(expr_rewrite_test PRIVATE warren_solver)
+target_compile_definitions(explore_storage_test PRIVATE GUEST_SOURCES="${PROJECT_SOURCE_DIR}/tests/targets")

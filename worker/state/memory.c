@@ -40,9 +40,12 @@ const struct region *memory_region_at(const struct memory *memory, uint64_t addr
     while (low < high) {
         size_t middle = (low + high) / 2;
         const struct region *region = &memory->mapped->regions[middle];
-        if (address < region->start) high = middle;
-        else if (address >= region->end) low = middle + 1;
-        else return region;
+        if (address < region->start)
+            high = middle;
+        else if (address >= region->end)
+            low = middle + 1;
+        else
+            return region;
     }
     return NULL;
 }
@@ -66,18 +69,22 @@ static bool continues(const struct region *region, const struct region *later) {
 static void append(struct region_list *list, struct region region) {
     if (region.start == region.end) return;
     struct region *last = list->count ? &list->regions[list->count - 1] : NULL;
-    if (last && last->end == region.start && continues(last, &region)) last->end = region.end;
-    else list->regions[list->count++] = region;
+    if (last && last->end == region.start && continues(last, &region))
+        last->end = region.end;
+    else
+        list->regions[list->count++] = region;
 }
 
 /* Puts `middle` in place of whatever lies between two addresses. */
-static void splice(struct memory *memory, uint64_t start, uint64_t end, const struct region *middle, size_t count) {
+static void splice(struct memory *memory, uint64_t start, uint64_t end, const struct region *middle,
+                   size_t count) {
     const struct region_list *old = memory->mapped;
     struct region_list *list = list_new(old->count + count + 1);
     unsigned touched = 0;
     for (size_t i = 0; i < old->count; i++) {
         append(list, clip(old->regions[i], 0, start));
-        if (old->regions[i].start < end && old->regions[i].end > start) touched |= old->regions[i].permissions;
+        if (old->regions[i].start < end && old->regions[i].end > start)
+            touched |= old->regions[i].permissions;
     }
     for (size_t i = 0; i < count; i++) {
         append(list, middle[i]);
@@ -95,7 +102,9 @@ static void replace(struct memory *memory, uint64_t start, uint64_t end, const s
     page_table_remove(memory->context, &memory->pages, start >> PAGE_BITS, (end - 1) >> PAGE_BITS);
 }
 
-void memory_map(struct memory *memory, struct region region) { replace(memory, region.start, region.end, &region); }
+void memory_map(struct memory *memory, struct region region) {
+    replace(memory, region.start, region.end, &region);
+}
 void memory_unmap(struct memory *memory, uint64_t start, uint64_t end) { replace(memory, start, end, NULL); }
 
 bool memory_protect(struct memory *memory, uint64_t start, uint64_t end, unsigned permissions) {
@@ -118,15 +127,29 @@ static bool same_region(const struct region *a, const struct region *b) {
 /* Whether `other` has each of the executable regions of `memory`. */
 static bool has_code_of(const struct memory *other, const struct memory *memory) {
     for (size_t i = 0; i < memory->mapped->count; i++) {
-        const struct region *region = &memory->mapped->regions[i], *twin = memory_region_at(other, region->start);
+        const struct region *region = &memory->mapped->regions[i],
+                            *twin = memory_region_at(other, region->start);
         if (region->permissions & PERMIT_EXECUTE && !(twin && same_region(region, twin))) return false;
     }
     return true;
 }
 
+bool memory_same_backing(const struct memory *a, const struct memory *b, uint64_t address) {
+    const struct region *one = memory_region_at(a, address), *other = memory_region_at(b, address);
+    return one && other && one->file == other->file &&
+           (!one->file || one->file_offset - one->start == other->file_offset - other->start);
+}
+
 void memory_set_regions(struct memory *memory, const struct region *regions, size_t count) {
     struct memory before = memory_copy(memory);
     splice(memory, 0, PRIVATE_BASE, regions, count);
+    g_autoptr(GPtrArray) pages = g_ptr_array_new();
+    page_table_unshared(before.pages, NULL, pages);
+    for (unsigned i = 0; i < pages->len; i++) {
+        uint64_t number = ((const struct page *)pages->pdata[i])->node.number;
+        if (!memory_same_backing(memory, &before, number << PAGE_BITS))
+            page_table_remove(memory->context, &memory->pages, number, number);
+    }
     if (has_code_of(memory, &before) && has_code_of(&before, memory)) memory->code_stamp = before.code_stamp;
     memory_release(&before);
 }
@@ -139,7 +162,8 @@ bool memory_same_regions(const struct memory *a, const struct memory *b) {
     return true;
 }
 
-struct page_view memory_view_mapped(const struct memory *memory, uint64_t address, uint8_t spare[PAGE_BYTES]) {
+struct page_view memory_view_mapped(const struct memory *memory, uint64_t address,
+                                    uint8_t spare[PAGE_BYTES]) {
     const struct region *region = memory_region_at(memory, address);
     g_assert(region);
     if (!region->file) {

@@ -29,8 +29,10 @@ const struct region *memory_region_at(const struct memory *memory, uint64_t addr
 void memory_map(struct memory *memory, struct region region);
 void memory_unmap(struct memory *memory, uint64_t start, uint64_t end);
 bool memory_protect(struct memory *memory, uint64_t start, uint64_t end, unsigned permissions);
-/* Replaces the regions, which must ascend and not overlap, and leaves the pages. */
+/* Replaces the regions, which must ascend and not overlap. Pages stay where the backing is the same. */
 void memory_set_regions(struct memory *memory, const struct region *regions, size_t count);
+/* Whether both map the address, and to zeros or to the same place in a file. */
+bool memory_same_backing(const struct memory *a, const struct memory *b, uint64_t address);
 bool memory_same_regions(const struct memory *a, const struct memory *b);
 
 /* The page at a mapped address. `spare` holds its bytes if they are nowhere else. */

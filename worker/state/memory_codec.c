@@ -45,7 +45,8 @@ static Pb__RegionList *encode_regions(const struct region_list *list, struct are
 }
 
 static void add_cell(struct encoder *encoder, uint64_t address, struct cell cell) {
-    uint64_t triple[] = {address - encoder->last_cell, expr_writer_add(encoder->writer, cell.term), cell.index};
+    uint64_t triple[] = {address - encoder->last_cell, expr_writer_add(encoder->writer, cell.term),
+                         cell.index};
     g_array_append_vals(encoder->cells, triple, G_N_ELEMENTS(triple));
     encoder->last_cell = address;
 }
@@ -109,10 +110,11 @@ static void encode_pages(Pb__Memory *message, struct encoder *encoder, const str
         for (uint64_t extent = number_at(pages, i) / EXTENT_PAGES;
              i < pages->len && number_at(pages, i) / EXTENT_PAGES == extent; i++) {
             uint8_t spare[PAGE_BYTES];
-            const struct page *before = page_table_find(reference->pages, number_at(pages, i));
+            uint64_t address = number_at(pages, i) << PAGE_BITS;
             size += encode_page(encoder, pages->pdata[i],
-                                before ? page_view(before)
-                                       : memory_view_mapped(memory, number_at(pages, i) << PAGE_BITS, spare));
+                                memory_same_backing(memory, reference, address)
+                                    ? memory_view(reference, address, spare)
+                                    : memory_view_mapped(memory, address, spare));
         }
         if (size < PART_THRESHOLD) continue;
         ProtobufCBinaryData data = arena_pack(encoder->arena, &take_patch(encoder, first_run)->base);
@@ -135,8 +137,8 @@ static void encode_dropped(Pb__Memory *message, const struct memory *memory, con
             message->dropped_pages[message->n_dropped_pages++] = number_at(pages, i);
 }
 
-Pb__Memory *memory_encode(const struct memory *memory, const struct memory *reference, struct expr_writer *writer,
-                          GArray *citations, struct arena *arena) {
+Pb__Memory *memory_encode(const struct memory *memory, const struct memory *reference,
+                          struct expr_writer *writer, GArray *citations, struct arena *arena) {
     Pb__Memory *message = ARENA_NEW(arena, Pb__Memory, 1);
     pb__memory__init(message);
     if (!memory_same_regions(memory, reference)) message->mapped = encode_regions(memory->mapped, arena);
@@ -151,7 +153,8 @@ static bool damaged(GError **error, const char *what) {
     return error_set(error, ERROR_DAMAGED, "a stored state has %s", what);
 }
 
-static bool decode_regions(struct memory *memory, const Pb__RegionList *list, struct blob_set *blobs, GError **error) {
+static bool decode_regions(struct memory *memory, const Pb__RegionList *list, struct blob_set *blobs,
+                           GError **error) {
     g_autofree struct region *regions = g_new0(struct region, list->n_regions);
     uint64_t end = 0;
     for (size_t i = 0; i < list->n_regions; i++) {
@@ -160,8 +163,8 @@ static bool decode_regions(struct memory *memory, const Pb__RegionList *list, st
             (stored->start | stored->end) % PAGE_BYTES)
             return damaged(error, "an impossible region");
         end = stored->end;
-        regions[i] = (struct region){stored->start, end,  (uint8_t)stored->permissions, (uint8_t)stored->traits,
-                                     NULL,          stored->file_offset};
+        regions[i] = (struct region){stored->start,           end,  (uint8_t)stored->permissions,
+                                     (uint8_t)stored->traits, NULL, stored->file_offset};
         if (stored->file.len) regions[i].file = blob_set_get(blobs, stored->file, error);
         if (stored->file.len && !regions[i].file) return false;
     }
@@ -170,7 +173,8 @@ static bool decode_regions(struct memory *memory, const Pb__RegionList *list, st
 }
 
 static void note_change(struct memory *memory, const struct region *region) {
-    if (region && (region->permissions & (PERMIT_EXECUTE | PERMIT_WRITE)) == PERMIT_EXECUTE) memory_code_changed(memory);
+    if (region && (region->permissions & (PERMIT_EXECUTE | PERMIT_WRITE)) == PERMIT_EXECUTE)
+        memory_code_changed(memory);
 }
 
 /* NULL if nothing is mapped there. */
@@ -197,15 +201,16 @@ static bool apply_patch(struct memory *memory, const Pb__Patch *patch, GError **
     return true;
 }
 
-static bool apply_part(struct memory *memory, ProtobufCBinaryData id, struct blob_set *blobs, GArray *citations,
-                       GError **error) {
+static bool apply_part(struct memory *memory, ProtobufCBinaryData id, struct blob_set *blobs,
+                       GArray *citations, GError **error) {
     g_autoptr(GBytes) bytes = blob_set_read(blobs, id, error);
     struct citation part = {0};
     if (!bytes || !blob_id_parse(&part.id, id, error)) return false;
     g_array_append_val(citations, part);
     struct arena arena = {0};
     bool applied = apply_patch(
-        memory, arena_unpack(&arena, &pb__patch__descriptor, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)),
+        memory,
+        arena_unpack(&arena, &pb__patch__descriptor, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)),
         error);
     arena_release(&arena);
     return applied;
@@ -222,7 +227,8 @@ static bool apply_cells(struct memory *memory, const Pb__Memory *message, const 
             return damaged(error, "an impossible symbolic byte");
         struct cell cell = {nodes->terms[triple[1]], (unsigned)triple[2]};
         if (expr_is_constant(cell.term) || cell.index * 8 >= cell.term->width) {
-            uint8_t byte = expr_is_constant(cell.term) ? (uint8_t)(cell.term->parameter >> (cell.index * 8)) : 0;
+            uint8_t byte =
+                expr_is_constant(cell.term) ? (uint8_t)(cell.term->parameter >> (cell.index * 8)) : 0;
             page_write(page, address % PAGE_BYTES, &byte, 1);
         } else {
             page_set_cell(memory->context, page, address % PAGE_BYTES, cell);
@@ -240,11 +246,8 @@ bool memory_decode(struct memory *memory, const Pb__Memory *message, const struc
         note_change(memory, memory_region_at(memory, number << PAGE_BITS));
         page_table_remove(memory->context, &memory->pages, number, number);
     }
-    g_autoptr(GPtrArray) pages = g_ptr_array_new();
-    if (message->mapped) page_table_unshared(memory->pages, NULL, pages);
-    for (unsigned i = 0; i < pages->len; i++)
-        if (!memory_region_at(memory, number_at(pages, i) << PAGE_BITS)) return damaged(error, "an unmapped page");
     for (size_t i = 0; i < message->n_parts; i++)
         if (!apply_part(memory, message->parts[i], blobs, citations, error)) return false;
-    return apply_patch(memory, message->patch, error) && (!message->n_cells || apply_cells(memory, message, nodes, error));
+    return apply_patch(memory, message->patch, error) &&
+           (!message->n_cells || apply_cells(memory, message, nodes, error));
 }
