@@ -322,5 +322,6 @@ unsigned facts_extended_from(const struct expr *term, enum operation extension) 
     if (expr_is_constant(term))
         return extension == OP_ZEXT ? facts_unsigned_bits(term) : facts_signed_bits(term);
     if (term->operation == extension) return term->operands[0]->width;
-    return term->operation == OP_ZEXT ? term->operands[0]->width + 1U : term->width;
+    if (term->operation != OP_ZEXT) return term->width;
+    return MAX(term->operands[0]->width, facts_unsigned_bits(term) + 1);
 }

@@ -88,7 +88,7 @@ const struct expr *rewrite_equal_sums(struct expr_pool *pool, const struct expr 
 const struct expr *rewrite_division(struct expr_pool *pool, enum operation operation, const struct expr *a,
                                     const struct expr *b);
 
-/* rewrite_reciprocal.c: for a slice, and for a difference. */
+/* rewrite_reciprocal.c: for a slice, and for a sum. */
 const struct expr *rewrite_reciprocal(struct expr_pool *pool, const struct expr *a, unsigned lowest,
                                       unsigned width);
 const struct expr *rewrite_signed_reciprocal(struct expr_pool *pool, const struct expr *a,
@@ -136,6 +136,9 @@ static inline bool is(const struct expr *term, enum operation operation) {
     return term->operation == operation;
 }
 static inline bool is_extension(const struct expr *term) { return is(term, OP_ZEXT) || is(term, OP_SEXT); }
+static inline bool is_extended_truth(const struct expr *term, enum operation extension) {
+    return is(term, extension) && term->operands[0]->width == 1;
+}
 static inline bool is_value(const struct expr *term, uint64_t bits) {
     return expr_is_constant(term) && term->width <= 64 && term->parameter == bits;
 }

@@ -56,16 +56,18 @@ static bool invert_xorshift(struct expr_pool *pool, const struct expr **a, uint6
     return true;
 }
 
-/* The low bits of an operation with a constant come from the low bits of its operand. */
-static bool open_low_slice(struct expr_pool *pool, const struct expr **a) {
+/* Takes a slice of the operands instead, where the equation can then be undone or split. */
+static bool open_slice(struct expr_pool *pool, const struct expr **a, uint64_t value) {
     const struct expr *whole = (*a)->operands[0];
-    bool opens =
-        is_with_constant(whole, OP_XOR) ||
-        ((*a)->parameter == 0 && (is_with_constant(whole, OP_ADD) || is_with_constant(whole, OP_MUL)));
+    unsigned lowest = (unsigned)(*a)->parameter, width = (*a)->width;
+    bool opens = is(whole, OP_NOT) || is_with_constant(whole, OP_XOR) || (is(whole, OP_OR) && value == 0) ||
+                 (is(whole, OP_AND) && value == bits_mask(width)) ||
+                 (lowest == 0 && (is_with_constant(whole, OP_ADD) || is_with_constant(whole, OP_MUL)));
     if (!opens || !rewrite_may_descend(pool)) return false;
-    unsigned lowest = (unsigned)(*a)->parameter;
-    *a = expr_with(pool, whole->operation, expr_slice(pool, whole->operands[0], lowest, (*a)->width),
-                   right_constant(whole) >> lowest);
+    struct shape shape = {whole->operation, whole->operand_count, (uint16_t)width, 0, {0}};
+    for (unsigned i = 0; i < whole->operand_count; i++)
+        shape.operands[i] = expr_slice(pool, whole->operands[i], lowest, width);
+    *a = shape_build(pool, &shape);
     return true;
 }
 
@@ -80,7 +82,7 @@ bool equation_invert(struct expr_pool *pool, const struct expr **a, uint64_t *va
     if (is_with_constant(term, OP_MUL)) return invert_product(pool, a, value, right_constant(term));
     if (is_shift_left(term)) return invert_product(pool, a, value, UINT64_C(1) << right_constant(term));
     if (is(term, OP_CONCAT)) return invert_permutation(a, value);
-    if (is(term, OP_EXTRACT)) return open_low_slice(pool, a);
+    if (is(term, OP_EXTRACT)) return open_slice(pool, a, *value);
     if (!is(term, OP_POPCOUNT) || *value) return false;
     *a = term->operands[0];
     return true;
@@ -104,7 +106,21 @@ static const struct expr *extreme_sum(struct expr_pool *pool, const struct expr 
     return value == a->high + b->high ? both_equal(pool, sum, a->high, b->high) : NULL;
 }
 
+/* Several bytes are tested at once under a mask. */
+static const struct expr *masked_pieces(struct expr_pool *pool, const struct expr *masked, uint64_t value) {
+    const struct expr *pieces = masked->operands[0], *tests[2];
+    for (unsigned i = 0; i < 2; i++) {
+        unsigned lowest = i ? 0 : pieces->operands[1]->width;
+        const struct expr *piece =
+            expr_with(pool, masked->operation, pieces->operands[i], right_constant(masked) >> lowest);
+        tests[i] = expr_with(pool, OP_EQ, piece, value >> lowest);
+    }
+    return expr_binary(pool, OP_AND, tests[0], tests[1]);
+}
+
 const struct expr *rewrite_equation(struct expr_pool *pool, const struct expr *a, uint64_t value) {
+    if ((is_with_constant(a, OP_AND) || is_with_constant(a, OP_OR)) && is(a->operands[0], OP_CONCAT))
+        return masked_pieces(pool, a, value);
     switch (a->operation) {
     case OP_CONCAT: return both_equal(pool, a, value >> a->operands[1]->width, value);
     case OP_OR: return value == 0 ? both_equal(pool, a, 0, 0) : NULL;

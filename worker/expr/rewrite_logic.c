@@ -30,7 +30,7 @@ static const struct expr *narrow_bitwise(struct expr_pool *pool, enum operation 
 /* A mask made from a truth value chooses. */
 static const struct expr *masked_choice(struct expr_pool *pool, enum operation operation,
                                         const struct expr *mask, const struct expr *other) {
-    if (!is(mask, OP_SEXT) || mask->operands[0]->width != 1) return NULL;
+    if (!is_extended_truth(mask, OP_SEXT)) return NULL;
     if (operation == OP_AND)
         return expr_ite(pool, mask->operands[0], other, expr_constant(pool, other->width, 0));
     return expr_ite(pool, mask->operands[0], expr_constant(pool, other->width, UINT64_MAX), other);

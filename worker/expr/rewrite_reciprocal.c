@@ -103,10 +103,18 @@ const struct expr *rewrite_reciprocal(struct expr_pool *pool, const struct expr 
     return fits(&scaling, width) ? quotient(pool, &scaling, width) : NULL;
 }
 
-/* Taking away the sign of x turns rounding down into rounding towards zero. */
+/* Whether the truth value says that x is negative: it is the sign of x, or that of a scaling of x. */
+static bool is_sign_of(struct expr_pool *pool, const struct expr *truth, const struct expr *x) {
+    if (truth == expr_sign_bit(pool, x)) return true;
+    struct scaling scaling = {.extension = OP_SEXT};
+    return is(truth, OP_EXTRACT) && truth->parameter + 1 == truth->operands[0]->width &&
+           is_scaling(truth->operands[0], &scaling, 0) && scaling.x == x && scaling.multiplier > 0;
+}
+
+/* Adding one below zero turns rounding down into rounding towards zero. */
 const struct expr *rewrite_signed_reciprocal(struct expr_pool *pool, const struct expr *a,
                                              const struct expr *b) {
     struct scaling scaling = {.extension = OP_SEXT};
-    if (!is(b, OP_SEXT) || b->operands[0]->width != 1 || !is_scaling(a, &scaling, 0)) return NULL;
-    return expr_sign_bit(pool, scaling.x) == b->operands[0] ? quotient(pool, &scaling, a->width) : NULL;
+    if (!is_extended_truth(b, OP_ZEXT) || !is_scaling(a, &scaling, 0)) return NULL;
+    return is_sign_of(pool, b->operands[0], scaling.x) ? quotient(pool, &scaling, a->width) : NULL;
 }

@@ -125,17 +125,32 @@ static const struct expr *fuse(struct expr_pool *pool, const struct expr *high, 
     return rewrite_paired_choices(pool, OP_CONCAT, high, low);
 }
 
+/* Compilers rotate x * k by taking the upper piece from x * (k << n), a second multiplication. */
+static const struct expr *rotated_product(struct expr_pool *pool, const struct expr *high,
+                                          const struct expr *low) {
+    if (!is(high, OP_EXTRACT) || !is(low, OP_EXTRACT)) return NULL;
+    const struct expr *shifted = high->operands[0], *product = low->operands[0];
+    if (shifted == product || !is_with_constant(shifted, OP_MUL) || !is_with_constant(product, OP_MUL) ||
+        shifted->operands[0] != product->operands[0])
+        return NULL;
+    if (right_constant(shifted) !=
+        operation_apply(OP_SHL, product->width, right_constant(product), high->parameter))
+        return NULL;
+    return expr_concat(pool, expr_slice(pool, product, 0, high->width), low);
+}
+
 const struct expr *rewrite_concat(struct expr_pool *pool, const struct expr *high, const struct expr *low) {
     unsigned width = high->width + low->width;
     if (expr_is_constant(high) && wide_equal(expr_wide_value(high), wide_of(0)))
         return expr_zext(pool, low, width);
     if (is(high, OP_CONCAT))
         return expr_concat(pool, high->operands[0], expr_concat(pool, high->operands[1], low));
-    if (is(high, OP_SEXT) && high->operands[0]->width == 1 && high->operands[0] == expr_sign_bit(pool, low))
+    if (is_extended_truth(high, OP_SEXT) && high->operands[0] == expr_sign_bit(pool, low))
         return expr_sext(pool, low, width);
     if (is_extension(high))
         return expr_extend(pool, high->operation, expr_concat(pool, high->operands[0], low), width);
     TRY(fuse(pool, high, low));
+    TRY(rotated_product(pool, high, low));
     if (is(low, OP_ZEXT) && expr_is_constant(high)) {
         const struct expr *zeros = expr_constant(pool, low->width - low->operands[0]->width, 0);
         return expr_concat(pool, expr_concat(pool, high, zeros), low->operands[0]);

@@ -152,26 +152,33 @@ static const struct expr *build(struct expr_pool *pool, struct sum *sum) {
     return constant ? join(pool, OP_ADD, result, expr_constant(pool, sum->width, constant)) : result;
 }
 
-/* x - x / d * d is x % d. */
-static void find_remainder(struct expr_pool *pool, struct sum *sum) {
-    for (unsigned i = 0; i < 2 && sum->count == 2; i++) {
-        struct multiple dividend = sum->parts[i], multiple = sum->parts[!i];
-        const struct expr *quotient =
-            is_extension(multiple.term) ? multiple.term->operands[0] : multiple.term;
-        if (is(quotient, OP_EXTRACT) && !quotient->parameter && quotient == multiple.term)
-            quotient = quotient->operands[0];
-        if (!is_with_constant(quotient, OP_UDIV) && !is_with_constant(quotient, OP_SDIV)) continue;
-        enum operation extension = is(quotient, OP_UDIV) ? OP_ZEXT : OP_SEXT;
-        const struct expr *whole = quotient->operands[0], *divisor = quotient->operands[1];
-        if (divisor->signed_low <= 0 || (is_extension(multiple.term) && !is(multiple.term, extension)))
-            continue;
-        if ((dividend.factor * divisor->parameter + multiple.factor) & bits_mask(sum->width)) continue;
-        if (expr_resize(pool, extension, whole, sum->width) != dividend.term) continue;
-        const struct expr *remainder =
-            expr_binary(pool, extension == OP_ZEXT ? OP_UREM : OP_SREM, whole, divisor);
-        sum->count = 0;
-        add_part(sum, expr_resize(pool, extension, remainder, sum->width), dividend.factor);
-    }
+/* The division by a positive constant that the term is, at some width. */
+static const struct expr *quotient_in(const struct expr *term) {
+    bool is_resized = is_extension(term) || (is(term, OP_EXTRACT) && !term->parameter);
+    const struct expr *quotient = is_resized ? term->operands[0] : term;
+    bool matches = (is_with_constant(quotient, OP_UDIV) && !is(term, OP_SEXT)) ||
+                   (is_with_constant(quotient, OP_SDIV) && !is(term, OP_ZEXT));
+    return matches && quotient->operands[1]->signed_low > 0 ? quotient : NULL;
+}
+
+/* x - x / d * d is x % d. The dividend x may have been peeled. */
+static void find_remainder(struct expr_pool *pool, struct sum *sum, unsigned at) {
+    const struct expr *quotient = sum->count == 2 ? quotient_in(sum->parts[at].term) : NULL;
+    if (!quotient) return;
+    enum operation extension = is(quotient, OP_UDIV) ? OP_ZEXT : OP_SEXT;
+    const struct expr *x = quotient->operands[0], *divisor = quotient->operands[1];
+    struct multiple other = sum->parts[!at];
+    struct sum dividend;
+    sum_start(&dividend, expr_resize(pool, extension, x, sum->width), 1);
+    if (dividend.count != 1 || dividend.parts[0].term != other.term) return;
+    uint64_t own_factor = dividend.parts[0].factor, times = own_factor == 1 ? other.factor : 1;
+    if (own_factor * times != other.factor ||
+        (times * divisor->parameter + sum->parts[at].factor) & bits_mask(sum->width))
+        return;
+    const struct expr *remainder = expr_binary(pool, extension == OP_ZEXT ? OP_UREM : OP_SREM, x, divisor);
+    sum->count = 0;
+    sum->constant -= times * dividend.constant;
+    add_part(sum, expr_resize(pool, extension, remainder, sum->width), times);
 }
 
 static bool is_field(const struct expr *term) {
@@ -182,20 +189,26 @@ const struct expr *rewrite_sum(struct expr_pool *pool, enum operation operation,
                                const struct expr *b) {
     if (is_value(b, 0)) return a;
     if (a->width == 1) return expr_binary(pool, OP_XOR, a, b);
-    if (operation == OP_ADD && is_field(a) && is_field(b)) TRY(rewrite_disjoint(pool, a, b));
-    if (operation == OP_SUB) TRY(rewrite_signed_reciprocal(pool, a, b));
+    if (operation == OP_SUB && is_extended_truth(b, OP_SEXT))
+        return expr_binary(pool, OP_ADD, a, expr_zext(pool, b->operands[0], b->width));
+    if (operation == OP_ADD) {
+        if (is_field(a) && is_field(b)) TRY(rewrite_disjoint(pool, a, b));
+        TRY(rewrite_signed_reciprocal(pool, a, b));
+        TRY(rewrite_signed_reciprocal(pool, b, a));
+    }
     TRY(rewrite_paired_choices(pool, operation, a, b));
     struct sum sum;
     sum_start(&sum, a, 1);
     add_part(&sum, b, operation == OP_SUB ? UINT64_MAX : 1);
     collect_like_terms(&sum);
-    find_remainder(pool, &sum);
+    find_remainder(pool, &sum, 0);
+    find_remainder(pool, &sum, 1);
     return build(pool, &sum);
 }
 
 static const struct expr *multiply_by_truth(struct expr_pool *pool, const struct expr *truth,
                                             const struct expr *other) {
-    if (!is(truth, OP_ZEXT) || truth->operands[0]->width != 1) return NULL;
+    if (!is_extended_truth(truth, OP_ZEXT)) return NULL;
     return expr_ite(pool, truth->operands[0], other, expr_constant(pool, other->width, 0));
 }
 
@@ -207,7 +220,8 @@ const struct expr *rewrite_product(struct expr_pool *pool, const struct expr *a,
     }
     struct sum sum;
     sum_start(&sum, a, b->parameter);
-    return build(pool, &sum);
+    /* Multiplying out would hide the dividend of a division by a reciprocal. */
+    return sum.count && sum.constant ? scaled(pool, a, b->parameter) : build(pool, &sum);
 }
 
 const struct expr *rewrite_equal_sums(struct expr_pool *pool, const struct expr *a, const struct expr *b) {

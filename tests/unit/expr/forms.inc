@@ -54,3 +54,9 @@
 {32, "a dup zext:64 0x24924925 mul 32 lshr extract:32 swap over sub 1 lshr add 2 lshr", "a 7 udiv", "udiv:32"},
 {32, "a sext:64 -1840700269 mul 32 lshr extract:32 a add 2 ashr a 31 ashr sub", "a 7 sdiv", "sdiv:32"},
 {64, "a dup 0x2492492492492493 umulh swap over sub 1 lshr add 2 lshr", "a 7 udiv", "udiv:64"},
+{64, "a 0x6666666666666667 smulh dup 2 ashr swap 63 lshr add", "a 10 sdiv", "sdiv:64"},
+{32, "h sext 84 sub dup dup 0x4ec5 mul 19 ashr swap 31 ashr sub 26 mul sub", "h sext 84 sub 26 srem", "sext:32(srem:16"},
+/* What optimisers make of hashes and of comparisons of several bytes. */
+{32, "a 77 mul 19 lshr a 77 13 shl mul or", "a 77 mul dup 19 lshr swap 13 shl or", "concat:32"},
+{16, "a 0x4142 xor b or 8 lshr 0 eq", "a extract:8@8 0x41 eq b extract:8@8 0 eq and", "and("},
+{16, "a 0xdfdf and 0x4142 eq", "a extract:8 0xdf and 0x42 eq a extract:8@8 0xdf and 0x41 eq and", "and("},

@@ -3,7 +3,7 @@
 #include "worker/expr/evaluate.h"
 #include "worker/expr/rewrite.h"
 
-enum form { UNSIGNED, UNSIGNED_CORRECTED, SIGNED, SIGNED_CORRECTED, FORM_COUNT };
+enum form { UNSIGNED, UNSIGNED_CORRECTED, SIGNED, SIGNED_CORRECTED, SIGNED_BY_PRODUCT, FORM_COUNT };
 
 static const struct expr *build(struct expr_pool *pool, enum form form, uint8_t multiplier, unsigned shift) {
     const struct expr *x = expr_variable(pool, 0),
@@ -12,14 +12,16 @@ static const struct expr *build(struct expr_pool *pool, enum form form, uint8_t 
         t = expr_binary(pool, OP_ADD, expr_with(pool, OP_LSHR, expr_binary(pool, OP_SUB, x, t), 1), t);
     if (form == SIGNED_CORRECTED) t = expr_binary(pool, OP_ADD, t, x);
     if (form < SIGNED) return expr_with(pool, OP_LSHR, t, shift);
-    return expr_binary(pool, OP_SUB, expr_with(pool, OP_ASHR, t, shift), expr_with(pool, OP_ASHR, x, 7));
+    return expr_binary(pool, OP_SUB, expr_with(pool, OP_ASHR, t, shift),
+                       expr_with(pool, OP_ASHR, form == SIGNED_BY_PRODUCT ? t : x, 7));
 }
 
 static uint8_t compute(enum form form, uint8_t multiplier, unsigned shift, uint8_t x) {
     uint8_t t = form >= SIGNED ? (int8_t)x * (int8_t)multiplier >> 8 : x * multiplier >> 8;
     if (form == UNSIGNED_CORRECTED) t += (uint8_t)(x - t) >> 1;
     if (form == SIGNED_CORRECTED) t += x;
-    return form < SIGNED ? t >> shift : ((int8_t)t >> shift) - ((int8_t)x >> 7);
+    return form < SIGNED ? t >> shift
+                         : ((int8_t)t >> shift) - ((int8_t)(form == SIGNED_BY_PRODUCT ? t : x) >> 7);
 }
 
 static void every_multiplier_and_shift_of_a_byte(void **state) {
