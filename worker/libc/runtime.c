@@ -5,7 +5,7 @@
 
 enum { SELF_WORD = 2, THREAD_ALIGNMENT = 64 };
 
-_Static_assert(sizeof(struct globals) <= PRIVATE_EXIT_STATUS - PRIVATE_GLOBALS, "the globals must fit");
+_Static_assert(sizeof(struct globals) <= PRIVATE_KEPT - PRIVATE_GLOBALS, "the globals must fit");
 
 void runtime_require(struct machine *machine) {
     if (!globals_view(machine)->is_started)

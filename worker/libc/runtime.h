@@ -79,6 +79,7 @@ struct globals {
 };
 
 /* Values, which may be symbolic, and so lie outside the record. */
+#define PRIVATE_KEPT (PRIVATE_GLOBALS + 384) /* registers, for replacement.c */
 #define PRIVATE_EXIT_STATUS (PRIVATE_GLOBALS + 496)
 #define PRIVATE_NEXT_TOKEN (PRIVATE_GLOBALS + 504)
 

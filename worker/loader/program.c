@@ -159,3 +159,12 @@ int program_function_at(const struct program *program, struct machine *machine, 
     *is_resolver = entry & 1;
     return (int)(entry / 2) - 1;
 }
+
+uint64_t program_symbol_beside(const struct program *program, struct machine *machine, uint64_t address,
+                               const char *name) {
+    uint64_t own_address = 0;
+    const struct symbol *rival = NULL;
+    struct program_file *file = program_file_at(program, machine, address, &own_address);
+    const struct symbol *symbol = file ? symbols_named(file->image, name, &rival) : NULL;
+    return symbol ? symbol->address + (address - own_address) : 0;
+}

@@ -58,3 +58,6 @@ char *program_describe(const struct program *program, struct machine *machine, u
  * ifunc, the address is that of its resolver and `*is_resolver` is set. One lookup in a hash table. */
 int program_function_at(const struct program *program, struct machine *machine, uint64_t address,
                         const char *const *names, bool *is_resolver);
+/* The run-time address of a symbol of the file that is mapped at `address`, or 0. */
+uint64_t program_symbol_beside(const struct program *program, struct machine *machine, uint64_t address,
+                               const char *name);
