@@ -8,13 +8,6 @@ static uint64_t pack(enum operation operation, unsigned operand_width, unsigned 
     return operation | operand_width << 8 | result_width << 16;
 }
 
-static unsigned operand_count(enum operation operation) {
-#define X(name, code, operands) [code] = (operands),
-    static const uint8_t counts[] = {OPERATIONS_FLOAT(X)};
-#undef X
-    return counts[operation];
-}
-
 struct value float_compute(struct expr_pool *pool, struct float_operation operation, struct value rounding,
                            const struct value operands[3]) {
     if (!rounding.expr) {
@@ -33,29 +26,42 @@ struct value float_compute(struct expr_pool *pool, struct float_operation operat
 static struct value compute(struct machine *machine, const struct value *arguments, uint64_t packed) {
     struct float_operation operation = {packed & 0xff, ROUND_NEAREST, packed >> 8 & 0xff, packed >> 16};
     struct value operands[3] = {0};
-    for (unsigned i = 0; i < operand_count(operation.operation); i++) operands[i] = arguments[1 + i];
+    for (unsigned i = 0; i < operation_operand_count(operation.operation); i++)
+        operands[i] = arguments[1 + i];
     return float_compute(machine->pool, operation, arguments[0], operands);
 }
 
 struct word float_build(struct lifter *lifter, struct float_operation operation, struct word rounding,
                         const struct word *operands) {
     struct word arguments[4] = {rounding};
-    unsigned count = operand_count(operation.operation);
+    unsigned count = operation_operand_count(operation.operation);
     for (unsigned i = 0; i < count; i++) arguments[1 + i] = operands[i];
     return lifter_pure(lifter, compute,
                        pack(operation.operation, operation.operand_width, operation.result_width),
                        operation.result_width, arguments, 1 + count);
 }
 
-struct word float_test(struct lifter *lifter, enum operation operation, unsigned width, struct word a,
-                       struct word b) {
-    return float_build(lifter, (struct float_operation){operation, ROUND_NEAREST, width, 1},
-                       lifter_constant(lifter, ROUND_NEAREST), (struct word[]){a, b});
+static struct value test_at_run_time(struct machine *machine, const struct value *operands, uint64_t packed) {
+    return float_test(algebra_running(machine), packed & 0xff, packed >> 8 & 0xff, operands[0], operands[1]);
+}
+
+term float_test(struct algebra in, enum operation operation, unsigned width, term a, term b) {
+    if (in.builder) {
+        struct helper_call call = {test_at_run_time, HELPER_PURE, pack(operation, width, 1), 1};
+        return term_of_word(builder_call(in.builder, call, (struct word[]){term_word(a), term_word(b)}, 2));
+    }
+    struct float_operation test = {operation, ROUND_NEAREST, width, 1};
+    if (a.expr || b.expr) return value_float(in.pool, test, (term[3]){a, b});
+    return value_of(float_apply(test, (uint64_t[3]){a.bits & bits_mask(width), b.bits & bits_mask(width)}));
 }
 
 term float_is_nan(struct algebra in, unsigned width, term a) {
     uint64_t infinity = width == 32 ? 0x7f800000 : UINT64_C(0x7ff0000000000000);
     return term_apply(in, OP_ULT, width - 1, term_constant(in, infinity), a);
+}
+
+term float_are_unordered(struct algebra in, unsigned width, term a, term b) {
+    return term_or(in, float_is_nan(in, width, a), float_is_nan(in, width, b));
 }
 
 /* Operations on lanes that are not among expr/operation.h's. */
@@ -66,16 +72,15 @@ enum { ROUNDED = 1 /* the first argument is a rounding mode */, LOWEST_ONLY = 2 
 
 static struct word lane_result(struct lifter *lifter, const struct lowering *row, struct word rounding,
                                const struct word *operands) {
-    struct algebra in = algebra_building(lifter->builder);
     unsigned width = row->width;
-    struct word a = operands[0], b = operands[1];
-    switch (row->operation) {
-    case MINIMUM: return builder_ite(in.builder, float_test(lifter, OP_FLT, width, a, b), a, b);
-    case MAXIMUM: return builder_ite(in.builder, float_test(lifter, OP_FLT, width, b, a), a, b);
-    default:
+    if (row->operation < MINIMUM)
         return float_build(lifter, (struct float_operation){row->operation, 0, width, width}, rounding,
                            operands);
-    }
+    struct algebra in = algebra_building(lifter->builder);
+    term a = term_of_word(operands[0]), b = term_of_word(operands[1]);
+    term takes_first =
+        row->operation == MINIMUM ? float_test(in, OP_FLT, width, a, b) : float_test(in, OP_FLT, width, b, a);
+    return term_word(term_ite(in, takes_first, a, b));
 }
 
 static struct operand lanewise(struct lifter *lifter, const struct lowering *row,
@@ -84,7 +89,7 @@ static struct operand lanewise(struct lifter *lifter, const struct lowering *row
         row->other & ROUNDED ? arguments++->words[0] : lifter_constant(lifter, ROUND_NEAREST);
     if (lifter->rounding_slot != ARCH_NO_SLOT) rounding = builder_get(lifter->builder, lifter->rounding_slot);
     unsigned count = MAX(1, arguments->width / row->width);
-    unsigned inputs = row->operation >= MINIMUM ? 2 : operand_count(row->operation);
+    unsigned inputs = row->operation >= MINIMUM ? 2 : operation_operand_count(row->operation);
     struct word lanes[MAX_LANES];
     for (unsigned lane = 0; lane < count; lane++) {
         struct word operands[3] = {0};
@@ -118,40 +123,15 @@ static struct operand change_sign(struct lifter *lifter, const struct lowering *
                       row->width);
 }
 
-/* The float that `a` was widened from, if there is one. */
-static bool narrows_exactly(struct expr_pool *pool, struct value a, struct value *narrow) {
-    if (a.expr) {
-        if (a.expr->operation != OP_FCONVERT || a.expr->width != 64) return false;
-        *narrow = value_of_expr(a.expr->operands[0]);
-        return true;
-    }
-    *narrow = value_float(pool, (struct float_operation){OP_FCONVERT, ROUND_NEAREST, 64, 32}, (term[3]){a});
-    return value_same(a, value_float(pool, (struct float_operation){OP_FCONVERT, ROUND_NEAREST, 32, 64},
-                                     (term[3]){*narrow}));
-}
-
-/* VEX widens floats in order to compare them, which a solver need not do. */
-static struct value order(struct machine *machine, const struct value *arguments, uint64_t width) {
-    struct expr_pool *pool = machine->pool;
-    struct value a = arguments[0], b = arguments[1], narrow_a, narrow_b;
-    if (width == 64 && (a.expr || b.expr) && narrows_exactly(pool, a, &narrow_a) &&
-        narrows_exactly(pool, b, &narrow_b)) {
-        a = narrow_a;
-        b = narrow_b;
-        width = 32;
-    }
-    struct float_operation less = {OP_FLT, ROUND_NEAREST, width, 1},
-                           equal = {OP_FEQ, ROUND_NEAREST, width, 1};
-    struct value result =
-        value_ite(pool, value_float(pool, equal, (term[3]){a, b}), value_of(Ircr_EQ), value_of(Ircr_UN));
-    result = value_ite(pool, value_float(pool, less, (term[3]){a, b}), value_of(Ircr_LT), result);
-    return value_ite(pool, value_float(pool, less, (term[3]){b, a}), value_of(Ircr_GT), result);
-}
-
+/* The bits of VEX's result are x86's CF, PF and ZF. */
 static struct operand compare(struct lifter *lifter, const struct lowering *row,
                               const struct operand *arguments) {
-    struct word pair[] = {arguments[0].words[0], arguments[1].words[0]};
-    return operand_of(lifter_pure(lifter, order, row->width, 7, pair, 2), 32);
+    struct algebra in = algebra_building(lifter->builder);
+    term a = term_of_word(arguments[0].words[0]), b = term_of_word(arguments[1].words[0]);
+    term unordered = float_are_unordered(in, row->width, a, b);
+    term result = term_concat(in, unordered, 1, term_not(in, float_test(in, OP_FLE, row->width, b, a)), 2);
+    result = term_concat(in, term_or(in, unordered, float_test(in, OP_FEQ, row->width, a, b)), 1, result, 6);
+    return operand_of(term_word(result), 32);
 }
 
 // clang-format off

@@ -10,6 +10,6 @@ struct value float_compute(struct expr_pool *pool, struct float_operation operat
                            const struct value operands[3]);
 
 /* OP_FEQ, OP_FLT or OP_FLE. */
-struct word float_test(struct lifter *lifter, enum operation operation, unsigned width, struct word a,
-                       struct word b);
+term float_test(struct algebra in, enum operation operation, unsigned width, term a, term b);
 term float_is_nan(struct algebra in, unsigned width, term a);
+term float_are_unordered(struct algebra in, unsigned width, term a, term b);

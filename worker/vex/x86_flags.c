@@ -1,7 +1,7 @@
 #include "worker/vex/x86_flags.h"
 
 #include "worker/arch/x86_family.h"
-#include "worker/vex/algebra.h"
+#include "worker/vex/lower_floats.h"
 
 /* In VEX's order. The comments say what dep1, dep2 and ndep hold. */
 enum kind {
@@ -25,9 +25,17 @@ enum kind {
     BLSR,   /* result, operand */
     ADCX,   /* left, right ^ carry, the flags before */
     ADOX,   /* likewise */
+    FLOATS, /* left, right; this one is Warren's own, so that a branch on floats is one comparison */
 };
 
-enum { THUNK_SLOTS = 4, MAX_OPERATION = 64, FLAGS_WIDTH = 12, LONG_MODE = 0x100 };
+enum {
+    THUNK_SLOTS = 4,
+    FLOATS_32 = 65,
+    FLOATS_64,
+    MAX_OPERATION = FLOATS_64,
+    FLAGS_WIDTH = 12,
+    LONG_MODE = 0x100
+};
 
 struct thunk {
     enum kind kind;
@@ -44,9 +52,9 @@ static struct thunk read_thunk(uint64_t operation, bool long_mode, const term *o
     if (number < common) {
         thunk.kind = ADD + (long_mode ? number / 4 : number / 3);
         thunk.width = 8U << (long_mode ? number % 4 : number % 3);
-    } else if (long_mode && operation && operation <= MAX_OPERATION) {
-        thunk.kind = ANDN + (number - common) / 2;
-        thunk.width = 32U << (number - common) % 2;
+    } else if (operation >= (long_mode ? 1 : FLOATS_32) && operation <= MAX_OPERATION) {
+        thunk.kind = ANDN + (number - SMUL * sizes_per_kind(true)) / 2;
+        thunk.width = 32U << number % 2;
     }
     return thunk;
 }
@@ -241,12 +249,34 @@ static term all_flags(struct algebra in, const struct thunk *thunk) {
     return term_concat(in, overflow_flag(in, thunk), 1, flags, X86_OF);
 }
 
+static term float_condition(struct algebra in, const struct thunk *thunk, enum x86_question question) {
+    unsigned width = thunk->width;
+    term a = thunk->dep1, b = thunk->dep2;
+    switch (question) {
+    case X86_BELOW: return term_not(in, float_test(in, OP_FLE, width, b, a));
+    case X86_BELOW_OR_EQUAL: return term_not(in, float_test(in, OP_FLT, width, b, a));
+    case X86_ZERO:
+    case X86_LESS_OR_EQUAL:
+        return term_or(in, float_are_unordered(in, width, a, b), float_test(in, OP_FEQ, width, a, b));
+    case X86_PARITY: return float_are_unordered(in, width, a, b);
+    default: return term_constant(in, question == X86_ALWAYS);
+    }
+}
+
+static term float_flags(struct algebra in, const struct thunk *thunk) {
+    term flags = term_concat(in, float_condition(in, thunk, X86_PARITY), 1,
+                             float_condition(in, thunk, X86_BELOW), X86_PF);
+    return term_concat(in, float_condition(in, thunk, X86_ZERO), 1, flags, X86_ZF);
+}
+
 /* `request` is a question, plus LONG_MODE on x86-64. */
 static term answer(struct algebra in, uint64_t operation, const term *operands, uint64_t request) {
     struct thunk thunk = read_thunk(operation, request & LONG_MODE, operands);
     enum x86_question question = request & ~(uint64_t)LONG_MODE;
-    if (question == X86_ALL_FLAGS) return all_flags(in, &thunk);
-    term holds = condition(in, &thunk, question & ~1U);
+    if (question == X86_ALL_FLAGS)
+        return thunk.kind == FLOATS ? float_flags(in, &thunk) : all_flags(in, &thunk);
+    term holds = thunk.kind == FLOATS ? float_condition(in, &thunk, question & ~1U)
+                                      : condition(in, &thunk, question & ~1U);
     return question & 1 ? term_not(in, holds) : holds;
 }
 
@@ -298,6 +328,17 @@ static void put_thunk(struct lifter *lifter, uint64_t operation, struct word dep
 }
 
 void x86_flags_set(struct lifter *lifter, struct word flags) { put_thunk(lifter, 0, flags); }
+
+void x86_flags_compare_floats(struct lifter *lifter, unsigned width, struct word a, struct word b) {
+    if (width > 8U * lifter->arch->word_size) {
+        struct thunk thunk = {
+            .kind = FLOATS, .width = width, .dep1 = term_of_word(a), .dep2 = term_of_word(b)};
+        x86_flags_set(lifter, term_word(float_flags(algebra_building(lifter->builder), &thunk)));
+        return;
+    }
+    put_thunk(lifter, width == 32 ? FLOATS_32 : FLOATS_64, builder_extract(lifter->builder, a, 0, width));
+    builder_put(lifter->builder, X86_FAMILY_CC_DEP2, builder_extract(lifter->builder, b, 0, width));
+}
 
 /* A rotation's thunk keeps the carry apart from the other flags, which are then computed only if they are
  * read. */

@@ -27,6 +27,7 @@ struct word x86_flags_ask(struct lifter *lifter, enum x86_question question);
 struct word x86_flags_of_byte(struct lifter *lifter, struct word byte);
 
 void x86_flags_set(struct lifter *lifter, struct word all_flags);
+void x86_flags_compare_floats(struct lifter *lifter, unsigned width, struct word a, struct word b);
 /* Sets CF, and OF to something undefined. */
 void x86_flags_set_carry(struct lifter *lifter, struct word carry);
 /* After an instruction of a 32-bit guest has left a thunk of x86-64's. */

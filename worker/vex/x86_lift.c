@@ -168,6 +168,7 @@ static struct correction correct_vector(const struct x86_instruction *instructio
     case 0x129:
     case 0x17f:
     case 0x1d6: return with_modrm(instruction->in_memory ? NULL : x86_move_backwards);
+    case 0x12e ... 0x12f: return with_modrm(instruction->selector < 0xf2 ? x86_order_floats : NULL);
     case 0x1c2: return with_immediate(x86_compare_floats);
     case 0x12c ... 0x12d:
     case 0x1d1 ... 0x1d3:

@@ -26,8 +26,8 @@ x86_handler x86_invalid, x86_privileged, x86_unsupported, x86_nothing, x86_trap,
     x86_system_call, x86_enter, x86_push_flags, x86_pop_flags, x86_read_segment, x86_cpuid, x86_read_clock;
 
 /* x86_vector.c */
-x86_handler x86_move_backwards, x86_load_whole_vector, x86_compare_floats, x86_float_from_integer,
-    x86_multiply_add, x86_compare_strings;
+x86_handler x86_move_backwards, x86_load_whole_vector, x86_compare_floats, x86_order_floats,
+    x86_float_from_integer, x86_multiply_add, x86_compare_strings;
 struct operand x86_estimate(struct lifter *lifter, IROp operation, const struct operand *vector);
 
 /* x86_helpers.c: VEX's pure helpers. The parameter of x86_crc32 is the width of the data. */

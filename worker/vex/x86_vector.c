@@ -53,18 +53,26 @@ void x86_compare_floats(struct lifter *lifter, const struct x86_instruction *ins
     struct operand right = x86_read_vector(lifter, scalar ? width : whole);
     struct word lanes[8];
     for (unsigned i = 0; i < count; i++) {
-        struct word a = operand_lane(lifter, &left, width, i), b = operand_lane(lifter, &right, width, i);
-        term unordered =
-            term_or(in, float_is_nan(in, width, term_of_word(a)), float_is_nan(in, width, term_of_word(b)));
+        term a = term_of_word(operand_lane(lifter, &left, width, i)),
+             b = term_of_word(operand_lane(lifter, &right, width, i));
+        term unordered = float_are_unordered(in, width, a, b);
         term holds = (predicate & RELATION) == UNORDERED
                          ? unordered
-                         : term_of_word(float_test(lifter, relations[predicate & RELATION], width, a, b));
+                         : float_test(in, relations[predicate & RELATION], width, a, b);
         if (predicate & FLIPS_UNORDERED) holds = term_apply(in, OP_XOR, 1, holds, unordered);
         lanes[i] = term_word(term_sext(in, predicate & NEGATES ? term_not(in, holds) : holds, 1, width));
     }
     x86_put_vector(lifter, target,
                    scalar ? with_lowest_lane(lifter, left, lanes[0], width)
                           : operand_of_lanes(lifter, lanes, width, count));
+}
+
+/* comiss, comisd, ucomiss and ucomisd. */
+void x86_order_floats(struct lifter *lifter, const struct x86_instruction *instruction) {
+    unsigned width = instruction->selector ? 64 : 32;
+    x86_flags_compare_floats(lifter, width,
+                             x86_get_vector(lifter, x86_reg_field(instruction), width).words[0],
+                             x86_read_vector(lifter, width).words[0]);
 }
 
 /* cvtsi2ss. VEX goes by way of a double, and so rounds twice. */

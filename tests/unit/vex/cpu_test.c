@@ -200,6 +200,8 @@ static const struct {
     {BOTH, FAMILY_VECTOR, "660f74c1 660fd7c0 0fbcc8 39c0"},        /* pcmpeqb; pmovmskb; bsf */
     {BOTH, FAMILY_FLOAT, "0f5bc0 0f5bc9 660f3a40c1e7"},     /* dpps, whose choice among NaNs is not defined */
     {BOTH, FAMILY_FLOAT, "f30fe6c0 f30fe6c9 660f3a41c131"}, /* dppd */
+    {BOTH, FAMILY_FLOAT, "0f2ec1 0f97c0 0f96c4 0f9ac1 0f9ec5 0f94c2 11f6"}, /* ucomiss, and its readers */
+    {BOTH, FAMILY_FLOAT, "660f2fc1 0f93c0 0f9cc4 0f98c1 0f90c5 0f95c2 d3c6 39c0"}, /* comisd */
     /* Registers survive fxsave and xsave, and the images have them in their places. */
     {BOTH, FAMILY_FLOAT, "0fae4500 660fefc0 660fefff 0fae4d00 8b85b0000000 0fb74d18"},
     {BOTH, FAMILY_FLOAT, "b807000000 31d2 0fae6500 c5fc77 0fae6d00 8b8d54020000 39c0"},

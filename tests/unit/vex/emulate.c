@@ -1,6 +1,7 @@
 /* Runs a sample in Warren's interpreter, in blocks that are cut at random places. */
 #include "tests/unit/vex/sample.h"
 #include "worker/arch/x86_family.h"
+#include "worker/expr/print.h"
 #include "worker/expr/walk.h"
 #include "worker/state/access.h"
 #include "worker/vex/block_cache.h"
@@ -17,6 +18,7 @@ struct emulator {
     unsigned runs, built, solved;
 
     enum operands operands;
+    bool mixes;                /* a quarter of the operands stay concrete, and the rounding mode may not */
     uint64_t cuts;             /* a bit for each address, modulo 64 */
     const struct expr *result; /* one of those that the instructions built */
     unsigned result_count;
@@ -39,9 +41,9 @@ void emulator_counts(const struct emulator *emulator, unsigned *built, unsigned 
     *solved = emulator->solved;
 }
 
-/* A quarter of the operands stay concrete in any case, since the two kinds must also mix. */
 static struct value operand(struct emulator *emulator, uint64_t bits, unsigned size) {
-    if (emulator->operands == OPERANDS_CONCRETE || g_rand_int_range(emulator->random, 0, 4) == 0)
+    if (emulator->operands == OPERANDS_CONCRETE ||
+        (emulator->mixes && g_rand_int_range(emulator->random, 0, 4) == 0))
         return value_of(bits);
     struct machine *machine = &emulator->driver->machine;
     const struct expr *whole = NULL;
@@ -76,7 +78,7 @@ static void set_registers(struct emulator *emulator, const struct sample *sample
     slots[X86_FAMILY_FPUCW] = value_of(sample_x87_control(sample));
     slots[X86_FAMILY_CC_DEP1] = operand(emulator, sample->flags, 2);
     slots[X86_FAMILY_SSEROUND] = slots[X86_FAMILY_FPROUND] =
-        g_rand_int_range(emulator->random, 0, 8)
+        !emulator->mixes || g_rand_int_range(emulator->random, 0, 8)
             ? value_of(sample->rounding)
             : value_extract(machine->pool, operand(emulator, sample->rounding, 1), 0, 2);
 }
@@ -196,19 +198,12 @@ static void solve_result(struct emulator *emulator, struct outcome *outcome) {
         g_strlcpy(outcome->failure, "the solver finds another result", sizeof outcome->failure);
 }
 
-void emulator_run(struct emulator *emulator, const struct sample *sample, enum operands operands,
-                  struct outcome *outcome) {
+static void execute(struct emulator *emulator, const struct sample *sample) {
     if (++emulator->runs % RUNS_PER_DRIVER == 0) {
         driver_free(emulator->driver);
         emulator->driver = driver_new(emulator->arch);
     }
     struct driver *driver = emulator->driver;
-    emulator->operands = operands;
-    emulator->result_count = 0;
-    emulator->cuts = g_rand_boolean(emulator->random)
-                         ? 0
-                         : (uint64_t)g_rand_int(emulator->random) << 32 | g_rand_int(emulator->random);
-
     struct state *state = state_new(emulator->arch, &driver->memory, driver->solver);
     state->phase = PHASE_RUNNING;
     state->address = CODE_ADDRESS;
@@ -218,14 +213,56 @@ void emulator_run(struct emulator *emulator, const struct sample *sample, enum o
     struct block_cache *cache = block_cache_new(driver, is_cut, emulator);
     interpret(driver, cache);
     block_cache_free(cache);
+}
 
-    read_outcome(emulator, sample, outcome);
-    if (operands == OPERANDS_SOLVED && emulator->result_count) solve_result(emulator, outcome);
+/* Returns whether any of them but the running one was possible. */
+static bool free_states(struct driver *driver) {
+    bool forked = false;
     while (driver->siblings->len) {
         struct state *sibling = g_ptr_array_steal_index(driver->siblings, 0);
-        if (!path_is_pending(sibling->path))
-            g_strlcpy(outcome->failure, "fixed operands fork", sizeof outcome->failure);
+        forked |= !path_is_pending(sibling->path);
         state_free(sibling);
     }
     state_free(driver_leave(driver));
+    return forked;
+}
+
+void emulator_run(struct emulator *emulator, const struct sample *sample, enum operands operands,
+                  struct outcome *outcome) {
+    emulator->operands = operands;
+    emulator->mixes = true;
+    emulator->result_count = 0;
+    emulator->cuts = g_rand_boolean(emulator->random)
+                         ? 0
+                         : (uint64_t)g_rand_int(emulator->random) << 32 | g_rand_int(emulator->random);
+    execute(emulator, sample);
+    read_outcome(emulator, sample, outcome);
+    if (operands == OPERANDS_SOLVED && emulator->result_count) solve_result(emulator, outcome);
+    if (free_states(emulator->driver))
+        g_strlcpy(outcome->failure, "fixed operands fork", sizeof outcome->failure);
+}
+
+unsigned emulator_count_operations(struct emulator *emulator, const struct sample *sample, bool cuts,
+                                   unsigned width, char **text) {
+    emulator->operands = OPERANDS_SYMBOLIC;
+    emulator->mixes = false;
+    emulator->cuts = cuts ? UINT64_MAX : 0;
+    execute(emulator, sample);
+    struct machine *machine = &emulator->driver->machine;
+    const struct expr *root =
+        value_expr(machine->pool, machine->registers[x86_slot(machine->arch, X86_AX)], width);
+    *text = expr_print(root, 1000);
+
+    unsigned count = 0;
+    struct expr_walk walk = {0};
+    struct expr_memo seen = {0};
+    expr_walk_start(&walk, root);
+    for (const struct expr *term; (term = expr_walk_next(&walk, &seen));) {
+        expr_memo_add(&seen, term);
+        count += term->operation > OP_SEXT && !(term->operation == OP_NOT && term->width == 1);
+    }
+    expr_walk_release(&walk);
+    expr_memo_release(&seen);
+    free_states(emulator->driver);
+    return count;
 }

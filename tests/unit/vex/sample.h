@@ -83,3 +83,8 @@ void emulator_run(struct emulator *emulator, const struct sample *sample, enum o
 /* How many results so far were terms that the instructions had built, and how many of those the solver
  * decided. */
 void emulator_counts(const struct emulator *emulator, unsigned *built, unsigned *solved);
+/* Runs a sample on symbols, in one block or cut after every instruction. Returns how many operations, apart
+ * from those that only move or negate bits, make up the lowest `width` bits of rax. `*text` is that term,
+ * owned. */
+unsigned emulator_count_operations(struct emulator *emulator, const struct sample *sample, bool cuts,
+                                   unsigned width, char **text);
