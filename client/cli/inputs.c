@@ -130,7 +130,9 @@ struct inputs_file *inputs_open(const char *path, int interrupt, GError **error)
 static bool flush(struct inputs_file *file, GError **error) {
     fwrite(file->pending->str, 1, file->pending->len, file->stream);
     g_string_truncate(file->pending, 0);
-    return (fflush(file->stream) == 0 && !ferror(file->stream)) || cannot_write(file->path, error);
+    /* A reader that has left, such as `head`, has all that it wanted. */
+    return (fflush(file->stream) == 0 && !ferror(file->stream)) || errno == EPIPE ||
+           cannot_write(file->path, error);
 }
 
 static bool write_state(void *context, const struct client_state *state, GError **error) {

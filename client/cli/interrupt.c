@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 int interrupt_open(GError **error) {
+    signal(SIGPIPE, SIG_IGN);
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGINT);

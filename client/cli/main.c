@@ -3,7 +3,6 @@
 #include "worker/process/worker.h"
 
 #include <errno.h>
-#include <signal.h>
 
 static bool flush_results(GError **error) {
     if (fflush(stdout) == 0 && !ferror(stdout)) return true;
@@ -14,14 +13,9 @@ static bool flush_results(GError **error) {
 int main(int argc, char **argv) {
     g_autoptr(GError) error = NULL;
     enum exit_status status = EXIT_DONE;
-    bool done;
-    if (argc > 1 && g_str_equal(argv[1], WORKER_COMMAND)) {
-        done = worker_main(argc, argv, &error);
-    } else {
-        /* A reader that leaves early must not keep a temporary store from being removed. */
-        signal(SIGPIPE, SIG_IGN);
-        done = command_run(argv + (argc > 0), &status, &error) && flush_results(&error);
-    }
+    bool done = argc > 1 && g_str_equal(argv[1], WORKER_COMMAND)
+                    ? worker_main(argc, argv, &error)
+                    : command_run(argv + (argc > 0), &status, &error) && flush_results(&error);
     if (done) return status;
     text_print(stderr, "warren: %s", error->message);
     return EXIT_ERROR;

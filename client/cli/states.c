@@ -34,7 +34,7 @@ static json_t *to_json_state(const struct client_state *state) {
                      to_json_text(summary->reason));
 }
 
-static bool list_state(void *context, const struct client_state *state, GError **error) {
+static bool list_state(void *context, const struct client_state *state, GError **error G_GNUC_UNUSED) {
     const struct options *options = context;
     const Pb__Summary *summary = state->summary;
     if (options->json)
@@ -43,7 +43,7 @@ static bool list_state(void *context, const struct client_state *state, GError *
         text_print(stdout, "%10" PRIu64 "  %#14" PRIx64 "  %10" PRIu64 "  %6u%s%s", state->id,
                    summary->address, summary->block_count, summary->depth, *summary->reason ? "  " : "",
                    summary->reason);
-    return !ferror(stdout) || error_set(error, ERROR_SYSTEM, "cannot write the list");
+    return true;
 }
 
 bool command_stash_list(struct invocation *invocation, GError **error) {

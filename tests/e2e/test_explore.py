@@ -236,6 +236,15 @@ def test_a_terminal_gets_a_progress_line(endless):
     assert re.search(rb"\r\x1b\[K0:\d\d:\d\d  \d+ paths  \d+/s  \d+ blocks  solver \d+%", shown), shown
 
 
+def test_a_reader_may_leave_early(guest, tmp_path):
+    job = [guest("fanout.c", "-O0 -DN=12"), "--stdin", "sym:12", "--inputs", "-"]
+    with started("explore", *job, env={"TMPDIR": str(tmp_path)}) as process:
+        assert json.loads(process.stdout.readline())["stash"] == "deadended"
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait(PATIENCE)) == (b"", 0)
+    assert not list(tmp_path.iterdir())
+
+
 def test_nothing_is_left_behind(doors, tmp_path):
     result = explore(doors, "--find", "crash", env=os.environ | {"TMPDIR": str(tmp_path)}, cwd=tmp_path)
     assert replay(doors, result.records[0]).returncode < 0
