@@ -150,6 +150,12 @@ static inline uint64_t right_constant(const struct expr *term) { return term->op
 static inline bool is_shift_left(const struct expr *term) {
     return is_with_constant(term, OP_SHL) && right_constant(term) < term->width;
 }
+/* An equation on a word of plain variables stays whole, so that solvers can relate it to the word's order. */
+static inline bool is_input_word(const struct expr *term) {
+    if (term->width > 64) return false;
+    while (is(term, OP_CONCAT) && is(term->operands[0], OP_VARIABLE)) term = term->operands[1];
+    return is(term, OP_VARIABLE);
+}
 static inline bool is_negation_of(const struct expr *a, const struct expr *b) {
     return (is(a, OP_NOT) && a->operands[0] == b) || (is(b, OP_NOT) && b->operands[0] == a);
 }

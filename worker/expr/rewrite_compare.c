@@ -41,6 +41,7 @@ static const struct expr *rewrite_equality(struct expr_pool *pool, const struct 
                                            const struct expr *b) {
     if (a->width == 1) return expr_not(pool, expr_binary(pool, OP_XOR, a, b));
     if (!rewrite_may_descend(pool)) return NULL;
+    if (is_input_word(a) && is_input_word(b) && !expr_may_share_variables(a, b)) return NULL;
     if (is(a, OP_CONCAT) && is(b, OP_CONCAT) && a->operands[1]->width == b->operands[1]->width)
         return equal_parts(pool, a, b, a->operands[1]->width);
     if (a->width > 64) return equal_parts(pool, a, b, 64);

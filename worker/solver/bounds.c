@@ -8,7 +8,7 @@ static struct range one_variable_range(const struct path *path, const struct exp
     const struct byteset *set = &path_variable(path, term->first_variable)->set;
     const uint64_t *values = truth_values(&path->solver->truth, term);
     uint64_t low = UINT64_MAX, high = 0;
-    BYTESET_EACH(byte, set) {
+    BYTESET_EACH (byte, set) {
         low = MIN(low, values[byte]);
         high = MAX(high, values[byte]);
     }

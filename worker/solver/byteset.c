@@ -57,7 +57,7 @@ struct range byteset_hull(const struct byteset *set) {
 uint8_t byteset_varying_bits(const struct byteset *set) {
     if (byteset_is_full(*set)) return UINT8_MAX;
     unsigned first = byteset_next(set, 0), varying = 0;
-    BYTESET_EACH(value, set) varying |= value ^ first;
+    BYTESET_EACH (value, set) varying |= value ^ first;
     return (uint8_t)varying;
 }
 

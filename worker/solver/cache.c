@@ -50,9 +50,9 @@ void cache_remember(struct solver *solver, const struct query *query, enum solve
 
 static bool implies_atom(const struct query *query, struct atom atom) {
     if (!expr_memo_find(&query->tape.numbers, atom.subject)) return false;
-    VECTOR_EACH(own, query->atoms)
-    if (own->atom.subject == atom.subject && range_within(own->atom.range, atom.range, atom_mask(atom)))
-        return true;
+    VECTOR_EACH (own, query->atoms)
+        if (own->atom.subject == atom.subject && range_within(own->atom.range, atom.range, atom_mask(atom)))
+            return true;
     return false;
 }
 

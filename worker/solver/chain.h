@@ -12,16 +12,19 @@
     X(BYTES, bytes) /* conditions on one byte are sets of its values */ \
     X(SLICE, slice) /* only related constraints go into the query */
 
-/* X(NAME, name, least effort). A query meets these in order; NAME_decide is the link. */
-#define CHAIN_QUERY_LINKS(X)                       \
-    X(ORDER, order, SOLVER_EFFORT_CHEAP)           \
-    X(INTERVALS, intervals, SOLVER_EFFORT_CHEAP)   \
-    X(GUESS, guess, SOLVER_EFFORT_CHEAP)           \
-    X(CACHE, cache, SOLVER_EFFORT_CHEAP)           \
-    X(EXHAUSTIVE, exhaustive, SOLVER_EFFORT_CHEAP) \
-    X(SAT, sat, SOLVER_EFFORT_FIRST)               \
-    X(SEARCH, search, SOLVER_EFFORT_FIRST)         \
-    X(SMT, smt, SOLVER_EFFORT_FIRST)
+/* X(NAME, name, least effort, whether more effort helps). A query meets these in order; name_decide is the
+ * link. */
+#define CHAIN_QUERY_LINKS(X)                             \
+    X(ORDER, order, SOLVER_EFFORT_CHEAP, true)           \
+    X(INTERVALS, intervals, SOLVER_EFFORT_CHEAP, false)  \
+    X(GUESS, guess, SOLVER_EFFORT_CHEAP, false)          \
+    X(CACHE, cache, SOLVER_EFFORT_CHEAP, false)          \
+    X(PARITY, parity, SOLVER_EFFORT_CHEAP, true)         \
+    X(LINEAR, linear, SOLVER_EFFORT_CHEAP, true)         \
+    X(EXHAUSTIVE, exhaustive, SOLVER_EFFORT_CHEAP, true) \
+    X(SAT, sat, SOLVER_EFFORT_FIRST, true)               \
+    X(SEARCH, search, SOLVER_EFFORT_FIRST, true)         \
+    X(SMT, smt, SOLVER_EFFORT_FIRST, true)
 
 enum link {
 #define X(name, ...) LINK_##name,

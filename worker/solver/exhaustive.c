@@ -28,7 +28,7 @@ static uint64_t odometer_start(struct odometer *odometer, const struct query *qu
     for (unsigned wheel = 0; wheel < odometer->count; wheel++) {
         const struct query_variable *variable = &query->variables.items[odometer->nodes[wheel]];
         odometer->sizes[wheel] = 0;
-        BYTESET_EACH(value, &variable->set) {
+        BYTESET_EACH (value, &variable->set) {
             if (value == variable->value) odometer->positions[wheel] = odometer->sizes[wheel];
             odometer->members[wheel][odometer->sizes[wheel]++] = (uint8_t)value;
         }

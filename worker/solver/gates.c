@@ -33,8 +33,8 @@ static literal shared(struct gates *gates, struct gate gate) {
         g_free(gates->slots);
         while (4 * gates->all.count > gates->slot_count) gates->slot_count *= 2;
         gates->slots = g_new0(literal, gates->slot_count);
-        VECTOR_EACH(old, gates->all)
-            if (old->kind != GATE_INPUT) * slot_of(gates, old) = (literal)(old - gates->all.items);
+        VECTOR_EACH (old, gates->all)
+            if (old->kind != GATE_INPUT) *slot_of(gates, old) = (literal)(old - gates->all.items);
     }
     literal *slot = slot_of(gates, &gate);
     if (!*slot) {

@@ -101,14 +101,13 @@ struct range intervals_of_node(const struct tape_node *node, const struct range 
     return range;
 }
 
-enum solver_answer intervals_decide(G_GNUC_UNUSED struct solver *solver, struct query *query,
-                                    G_GNUC_UNUSED unsigned effort) {
+const struct range *intervals_of_query(struct query *query, bool with_atoms) {
     const struct tape *tape = &query->tape;
     struct range *ranges = ARENA_NEW(&query->scratch, struct range, tape->nodes.count);
     /* For each node, a list of the atoms on it, by their positions plus one. */
     uint32_t *first = ARENA_NEW(&query->scratch, uint32_t, tape->nodes.count);
     uint32_t *next = ARENA_NEW(&query->scratch, uint32_t, query->atoms.count);
-    for (uint32_t i = 0; i < query->atoms.count; i++) {
+    for (uint32_t i = 0; i < query->atoms.count && with_atoms; i++) {
         next[i] = first[query->atoms.items[i].node];
         first[query->atoms.items[i].node] = i + 1;
     }
@@ -118,9 +117,13 @@ enum solver_answer intervals_decide(G_GNUC_UNUSED struct solver *solver, struct 
                                                : intervals_of_node(&tape->nodes.items[i], ranges);
         for (uint32_t position = first[i]; position; position = next[position - 1]) {
             struct atom atom = query->atoms.items[position - 1].atom;
-            if (range_intersect(&ranges[i], atom.range, atom_mask(atom)) == RANGE_DISJOINT)
-                return SOLVER_UNSAT;
+            if (range_intersect(&ranges[i], atom.range, atom_mask(atom)) == RANGE_DISJOINT) return NULL;
         }
     }
-    return SOLVER_UNKNOWN;
+    return ranges;
+}
+
+enum solver_answer intervals_decide(G_GNUC_UNUSED struct solver *solver, struct query *query,
+                                    G_GNUC_UNUSED unsigned effort) {
+    return intervals_of_query(query, true) ? SOLVER_UNKNOWN : SOLVER_UNSAT;
 }

@@ -5,6 +5,7 @@
  * edge. Those refute the query whatever else it holds. A solution counts only if the points can be given
  * their values, so the link is complete when they are made of distinct bytes. */
 #include "worker/solver/chain.h"
+#include "worker/solver/intervals.h"
 #include "worker/solver/invert.h"
 
 struct point {
@@ -32,7 +33,7 @@ struct ordering {
     uint32_t point_count, edge_count, difference_count;
 };
 
-enum { MAX_CASES = 64, MAX_OPEN_DIFFERENCES = 32 };
+enum { WORK = 4000000 };
 
 static void bound_point(struct point *point, struct range range) {
     range = range_shifted(range, point->flip, point->mask);
@@ -153,61 +154,76 @@ static const struct edge *broken_difference(const struct ordering *order) {
     return NULL;
 }
 
-/* Backtracks over the two ways in which each broken != can be mended. */
-static enum solver_answer solve_cases(struct ordering *order) {
-    bool is_second_way[MAX_OPEN_DIFFERENCES];
-    unsigned depth = 0;
-    for (unsigned cases = 0; cases < MAX_CASES; cases++) {
-        if (solve_edges(order)) {
-            const struct edge *broken = broken_difference(order);
-            if (!broken) return SOLVER_SAT;
-            if (depth == MAX_OPEN_DIFFERENCES) break;
-            is_second_way[depth++] = false;
-            add_edge(order, broken->from, broken->to, true);
-            continue;
-        }
-        for (; depth && is_second_way[depth - 1]; depth--) drop_last_edge(order);
-        if (!depth) return SOLVER_UNSAT;
-        struct edge tried = order->edges[order->edge_count - 1];
-        drop_last_edge(order);
-        add_edge(order, tried.to, tried.from, true);
-        is_second_way[depth - 1] = true;
-    }
-    return SOLVER_UNKNOWN;
+/* Whether the edges leave no room for a strict one. */
+static bool rules_out(struct ordering *order, uint32_t from, uint32_t to) {
+    add_edge(order, from, to, true);
+    bool is_possible = solve_edges(order);
+    drop_last_edge(order);
+    return !is_possible;
 }
 
-static enum solver_answer decide_as(struct query *query, bool is_signed) {
+/* Mends each broken != with a strict edge, one way or else the other. If neither will do, that is a proof
+ * only when it is so without the earlier mends. */
+static enum solver_answer solve_differences(struct ordering *order, uint64_t work) {
+    if (!solve_edges(order)) return SOLVER_UNSAT;
+    uint32_t given_count = order->edge_count;
+    for (const struct edge *broken; (broken = broken_difference(order));) {
+        if (work < order->edge_count + order->difference_count) return SOLVER_UNKNOWN;
+        work -= order->edge_count + order->difference_count;
+        add_edge(order, broken->from, broken->to, true);
+        if (solve_edges(order)) continue;
+        drop_last_edge(order);
+        add_edge(order, broken->to, broken->from, true);
+        if (solve_edges(order)) continue;
+        while (order->edge_count > given_count) drop_last_edge(order);
+        bool is_refuted =
+            rules_out(order, broken->from, broken->to) && rules_out(order, broken->to, broken->from);
+        return is_refuted ? SOLVER_UNSAT : SOLVER_UNKNOWN;
+    }
+    return SOLVER_SAT;
+}
+
+static bool has_narrow_sets(const struct query *query) {
+    VECTOR_EACH (variable, query->variables)
+        if (!byteset_is_full(variable->set)) return true;
+    return false;
+}
+
+static enum solver_answer decide_as(struct query *query, bool is_signed, unsigned effort) {
     struct arena *scratch = &query->scratch;
     size_t room = 2 * query->atoms.count;
     struct ordering order = {query,
                              is_signed,
                              ARENA_NEW(scratch, uint32_t, query->tape.nodes.count),
                              ARENA_NEW(scratch, struct point, MIN(room, query->tape.nodes.count)),
-                             ARENA_NEW(scratch, struct edge, room + MAX_OPEN_DIFFERENCES),
+                             ARENA_NEW(scratch, struct edge, room),
                              ARENA_NEW(scratch, struct edge, query->atoms.count),
                              .waiting = ARENA_NEW(scratch, uint32_t, room)};
-    VECTOR_EACH(atom, query->atoms) add_comparison(&order, atom);
-    VECTOR_EACH(atom, query->atoms)
-    if (order.point_of_node[atom->node])
-        bound_point(&order.points[point_of(&order, atom->node)], atom->atom.range);
+    VECTOR_EACH (atom, query->atoms) add_comparison(&order, atom);
+    VECTOR_EACH (atom, query->atoms)
+        if (order.point_of_node[atom->node])
+            bound_point(&order.points[point_of(&order, atom->node)], atom->atom.range);
+
+    const struct range *ranges = has_narrow_sets(query) ? intervals_of_query(query, false) : NULL;
+    for (uint32_t i = 0; ranges && i < order.point_count; i++)
+        bound_point(&order.points[i], ranges[order.points[i].node]);
 
     query_restore(query);
     query_holds(query);
-    enum solver_answer answer = solve_cases(&order);
+    enum solver_answer answer = solve_differences(&order, solver_budget(effort, WORK));
     if (answer != SOLVER_SAT) return answer;
     for (const struct point *point = order.points; point < order.points + order.point_count; point++)
         invert_toward(query, point->node, point->key ^ point->flip);
     return query_holds(query) ? SOLVER_SAT : SOLVER_UNKNOWN;
 }
 
-enum solver_answer order_decide(G_GNUC_UNUSED struct solver *solver, struct query *query,
-                                G_GNUC_UNUSED unsigned effort) {
+enum solver_answer order_decide(G_GNUC_UNUSED struct solver *solver, struct query *query, unsigned effort) {
     size_t counts[UINT8_MAX / 4] = {0};
-    VECTOR_EACH(atom, query->atoms)
-    if (is_comparison(atom->atom.subject)) counts[atom->atom.subject->operation]++;
+    VECTOR_EACH (atom, query->atoms)
+        if (is_comparison(atom->atom.subject)) counts[atom->atom.subject->operation]++;
     enum solver_answer answer = SOLVER_UNKNOWN;
-    if (counts[OP_SLT]) answer = decide_as(query, true);
+    if (counts[OP_SLT]) answer = decide_as(query, true, effort);
     if (answer == SOLVER_UNKNOWN && (counts[OP_ULT] || (counts[OP_EQ] && !counts[OP_SLT])))
-        answer = decide_as(query, false);
+        answer = decide_as(query, false, effort);
     return answer;
 }

@@ -152,9 +152,9 @@ static void add_fact(struct path *path, struct atom fact) {
     path->version++;
 }
 
-/* Makes sure that path_simplify will know the value of a condition that the path has come to imply. */
+/* A subject's one range cannot hold all that is learnt of it, so each condition has a fact of its own. */
 static void remember(struct path *path, const struct expr *condition, bool value) {
-    if (path_knows(path, atom_equal(condition, value)) == ATOM_TRUE) return;
+    if (is_byte_test(path, condition)) return;
     bool negated = condition->operation == OP_NOT;
     add_fact(path, atom_equal(negated ? condition->operands[0] : condition, value != negated));
 }
@@ -168,10 +168,23 @@ static void narrow_variable(struct path *path, struct atom atom) {
     path_set_variable(path, atom.subject->first_variable, variable);
 }
 
+/* A bound that is a round number has become one on the word's upper bytes. This puts it back on the word. */
+static struct atom on_word(struct expr_pool *pool, struct atom atom, const struct expr *word) {
+    if (word->operation != OP_CONCAT || atom.subject->operation != OP_CONCAT ||
+        word->width <= atom.subject->width)
+        return atom;
+    unsigned shift = word->width - atom.subject->width;
+    if (word->operands[0] != atom.subject->operands[0] ||
+        expr_extract(pool, word, shift, atom.subject->width) != atom.subject)
+        return atom;
+    return (struct atom){word, {atom.range.start << shift, atom.range.span << shift | bits_mask(shift)}};
+}
+
 static void add_constraint(struct path *path, struct atom atom) {
     struct solver *solver = path->solver;
     /* A loop that tests one term again and again keeps a single constraint. */
     struct constraint *replaced = path->constraints;
+    if (replaced) atom = on_word(solver->pool, atom, replaced->atom.subject);
     struct range both = atom.range;
     if (replaced && replaced->atom.subject == atom.subject &&
         range_intersect(&both, replaced->atom.range, atom_mask(atom)) == RANGE_EXACT)
@@ -202,7 +215,7 @@ void path_assume(struct path *path, struct atom atom) {
     struct atom_splitter *splitter = &path->solver->splitter;
     bool is_possible = atom_split(splitter, atom);
     g_assert(is_possible);
-    VECTOR_EACH(part, splitter->parts) {
+    VECTOR_EACH (part, splitter->parts) {
         if (is_byte_test(path, part->subject)) {
             narrow_variable(path, *part);
         } else if (path_knows(path, *part) != ATOM_TRUE) {

@@ -27,11 +27,11 @@ void query_add_variable(struct query *query, const struct expr *variable, struct
 
 void query_compile(struct query *query) {
     tape_clear(&query->tape);
-    VECTOR_EACH(variable, query->variables) {
+    VECTOR_EACH (variable, query->variables) {
         tape_add(&query->tape, variable->term);
         variable->first_value = variable->value;
     }
-    VECTOR_EACH(atom, query->atoms) atom->node = tape_add(&query->tape, atom->atom.subject);
+    VECTOR_EACH (atom, query->atoms) atom->node = tape_add(&query->tape, atom->atom.subject);
 }
 
 bool query_holds(struct query *query) {
@@ -42,17 +42,18 @@ bool query_holds(struct query *query) {
         holds &= byteset_has(&variable->set, variable->value);
     }
     tape_run(&query->tape);
-    VECTOR_EACH(atom, query->atoms) if (!query_atom_holds(query, atom)) return false;
+    VECTOR_EACH (atom, query->atoms)
+        if (!query_atom_holds(query, atom)) return false;
     return holds;
 }
 
 void query_restore(struct query *query) {
-    VECTOR_EACH(variable, query->variables) variable->value = variable->first_value;
+    VECTOR_EACH (variable, query->variables) variable->value = variable->first_value;
 }
 
 unsigned query_lanes_hold(const struct query *query) {
     unsigned holding = (1U << TAPE_LANES) - 1;
-    VECTOR_EACH(atom, query->atoms) {
+    VECTOR_EACH (atom, query->atoms) {
         if (!query->tape.is_moving.items[atom->node]) {
             if (query_atom_holds(query, atom)) continue;
             return 0;

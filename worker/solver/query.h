@@ -46,6 +46,11 @@ void query_restore(struct query *query);
 static inline bool query_atom_holds(const struct query *query, const struct query_atom *atom) {
     return atom_accepts(atom->atom, *tape_value(&query->tape, atom->node));
 }
+/* Whether the atom says that its subject's operands are equal. */
+static inline bool query_atom_equates(const struct query_atom *atom) {
+    const struct expr *subject = atom->atom.subject;
+    return subject->operation == OP_EQ && atom->atom.range.start && subject->operands[0]->width <= 64;
+}
 /* After tape_run_lanes: a bit for each lane in which every atom holds. */
 unsigned query_lanes_hold(const struct query *query);
 /* Repeatable: the sequence starts anew with each query. `limit` is not 0. */

@@ -59,7 +59,7 @@ static bool blast_query(struct encoder *encoder, unsigned effort) {
         if (solver_must_stop(encoder->solver)) return false;
         next_poll = encoder->gates.all.count + i + STEPS_BETWEEN_POLLS;
     }
-    VECTOR_EACH(atom, query->atoms) {
+    VECTOR_EACH (atom, query->atoms) {
         literal holds = blast_within(&encoder->gates, encoder->words[atom->node], atom->atom.subject->width,
                                      atom->atom.range);
         VECTOR_PUSH(encoder->required, holds);
@@ -105,14 +105,14 @@ static bool add_circuit(struct encoder *encoder) {
     literal count = (literal)encoder->gates.all.count;
     int *numbers = encoder->numbers = ARENA_NEW(&encoder->query->scratch, int, count), used = 0;
     VECTOR_PUSH(encoder->required, LITERAL_TRUE);
-    VECTOR_EACH(bit, encoder->required) numbers[ABS(*bit)] = 1;
+    VECTOR_EACH (bit, encoder->required) numbers[ABS(*bit)] = 1;
     for (literal gate = count; --gate;)
         for (unsigned i = 0; i < 3 && numbers[gate]; i++)
             numbers[ABS(encoder->gates.all.items[gate].inputs[i])] = 1;
     /* CaDiCaL first decides its highest variables, so those are the inputs. */
     for (literal gate = count; --gate;)
         if (numbers[gate]) numbers[gate] = ++used;
-    VECTOR_EACH(bit, encoder->required) add_clause(encoder, *bit, 0, 0);
+    VECTOR_EACH (bit, encoder->required) add_clause(encoder, *bit, 0, 0);
     for (literal gate = count; --gate;) {
         if (numbers[gate]) add_gate(encoder, gate);
         if (gate % STEPS_BETWEEN_POLLS == 0 && solver_must_stop(encoder->solver)) return false;

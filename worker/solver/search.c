@@ -17,8 +17,8 @@ enum {
 static const struct query_atom *broken_atom(struct query *query) {
     const struct query_atom *chosen = query->atoms.items;
     unsigned seen = 0;
-    VECTOR_EACH(atom, query->atoms)
-    if (!query_atom_holds(query, atom) && !query_random(query, ++seen)) chosen = atom;
+    VECTOR_EACH (atom, query->atoms)
+        if (!query_atom_holds(query, atom) && !query_random(query, ++seen)) chosen = atom;
     return chosen;
 }
 
@@ -68,7 +68,7 @@ static uint64_t cost_of_distance(uint64_t distance) {
 }
 
 static void add_lane_costs(const struct query *query, uint64_t costs[TAPE_LANES]) {
-    VECTOR_EACH(atom, query->atoms) {
+    VECTOR_EACH (atom, query->atoms) {
         if (!query->tape.is_moving.items[atom->node]) continue;
         const uint64_t *lanes = tape_lanes(&query->tape, atom->node);
         for (unsigned i = 0; i < TAPE_LANES; i++)

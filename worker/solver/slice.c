@@ -43,7 +43,7 @@ static void add_related(const struct path *path) {
 static bool add_atom(struct solver *solver, struct atom atom) {
     struct query *query = &solver->query;
     if (!atom_split(&solver->splitter, atom)) return false;
-    VECTOR_EACH(part, solver->splitter.parts) {
+    VECTOR_EACH (part, solver->splitter.parts) {
         if (!expr_has_one_variable(part->subject) || !solver_uses(solver, LINK_BYTES)) {
             VECTOR_PUSH(query->atoms, (struct query_atom){*part, 0});
             continue;
@@ -86,7 +86,7 @@ static bool substitute_pinned(struct solver *solver) {
         uint64_t mask = 0;
         size_t pinned_count = 0, count = query->atoms.count;
         expr_memo_clear(&solver->memo);
-        VECTOR_EACH(variable, query->variables) {
+        VECTOR_EACH (variable, query->variables) {
             if (!byteset_is_single(&variable->set)) continue;
             const struct expr *value = expr_constant(solver->pool, 8, variable->value);
             expr_memo_add(&solver->memo, variable->term)->term = value;
@@ -110,7 +110,7 @@ static enum solver_answer decide(const struct path *path, struct atom goal, unsi
     struct query *query = &solver->query;
     query_clear(query);
     solver_find_variables(solver, goal.subject);
-    VECTOR_EACH(variable, solver->found) add_variable(path, *variable);
+    VECTOR_EACH (variable, solver->found) add_variable(path, *variable);
     bool is_possible = add_atom(solver, goal);
     if (is_possible) add_related(path);
     if (is_possible && solver_uses(solver, LINK_BYTES)) is_possible = substitute_pinned(solver);
@@ -137,7 +137,7 @@ enum solver_answer path_query(const struct path *path, struct atom goal, unsigne
 }
 
 void path_adopt_model(struct path *path) {
-    VECTOR_EACH(solved, path->solver->query.variables) {
+    VECTOR_EACH (solved, path->solver->query.variables) {
         struct variable variable = *path_variable(path, solved->term->first_variable);
         if (variable.value == solved->value) continue;
         variable.value = solved->value;

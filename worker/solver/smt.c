@@ -52,17 +52,18 @@ static void set_parameters(const struct check *check, unsigned effort) {
 }
 
 static void add_query(struct solver *solver, const struct query *query, const struct check *check) {
-    VECTOR_EACH(variable, query->variables)
-    Z3_solver_assert(check->context, check->z3,
-                     z3_holds(solver->z3, byteset_term(solver->pool, &variable->set, variable->term)));
-    VECTOR_EACH(atom, query->atoms)
-    Z3_solver_assert(check->context, check->z3, z3_holds(solver->z3, atom_term(solver->pool, atom->atom)));
+    VECTOR_EACH (variable, query->variables)
+        Z3_solver_assert(check->context, check->z3,
+                         z3_holds(solver->z3, byteset_term(solver->pool, &variable->set, variable->term)));
+    VECTOR_EACH (atom, query->atoms)
+        Z3_solver_assert(check->context, check->z3,
+                         z3_holds(solver->z3, atom_term(solver->pool, atom->atom)));
 }
 
 static void read_model(struct solver *solver, struct query *query, const struct check *check) {
     Z3_model model = Z3_solver_get_model(check->context, check->z3);
     Z3_model_inc_ref(check->context, model);
-    VECTOR_EACH(variable, query->variables) {
+    VECTOR_EACH (variable, query->variables) {
         Z3_ast value;
         unsigned number;
         if (Z3_model_eval(check->context, model, z3_translate(solver->z3, variable->term), false, &value) &&

@@ -5,11 +5,12 @@ static const struct {
     const char *name, *counter;
     enum solver_answer (*decide)(struct solver *solver, struct query *query, unsigned effort);
     unsigned least_effort;
+    bool scales;
 } links[LINK_COUNT] = {
-#define X(NAME, name) {#name, "solver_by_" #name, NULL, 0},
+#define X(NAME, name) {#name, "solver_by_" #name, NULL, 0, false},
     CHAIN_PATH_LINKS(X)
 #undef X
-#define X(NAME, name, effort) {#name, "solver_by_" #name, name##_decide, effort},
+#define X(NAME, name, effort, scales) {#name, "solver_by_" #name, name##_decide, effort, scales},
         CHAIN_QUERY_LINKS(X)
 #undef X
 };
@@ -83,10 +84,11 @@ void solver_find_variables(struct solver *solver, const struct expr *term) {
     }
 }
 
-enum solver_answer solver_decide(struct solver *solver, unsigned effort) {
+static enum solver_answer run_links(struct solver *solver, unsigned effort) {
     struct query *query = &solver->query;
     for (unsigned link = 0; link < LINK_COUNT; link++) {
         if (!links[link].decide || !solver_uses(solver, link) || effort < links[link].least_effort) continue;
+        if (effort > links[link].least_effort && !links[link].scales) continue;
         enum solver_answer answer = links[link].decide(solver, query, effort);
         if (answer == SOLVER_SAT && !query_holds(query)) {
             solver->rejected_models++;
@@ -101,6 +103,15 @@ enum solver_answer solver_decide(struct solver *solver, unsigned effort) {
         if (link > LINK_CACHE && solver_uses(solver, LINK_CACHE)) cache_remember(solver, query, answer);
         return answer;
     }
-    solver->unknown++;
     return SOLVER_UNKNOWN;
+}
+
+/* Every link has a short turn before any has a long one. */
+enum solver_answer solver_decide(struct solver *solver, unsigned effort) {
+    enum solver_answer answer = run_links(solver, SOLVER_EFFORT_CHEAP);
+    for (unsigned level = SOLVER_EFFORT_FIRST;
+         answer == SOLVER_UNKNOWN && level <= effort && !solver_must_stop(solver); level++)
+        if (level == SOLVER_EFFORT_FIRST || (effort - level) % 2 == 0) answer = run_links(solver, level);
+    solver->unknown += answer == SOLVER_UNKNOWN;
+    return answer;
 }

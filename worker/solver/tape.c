@@ -49,7 +49,7 @@ static void run_wide(const struct tape *tape, const struct tape_node *node, uint
 }
 
 void tape_run(struct tape *tape) {
-    VECTOR_EACH(node, tape->nodes) {
+    VECTOR_EACH (node, tape->nodes) {
         if (!node->term->operand_count) continue;
         const uint32_t *operands = node->operands;
         if (expr_is_wide(node->term))
@@ -119,7 +119,7 @@ static void run_node_lanes(struct tape *tape, const struct tape_node *node) {
 }
 
 void tape_run_lanes(struct tape *tape) {
-    VECTOR_EACH(number, tape->moving) {
+    VECTOR_EACH (number, tape->moving) {
         const struct tape_node *node = &tape->nodes.items[*number];
         if (!expr_is_wide(node->term))
             run_node_lanes(tape, node);

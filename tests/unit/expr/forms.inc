@@ -14,7 +14,7 @@
 {32, "h zext i zext sle", "i h ult not", "not(ult(v25, v24))"},
 {32, "h sext 48 sub 9 ule", "h 47 ule not h 57 ule and", "ult(add:8(v24, 0xd0), 0xa)"},
 {32, "h zext 300 slt", "1:1", "1"},
-{32, "a b sub 0 eq", "a b eq", "and("},
+{32, "a b sub 0 eq", "a b eq", "eq(concat"},
 {32, "h zext i zext sub 0 slt", "h i ult", "ult(v24, v25)"},
 {32, "a b ult a b ule not or", "a b ult b a ult or", "not(and("},
 {8, "a b slt a b eq or", "a b sle", "not(slt("},

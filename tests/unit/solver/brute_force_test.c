@@ -20,6 +20,7 @@ struct world {
     uint8_t inputs[INPUTS][VARIABLES];
     struct known_path paths[MAX_PATHS];
     unsigned count, operations;
+    enum operation flavour;
 };
 
 static uint64_t value_on(struct world *world, unsigned input, const struct expr *term) {
@@ -45,6 +46,7 @@ static void start(struct world *world) {
     memset(world->paths[0].has, true, INPUTS);
     world->count = 1;
     world->operations = bench_below(bench, 6);
+    world->flavour = (enum operation[]){0, 0, OP_ADD, OP_XOR, OP_ULT}[bench_below(bench, 5)];
 }
 
 static void check_path(struct world *world, const struct known_path *known) {
@@ -63,9 +65,37 @@ static void check_path(struct world *world, const struct known_path *known) {
     assert_true(has_model);
 }
 
+/* Equations for the linear link, or for the parity link, and comparisons of words for the order link. */
+static const struct expr *special_condition(struct world *world) {
+    struct bench *bench = world->bench;
+    unsigned width = 8U << bench_below(bench, 4);
+    if (world->flavour == OP_ULT) {
+        unsigned size = 1 + bench_below(bench, 2);
+        const struct expr *a = bench_word(bench, bench_below(bench, VARIABLES + 1 - size), size);
+        const struct expr *b = bench_word(bench, bench_below(bench, VARIABLES + 1 - size), size);
+        return expr_binary(bench->pool, OP_EQ + bench_below(bench, OP_SLE - OP_EQ + 1), a, b);
+    }
+    const struct expr *sum = bench_term(bench, VARIABLES, !bench_below(bench, 4));
+    for (unsigned i = 1 + bench_below(bench, 4); i--;) {
+        const struct expr *part =
+            bench_resized(bench, bench_term(bench, VARIABLES, !bench_below(bench, 8)), width);
+        uint64_t weight = bench_below(bench, 2) ? bench_below(bench, 9) - 4 : g_rand_int(bench->random);
+        part = world->flavour == OP_ADD ? bench_with(bench, OP_MUL, part, weight)
+                                        : bench_with(bench, OP_SHL, part, weight % 8);
+        sum = expr_binary(bench->pool, world->flavour, bench_resized(bench, sum, width), part);
+        if (!bench_below(bench, 3))
+            sum = expr_ite(bench->pool, expr_extract(bench->pool, part, 3, 1),
+                           bench_with(bench, world->flavour, sum, weight), sum);
+        if (!bench_below(bench, 3)) width = 8U << bench_below(bench, 4);
+    }
+    uint64_t value = expr_evaluate(bench->evaluator, sum) - bench_below(bench, 4) / 3;
+    return bench_with(bench, OP_ULE, bench_with(bench, OP_SUB, sum, value), bench_below(bench, 8) / 3);
+}
+
 static const struct expr *random_condition(struct world *world) {
     struct bench *bench = world->bench;
     bench_set_model(bench, world->inputs[bench_below(bench, INPUTS)]);
+    if (world->flavour && bench_below(bench, 4)) return special_condition(world);
     const struct expr *condition = bench_condition(bench, VARIABLES, world->operations);
     if (bench_below(bench, 4)) return condition;
     return expr_binary(bench->pool, bench_below(bench, 2) ? OP_AND : OP_OR, condition,
@@ -187,7 +217,7 @@ static void each_link_off(void **state) {
 }
 
 static void each_cheap_link_alone(void **state) {
-    static const char *const links[] = {"order", "intervals", "guess", "exhaustive"};
+    static const char *const links[] = {"order", "intervals", "guess", "parity", "linear", "exhaustive"};
     for (size_t i = 0; i < G_N_ELEMENTS(links); i++) {
         g_autofree char *counter = g_strconcat("solver_by_", links[i], NULL);
         bench_use_only(*state, links[i]);

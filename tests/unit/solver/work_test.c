@@ -1,0 +1,280 @@
+/* Kinds of problem that must be settled by a cheap link, and sizes that must cost little. */
+#include "tests/unit/solver/bench.h"
+
+static void assert_no_search(const struct bench *bench) {
+    assert_int_equal(bench_counter(bench, "solver_sat_calls"), 0);
+    assert_int_equal(bench_counter(bench, "solver_smt_calls"), 0);
+    assert_int_equal(bench_counter(bench, "solver_by_search"), 0);
+}
+
+static void assert_printable(const struct path *path) {
+    for (uint32_t i = 0; i < path_variable_count(path); i++)
+        assert_in_range(path_model_byte(path, i), ' ', '~');
+}
+
+/* Consumes the path, and counts the ways in which the conditions can come out on it. */
+static unsigned count_outcomes(struct path *path, const struct expr *const *conditions, unsigned count) {
+    struct path *paths[64] = {path};
+    unsigned next[64] = {0}, outcomes = 0;
+    for (unsigned depth = 1; depth; outcomes++) {
+        path = paths[--depth];
+        for (unsigned i = next[depth]; i < count; i++) {
+            path_split(path, conditions[i], SOLVER_EFFORT_CHEAP, &paths[depth]);
+            if (!paths[depth]) continue;
+            assert_false(path_is_pending(paths[depth]));
+            next[depth++] = i + 1;
+        }
+        assert_printable(path);
+        path_free(path);
+    }
+    return outcomes;
+}
+
+static void orderings_need_no_search(void **state) {
+    struct bench *bench = *state;
+    enum { KEYS = 5, ORDERINGS_WITH_TIES = 541 };
+    for (unsigned size = 1; size <= 8; size *= 2) {
+        const struct expr *conditions[KEYS * KEYS];
+        unsigned count = 0;
+        for (unsigned i = 0; i < KEYS; i++) {
+            for (unsigned j = 0; j < i; j++) {
+                const struct expr *a = bench_word(bench, size * i, size),
+                                  *b = bench_word(bench, size * j, size);
+                conditions[count++] = expr_binary(bench->pool, OP_NE, a, b);
+                conditions[count++] = expr_binary(bench->pool, size % 4 ? OP_ULE : OP_SLT, a, b);
+            }
+        }
+        assert_int_equal(count_outcomes(bench_path(bench, KEYS * size), conditions, count),
+                         ORDERINGS_WITH_TIES);
+    }
+    assert_no_search(bench);
+}
+
+static void byte_tests_need_no_query(void **state) {
+    struct bench *bench = *state;
+    const struct expr *conditions[10];
+    for (unsigned i = 0; i < 10; i++)
+        conditions[i] =
+            bench_with(bench, OP_ULT, bench_with(bench, OP_MUL, expr_variable(bench->pool, i), 7), 90 + i);
+    assert_int_equal(count_outcomes(bench_path(bench, 10), conditions, 10), 1024);
+    assert_int_equal(bench_counter(bench, "solver_by_bytes"), bench_counter(bench, "solver_queries"));
+}
+
+static const struct expr *weighted_sum(struct bench *bench, unsigned count, unsigned width, bool is_signed,
+                                       uint32_t weights) {
+    const struct expr *sum = expr_constant(bench->pool, width, 0);
+    for (unsigned i = 0; i < count; i++) {
+        const struct expr *byte =
+            (is_signed ? expr_sext : expr_zext)(bench->pool, expr_variable(bench->pool, i), width);
+        sum = expr_binary(bench->pool, OP_ADD, sum,
+                          bench_with(bench, OP_MUL, byte, bench_below(bench, weights)));
+    }
+    return sum;
+}
+
+static void equations_need_no_search(void **state) {
+    struct bench *bench = *state;
+    static const struct {
+        unsigned count, width;
+        bool is_signed;
+        uint32_t weights;
+    } kinds[] = {{4, 32, false, 256},  {8, 32, false, 256}, {8, 32, true, UINT32_MAX},
+                 {12, 64, true, 1000}, {16, 8, false, 256}, {20, 32, false, 100}};
+    for (size_t kind = 0; kind < G_N_ELEMENTS(kinds); kind++) {
+        unsigned count = kinds[kind].count;
+        uint8_t secret[20];
+        for (unsigned i = 0; i < count; i++) secret[i] = '!' + bench_below(bench, 94);
+        bench_set_model(bench, secret);
+        struct path *path = bench_path(bench, count);
+        for (unsigned row = 0; row < count + 2; row++) {
+            const struct expr *sum =
+                weighted_sum(bench, count, kinds[kind].width, kinds[kind].is_signed, kinds[kind].weights);
+            path = bench_assume(path, bench_with(bench, OP_EQ, sum, expr_evaluate(bench->evaluator, sum)),
+                                SOLVER_EFFORT_FIRST);
+            assert_non_null(path);
+        }
+        for (unsigned i = 0; i < count && kinds[kind].width > 8; i++)
+            assert_int_equal(path_model_byte(path, i), secret[i]);
+        path_free(path);
+    }
+    assert_no_search(bench);
+}
+
+static const struct expr *crc_of(struct bench *bench, unsigned count, bool by_table) {
+    enum { POLYNOMIAL = 0x6db88320 };
+    struct expr_pool *pool = bench->pool;
+    uint64_t table[256], polynomial = POLYNOMIAL | UINT64_C(1) << 31;
+    for (unsigned i = 0; i < 256; i++) {
+        table[i] = i;
+        for (unsigned bit = 0; bit < 8; bit++) table[i] = table[i] >> 1 ^ (table[i] & 1) * polynomial;
+    }
+    const struct expr *crc = expr_constant(pool, 32, UINT32_MAX);
+    for (unsigned i = 0; i < count; i++) {
+        crc = expr_binary(pool, OP_XOR, crc, expr_zext(pool, expr_variable(pool, i), 32));
+        if (by_table)
+            crc = expr_binary(pool, OP_XOR, expr_select(pool, expr_extract(pool, crc, 0, 8), 32, table, 256),
+                              bench_with(bench, OP_LSHR, crc, 8));
+        for (unsigned bit = 0; bit < 8 && !by_table; bit++) {
+            const struct expr *half = bench_with(bench, OP_LSHR, crc, 1);
+            crc = expr_ite(pool, expr_extract(pool, crc, 0, 1), bench_with(bench, OP_XOR, half, polynomial),
+                           half);
+        }
+    }
+    return crc;
+}
+
+static void checksums_need_no_search(void **state) {
+    struct bench *bench = *state;
+    for (unsigned by_table = 0; by_table < 2; by_table++) {
+        struct path *path = bench_assume(bench_path(bench, 40),
+                                         bench_with(bench, OP_EQ, crc_of(bench, 40, by_table), 0x5eedc0de),
+                                         SOLVER_EFFORT_FIRST);
+        assert_printable(path);
+        path_free(path);
+        assert_null(bench_assume(bench_path(bench, 3),
+                                 bench_with(bench, OP_EQ, crc_of(bench, 3, by_table), 0x5eedc0de),
+                                 SOLVER_EFFORT_FIRST));
+    }
+    assert_no_search(bench);
+}
+
+static void merged_counts_are_solved(void **state) {
+    struct bench *bench = *state;
+    struct expr_pool *pool = bench->pool;
+    struct path *path = bench_path(bench, 64);
+    const struct expr *count = expr_constant(pool, 32, 0), *score = count;
+    for (unsigned i = 0; i < 64; i++) {
+        struct path *other;
+        const struct expr *in_first;
+        bool matches = path_split(path, bench_with(bench, OP_EQ, expr_variable(pool, i), 'H' + i % 40),
+                                  SOLVER_EFFORT_CHEAP, &other);
+        struct path *merged = path_merge(matches ? path : other, matches ? other : path, &in_first);
+        count = expr_ite(pool, in_first, bench_with(bench, OP_ADD, count, 1), count);
+        score = expr_ite(pool, in_first, bench_with(bench, OP_ADD, score, i), score);
+        path_free(path);
+        path_free(other);
+        path = merged;
+    }
+    g_autoptr(GPtrArray) constraints = path_constraints(path);
+    assert_int_equal(constraints->len, 0);
+    path = bench_assume(path, bench_with(bench, OP_EQ, count, 37), SOLVER_EFFORT_FIRST);
+    path = bench_assume(path, bench_with(bench, OP_EQ, score, 1333), SOLVER_EFFORT_FIRST);
+    assert_printable(path);
+    path_free(path);
+    assert_no_search(bench);
+}
+
+static void assumed_conditions_cost_no_query(void **state) {
+    struct bench *bench = *state;
+    const struct expr *a = bench_word(bench, 0, 4), *b = bench_word(bench, 4, 4),
+                      *product = expr_binary(bench->pool, OP_MUL, a, b);
+    const struct expr *conditions[] = {
+        bench_with(bench, OP_NE, product, 5), bench_with(bench, OP_NE, product, 77),
+        expr_binary(bench->pool, OP_ULT, a, b), bench_with(bench, OP_SLT, a, 1000),
+        bench_with(bench, OP_SLT, a, 2000)};
+    struct path *path = bench_path(bench, 8), *other;
+    for (size_t i = 0; i < G_N_ELEMENTS(conditions); i++)
+        path = bench_assume(path, conditions[i], AMPLE_EFFORT);
+    uint64_t queries = bench_counter(bench, "solver_queries");
+    size_t count = path_constraint_count(path);
+    for (size_t i = 0; i < G_N_ELEMENTS(conditions); i++) {
+        assert_true(path_split(path, conditions[i], SOLVER_EFFORT_CHEAP, &other));
+        assert_null(other);
+    }
+    assert_int_equal(bench_counter(bench, "solver_queries"), queries);
+    assert_int_equal(path_constraint_count(path), count);
+    path_free(path);
+}
+
+static void a_counted_loop_keeps_one_constraint(void **state) {
+    struct bench *bench = *state;
+    for (unsigned kind = 0; kind < 2; kind++) {
+        struct path *path = bench_path(bench, 4);
+        const struct expr *limit = bench_word(bench, 0, 4);
+        for (unsigned i = 0; i < 20000; i++)
+            path =
+                bench_assume(path, expr_not(bench->pool, bench_with(bench, kind ? OP_SLE : OP_EQ, limit, i)),
+                             SOLVER_EFFORT_CHEAP);
+        g_autoptr(GPtrArray) constraints = path_constraints(path);
+        assert_in_range(constraints->len, 1, 2);
+        path_free(path);
+    }
+}
+
+static void siblings_share_a_refutation(void **state) {
+    struct bench *bench = *state;
+    const struct expr *word = bench_word(bench, 0, 4);
+    const struct expr *impossible = bench_with(
+        bench, OP_EQ,
+        bench_with(bench, OP_AND, expr_binary(bench->pool, OP_MUL, word, bench_with(bench, OP_ADD, word, 1)),
+                   0x1000001),
+        1);
+    struct path *path = bench_path(bench, 5), *other;
+    path_split(path, bench_with(bench, OP_EQ, expr_variable(bench->pool, 4), 0), SOLVER_EFFORT_CHEAP, &other);
+    assert_int_equal(path_admits(path, impossible, AMPLE_EFFORT), SOLVER_UNSAT);
+    assert_int_equal(path_admits(other, impossible, SOLVER_EFFORT_CHEAP), SOLVER_UNSAT);
+    assert_int_equal(bench_counter(bench, "solver_by_cache"), 1);
+    path_free(path);
+    path_free(other);
+}
+
+static void long_paths_over_many_variables(void **state) {
+    struct bench *bench = *state;
+    enum { LENGTH = 50000 };
+    struct path *path = bench_path(bench, PATH_MAX_VARIABLES);
+    size_t size;
+    path_free(bench_reloaded(bench, path, &size));
+    assert_in_range(size, 1, 16);
+    g_autoptr(GPtrArray) forks = g_ptr_array_new_with_free_func((GDestroyNotify)path_free);
+    for (unsigned i = 0; i < LENGTH; i++) {
+        struct path *other;
+        path_split(path,
+                   expr_binary(bench->pool, OP_EQ, expr_variable(bench->pool, 80 * i),
+                               expr_variable(bench->pool, 80 * i + 1)),
+                   SOLVER_EFFORT_CHEAP, &other);
+        assert_false(path_is_pending(other));
+        g_ptr_array_add(forks, other);
+    }
+    for (guint i = 0; i < forks->len; i++) path_mark(forks->pdata[i]);
+    path_mark(path);
+    solver_forget(bench->solver);
+    expr_sweep(bench->pool);
+    path_free(bench_reloaded(bench, path, &size));
+    assert_in_range(size, LENGTH, 4 * LENGTH);
+    g_ptr_array_set_size(forks, 0);
+    path_free(path);
+}
+
+static void a_million_deep(void **state) {
+    struct bench *bench = *state;
+    const struct expr *term = expr_variable(bench->pool, 0), *second = expr_variable(bench->pool, 1);
+    while (term->depth < 1000000)
+        term = expr_binary(bench->pool, OP_XOR, bench_with(bench, OP_MUL, term, 5), second);
+    struct path *path = bench_path(bench, 2), *other;
+    const struct expr *condition = bench_with(bench, OP_EQ, term, path_evaluate(path, term));
+    assert_true(path_split(path, condition, SOLVER_EFFORT_CHEAP, &other));
+    assert_non_null(other);
+    path_free(other);
+    path =
+        bench_assume(path, bench_with(bench, OP_EQ, second, path_model_byte(path, 1)), SOLVER_EFFORT_CHEAP);
+    uint64_t low, high;
+    path_bounds(path, term, SOLVER_EFFORT_CHEAP, &low, &high);
+    assert_int_equal(low, high);
+    path_free(path);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        BENCH_TEST(orderings_need_no_search),
+        BENCH_TEST(byte_tests_need_no_query),
+        BENCH_TEST(equations_need_no_search),
+        BENCH_TEST(checksums_need_no_search),
+        BENCH_TEST(merged_counts_are_solved),
+        BENCH_TEST(assumed_conditions_cost_no_query),
+        BENCH_TEST(a_counted_loop_keeps_one_constraint),
+        BENCH_TEST(siblings_share_a_refutation),
+        BENCH_TEST(long_paths_over_many_variables),
+        BENCH_TEST(a_million_deep),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
