@@ -30,7 +30,7 @@
 #define KERNEL_TIME_CALLS(X)                                                                          \
     X(TIME, time) X(GETTIMEOFDAY, gettimeofday) X(CLOCK_GETTIME, clock_gettime)                       \
     X(CLOCK_GETTIME64, clock_gettime64) X(CLOCK_GETRES, clock_getres) X(NANOSLEEP, nanosleep)         \
-    X(CLOCK_NANOSLEEP, clock_nanosleep) X(CLOCK_NANOSLEEP64, clock_nanosleep64)
+    X(CLOCK_NANOSLEEP, clock_nanosleep) X(CLOCK_NANOSLEEP64, clock_nanosleep64) X(SETITIMER, setitimer)
 
 #define KERNEL_TASK_CALLS(X)                                                                               \
     X(EXIT, exit) X(GETPID, getpid) X(GETPPID, getppid) X(GETUID, getuid) X(GETGID, getgid)                \

@@ -5,10 +5,12 @@
 static bool process(struct engine *engine) {
     struct driver *driver = engine->driver;
     if (driver->state->phase != PHASE_FAULTING) return state_has_ended(driver->state);
-    int signal = (int)driver->state->operand.bits;
+    int signal = (int)(value_low(value_extract(driver->machine.pool, driver->state->operand, 0, 8)));
+    struct value address = value_extract(driver->machine.pool, driver->state->operand, 8, 56);
     driver_begin_step(driver);
-    if (!process_handle_fault(&driver->machine, signal)) machine_kill(&driver->machine, signal);
-    if (driver->state->phase == PHASE_FAULTING) machine_jump(&driver->machine, value_of(driver->machine.address));
+    if (!process_handle_fault(&driver->machine, signal, address)) machine_kill(&driver->machine, signal);
+    if (driver->state->phase == PHASE_FAULTING)
+        machine_jump(&driver->machine, value_of(driver->machine.address));
     driver->state->block_count++;
     driver_end_step(driver);
     return true;

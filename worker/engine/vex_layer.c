@@ -2,8 +2,6 @@
 #include "worker/engine/engine.h"
 #include "worker/state/access.h"
 
-#include <signal.h>
-
 /* The instruction runs into a byte that is symbolic or not executable: forks on the one, and faults on the other. */
 static void complete_instruction(struct machine *machine) {
     uint64_t size = access_extent(machine, machine->address, machine->arch->longest_instruction + 1U, PERMIT_EXECUTE);
@@ -13,7 +11,7 @@ static void complete_instruction(struct machine *machine) {
         access_poke(machine, at, 1, value_of(machine_concretize(machine, byte)));
         return;
     }
-    machine_fault(machine, SIGSEGV);
+    machine_fault_at(machine, value_of(machine->address + size));
 }
 
 static bool process(struct engine *engine) {

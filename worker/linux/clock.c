@@ -107,12 +107,33 @@ struct value system_clock_nanosleep64(struct request *request) {
     return sleep_by_clock(request, 8);
 }
 
+/* Returns what was left of the alarm before. */
+static uint64_t set_alarm(struct machine *machine, uint64_t nanoseconds) {
+    struct task *task = task_edit(machine);
+    uint64_t left = task->alarm ? task->alarm - task->nanoseconds : 0;
+    task->alarm = nanoseconds ? task->nanoseconds + nanoseconds : 0;
+    return left;
+}
+
 struct value system_alarm(struct request *request) {
-    uint32_t seconds = request_int(request, 0);
-    struct task *task = task_edit(request->machine);
-    uint64_t left = task->alarm ? MAX((task->alarm - task->nanoseconds + SECOND / 2) / SECOND, 1) : 0;
-    task->alarm = seconds ? task->nanoseconds + seconds * SECOND : 0;
-    return value_of(left);
+    uint64_t left = set_alarm(request->machine, (uint32_t)request_int(request, 0) * SECOND);
+    return value_of(left ? MAX((left + SECOND / 2) / SECOND, 1) : 0);
+}
+
+struct value system_setitimer(struct request *request) {
+    enum { MICROSECOND = 1000 };
+    unsigned word = request->word;
+    int timer = request_int(request, 0);
+    uint64_t wanted = request_word(request, 1), previous = request_word(request, 2), times[4];
+    for (unsigned i = 0; i < G_N_ELEMENTS(times); i++)
+        times[i] = request_load(request, wanted + i * word, word);
+    if (timer || times[0] || times[1])
+        request_unmodelled(request, "processor time or an interval, for timer", timer);
+    request_require(request, times[2] <= INT32_MAX && times[3] < SECOND / MICROSECOND, EINVAL);
+    uint64_t left = set_alarm(request->machine, times[2] * SECOND + times[3] * MICROSECOND);
+    if (!previous) return value_of(0);
+    request_clear(request, previous, 2 * word);
+    return store_time(request, previous + 2 * word, word, left, MICROSECOND);
 }
 
 struct value system_pause(struct request *request) {

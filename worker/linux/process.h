@@ -14,8 +14,9 @@ void process_start(struct machine *machine);
  */
 void process_system_call(struct machine *machine);
 
-/* Enters the guest's handler for a fault at machine->address. False if the signal kills it instead. */
-bool process_handle_fault(struct machine *machine, int signal);
+/* Enters the guest's handler for a fault at machine->address. False if the signal kills it instead.
+ * `accessed` is the address that SIGSEGV is about. */
+bool process_handle_fault(struct machine *machine, int signal, struct value accessed);
 
 /* Brings CHANNEL_BUFFERED up to date with the stdout buffer of the real C library, if there is one. It may be
  * called between any two steps. Cheap, and never forks. */

@@ -54,11 +54,11 @@ bool signal_send(struct machine *machine, int signal) {
     return next_due(machine) != 0;
 }
 
-static void enter_handler(struct machine *machine, int signal, bool is_fault) {
+static void enter_handler(struct machine *machine, int signal, const struct value *accessed) {
     struct signal_action action = action_of(machine, signal);
     if (task_view(machine)->is_traced)
         machine_assume(machine, "the program's parent, which traces it, passes signals on");
-    signal_frame_enter(machine, signal, &action, is_fault);
+    signal_frame_enter(machine, signal, &action, accessed);
     signal_block(machine, task_view(machine)->blocked_signals | action.mask |
                               (action.flags & ACTION_NO_DEFER ? 0 : signal_bit(signal)));
     if (action.flags & (uint32_t)ACTION_RESET) action_edit(machine, signal)->handler = HANDLER_DEFAULT;
@@ -67,15 +67,15 @@ static void enter_handler(struct machine *machine, int signal, bool is_fault) {
 void kernel_deliver_signals(struct machine *machine) {
     for (int signal = 0; (signal = next_due(machine));) {
         task_edit(machine)->pending_signals &= ~signal_bit(signal);
-        enter_handler(machine, signal, false);
+        enter_handler(machine, signal, NULL);
     }
 }
 
-bool process_handle_fault(struct machine *machine, int signal) {
+bool process_handle_fault(struct machine *machine, int signal, struct value accessed) {
     if (action_of(machine, signal).handler <= HANDLER_IGNORE ||
         (task_view(machine)->blocked_signals & signal_bit(signal)))
         return false;
-    enter_handler(machine, signal, true);
+    enter_handler(machine, signal, &accessed);
     return true;
 }
 

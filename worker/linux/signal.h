@@ -4,6 +4,8 @@
 #include "worker/linux/request.h"
 
 enum {
+    SIGNAL_ILL = 4,
+    SIGNAL_TRAP = 5,
     SIGNAL_KILL = 9,
     SIGNAL_SEGV = 11,
     SIGNAL_PIPE = 13,
@@ -13,6 +15,7 @@ enum {
 };
 
 enum {
+    ACTION_WANTS_INFO = 0x4,
     ACTION_ON_STACK = 0x08000000,
     ACTION_HAS_RESTORER = 0x04000000,
     ACTION_NO_DEFER = 0x40000000,
@@ -31,6 +34,6 @@ void signal_block(struct machine *machine, uint64_t signals);
 /* Whether the stack pointer is on the stack that sigaltstack gave. */
 bool signal_is_on_own_stack(struct machine *machine);
 
-/* Saves the registers on the stack and enters the handler. */
+/* Saves the registers on the stack and enters the handler. `accessed` is NULL unless it is for a fault. */
 void signal_frame_enter(struct machine *machine, int signal, const struct signal_action *action,
-                        bool is_fault);
+                        const struct value *accessed);

@@ -26,14 +26,29 @@ static void write_context(struct machine *machine, uint64_t frame) {
                     value_of(blocked >> 8 * at & bits_mask(word * 8)));
 }
 
-static void write_info(struct machine *machine, uint64_t info, int signal, bool is_fault) {
-    enum { CODE = 8, FIRST_FAULT_CODE = 1 };
+static unsigned fault_code(struct machine *machine, int signal, struct value accessed) {
+    enum { NOT_MAPPED = 1, NOT_PERMITTED = 2, INTEGER_DIVISION = 1, BAD_OPERAND = 2, FROM_KERNEL = 0x80 };
+    if (signal != SIGNAL_SEGV)
+        return signal == SIGNAL_TRAP ? FROM_KERNEL : signal == SIGNAL_ILL ? BAD_OPERAND : INTEGER_DIVISION;
+    size_t count = 0;
+    const struct region *regions = access_regions(machine, &count);
+    struct value is_mapped = value_of(0);
+    for (size_t i = 0; i < count; i++)
+        is_mapped = value_or(machine->pool, is_mapped,
+                             value_within(machine->pool, accessed, regions[i].start, regions[i].end - 1));
+    return machine_decide(machine, is_mapped) ? NOT_PERMITTED : NOT_MAPPED;
+}
+
+static void write_info(struct machine *machine, uint64_t info, int signal, const struct value *accessed) {
+    enum { CODE = 8 };
     unsigned word = machine->arch->word_size;
     uint64_t details = info + (word == 8 ? 16 : 12);
     access_poke(machine, info, 4, value_of(signal));
-    if (is_fault) {
-        access_poke(machine, info + CODE, 4, value_of(FIRST_FAULT_CODE));
-        access_poke(machine, details, word, value_of(signal == SIGNAL_SEGV ? 0 : machine->address));
+    if (accessed) {
+        access_poke(machine, info + CODE, 4, value_of(fault_code(machine, signal, *accessed)));
+        if (signal != SIGNAL_TRAP)
+            access_poke(machine, details, word,
+                        signal == SIGNAL_SEGV ? *accessed : value_of(machine->address));
     } else {
         access_poke(machine, details, 4, value_of(TASK_PROCESS_ID));
         access_poke(machine, details + 4, 4, value_of(TASK_USER_ID));
@@ -41,7 +56,7 @@ static void write_info(struct machine *machine, uint64_t info, int signal, bool 
 }
 
 void signal_frame_enter(struct machine *machine, int signal, const struct signal_action *action,
-                        bool is_fault) {
+                        const struct value *accessed) {
     enum { ROOM_FOR_CALL = 256 };
     const struct arch *arch = machine->arch;
     if (!(action->flags & ACTION_HAS_RESTORER))
@@ -58,7 +73,7 @@ void signal_frame_enter(struct machine *machine, int signal, const struct signal
         machine_kill(machine, SIGNAL_SEGV);
     access_fill(machine, frame, value_of(0), FRAME_BYTES);
     write_context(machine, frame);
-    write_info(machine, info, signal, is_fault);
+    if (action->flags & ACTION_WANTS_INFO) write_info(machine, info, signal, accessed);
 
     unsigned direction = arch_slot(arch, "dflag");
     if (direction != ARCH_NO_SLOT)

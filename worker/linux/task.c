@@ -23,9 +23,11 @@ struct value system_getrandom(struct request *request) {
     request_require(request, flags <= ALL_FLAGS, EINVAL);
     uint64_t usable = request_extent(request, address, size, PERMIT_WRITE);
     request_require(request, usable || !size, EFAULT);
-    /* That is how glibc's malloc asks, once, for the key that marks its free blocks. */
+    /* glibc's malloc asks so, once, for the static key that marks its free blocks. */
     bool is_heap_key = !request->is_from_summary && size == request->word && flags == NO_BLOCK &&
-                       task_view(request->machine)->heap_end == task_view(request->machine)->heap_start;
+                       address < request->kernel->addresses.mappings_end &&
+                       !task_view(request->machine)->has_heap_key;
+    if (is_heap_key) task_edit(request->machine)->has_heap_key = true;
     (is_heap_key ? task_randomise : task_give_randomness)(request->machine, address, usable);
     return value_of(usable);
 }

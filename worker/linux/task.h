@@ -40,6 +40,7 @@ struct task {
     uint32_t creation_mask;
     uint32_t implied_permissions; /* of whatever can be read */
     uint8_t is_traced;
+    uint8_t has_heap_key;
     uint8_t is_raising; /* it has asked for its thread's id, as the C library does to raise a signal */
 };
 

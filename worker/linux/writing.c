@@ -118,6 +118,7 @@ struct value system_sendfile(struct request *request) {
     struct open_file to = descriptor_file(request, 0);
     struct open_file from = descriptor_file(request, 1);
     require_no_offset(request, 2);
+    request_require(request, !(to.flags & request->kernel->open_flags.append), EINVAL);
     return copy(request, from, to, request->arguments[3]);
 }
 

@@ -3,7 +3,7 @@
 #include "worker/state/driver.h"
 #include "worker/state/indexing.h"
 
-#include <signal.h>
+#include <string.h>
 
 static struct memory *memory_of(struct machine *machine) { return &driver_of(machine)->state->memory; }
 static unsigned offset_of(uint64_t address) { return address % PAGE_BYTES; }
@@ -13,7 +13,8 @@ static unsigned within_page(uint64_t address, uint64_t size) {
 
 static const struct region *region_or_fault(struct machine *machine, uint64_t address, unsigned permissions) {
     const struct region *region = memory_region_at(memory_of(machine), address);
-    if (!region || (region->permissions & permissions) != permissions) machine_fault(machine, SIGSEGV);
+    if (!region || (region->permissions & permissions) != permissions)
+        machine_fault_at(machine, value_of(address));
     return region;
 }
 

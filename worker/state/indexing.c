@@ -94,7 +94,7 @@ void indexing_check_origin(struct machine *machine, const struct expr *address, 
 /* Forks off the addresses that fault, and those in other stretches of memory than the model's. */
 static struct candidates keep_one_stretch(struct machine *machine, struct value address, unsigned size,
                                           unsigned permissions) {
-    if (!machine_decide(machine, indexing_permits(machine, address, size, permissions))) machine_fault(machine, SIGSEGV);
+    if (!machine_decide(machine, indexing_permits(machine, address, size, permissions))) machine_fault_at(machine, address);
     uint64_t chosen = machine_evaluate(machine, address);
     struct region stretch = {0};
     for (size_t next = 0; stretch.end <= chosen && next_stretch(machine, &next, permissions, &stretch);) continue;

@@ -1,5 +1,7 @@
 #include "worker/state/driver.h"
 
+#include <signal.h>
+
 /* The path whose model gives symbols their values. */
 static struct path *model_of(struct machine *machine) {
     struct driver *driver = driver_of(machine);
@@ -77,12 +79,17 @@ noreturn void machine_exit(struct machine *machine, struct value code) {
     unwind(driver_of(machine), PHASE_EXITED, value_extract(machine->pool, code, 0, 8));
 }
 
-noreturn void machine_fault(struct machine *machine, int signal) {
+static noreturn void fault(struct machine *machine, int signal, struct value address) {
     struct driver *driver = driver_of(machine);
     undo_step(driver);
     /* A fault while delivering one is fatal. */
-    unwind(driver, driver->state->phase == PHASE_FAULTING ? PHASE_KILLED : PHASE_FAULTING,
-           value_of((uint64_t)signal));
+    if (driver->state->phase == PHASE_FAULTING) machine_kill(machine, signal);
+    unwind(driver, PHASE_FAULTING, value_concat(machine->pool, address, 56, value_of((uint64_t)signal), 8));
+}
+
+noreturn void machine_fault(struct machine *machine, int signal) { fault(machine, signal, value_of(0)); }
+noreturn void machine_fault_at(struct machine *machine, struct value address) {
+    fault(machine, SIGSEGV, address);
 }
 
 noreturn void machine_kill(struct machine *machine, int signal) {

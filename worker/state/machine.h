@@ -49,6 +49,8 @@ void machine_assume(struct machine *machine, const char *assumption);
 noreturn void machine_exit(struct machine *machine, struct value code);
 /* The step faults with a Linux signal. It is undone, and the guest's handler runs or the guest dies. */
 noreturn void machine_fault(struct machine *machine, int signal);
+/* The same with SIGSEGV, for an access to `address`. */
+noreturn void machine_fault_at(struct machine *machine, struct value address);
 /* The guest dies of a signal, whatever its handlers. */
 noreturn void machine_kill(struct machine *machine, int signal);
 /* The user has ruled this path out. */

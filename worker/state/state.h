@@ -13,7 +13,7 @@ enum phase {
     PHASE_RUNNING,       /* the code at `address` */
     PHASE_JUMPING,       /* to `operand`, which is symbolic */
     PHASE_SYSTEM_CALL,   /* and then the code at `address` */
-    PHASE_FAULTING,      /* signal `operand` is to be delivered */
+    PHASE_FAULTING,      /* `operand` is a signal to deliver, and above its 8 bits the address */
     PHASE_EXITED,        /* with code `operand`; this and the rest are final */
     PHASE_KILLED,        /* by signal `operand` */
     PHASE_FAILED,        /* for `reason` */
