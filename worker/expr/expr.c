@@ -13,7 +13,8 @@ static bool is_commutative(enum operation operation) {
            (operation >= OP_AND && operation <= OP_XOR) || operation == OP_EQ;
 }
 
-static struct shape binary_shape(enum operation operation, const struct expr *a, const struct expr *b) {
+static ALWAYS_INLINE struct shape binary_shape(enum operation operation, const struct expr *a,
+                                               const struct expr *b) {
     bool swap = is_commutative(operation) && goes_before(b, a);
     uint16_t width = operation_compares(operation) ? 1 : a->width;
     return (struct shape){(uint8_t)operation, 2, width, 0, {swap ? b : a, swap ? a : b}};
@@ -127,35 +128,43 @@ static const struct expr *answer(struct expr_pool *pool, const struct shape *req
     return pool_node(pool, &shape);
 }
 
-static const struct expr *answer_and_remember(struct expr_pool *pool, const struct shape *request,
-                                              size_t hash) {
+/* No shape has a key of zeros, as an empty answer does. Ids make every run forget the same answers. */
+static ALWAYS_INLINE struct answer key_of(uint64_t head, const struct expr *a, const struct expr *b,
+                                          const struct expr *c) {
+    return (struct answer){{head, a->id | (b ? (uint64_t)b->id << 32 : 0), c ? c->id : 0}, NULL};
+}
+
+static ALWAYS_INLINE struct answer *place_of(const struct expr_pool *pool, struct answer sought) {
+    return &pool->answers[pool_mix(sought.key[0] + (sought.key[2] << 40), sought.key[1]) & pool->answer_mask];
+}
+
+static const struct expr *answer_and_remember(struct expr_pool *pool, uint64_t head, const struct expr *a,
+                                              const struct expr *b, const struct expr *c) {
     bool outermost = pool->nesting++ == 0, was_curbed = pool->curbed && !outermost;
     pool->steps = outermost ? 0 : pool->steps + 1;
     pool->curbed = false;
-    const struct expr *result = answer(pool, request);
+    struct shape request = {
+        (uint8_t)head, (uint8_t)(head >> 8), (uint16_t)(head >> 16), (uint32_t)(head >> 32), {a, b, c}};
+    struct answer found = key_of(head, a, b, c);
+    found.result = answer(pool, &request);
     pool->nesting--;
     /* A curbed inner request could do better if it were made afresh. */
-    if (outermost || !pool->curbed)
-        pool->answers[hash & pool->answer_mask] = (struct answer){*request, result};
+    if (outermost || !pool->curbed) *place_of(pool, found) = found;
     pool->curbed |= was_curbed;
-    return result;
+    return found.result;
 }
 
-static inline __attribute__((always_inline)) const struct expr *construct(struct expr_pool *pool,
-                                                                          struct shape request) {
+/* Paths mostly do the same work on the same terms, so the request stays in registers until it proves new. */
+static ALWAYS_INLINE const struct expr *construct(struct expr_pool *pool, struct shape request) {
     pool->constructions++;
     const struct expr *a = request.operands[0], *b = request.operands[1], *c = request.operands[2];
-    /* Not by address, so that every run forgets the same answers. */
-    size_t hash = pool_mix((uint64_t)a->id << 32 | request.parameter << 20 | (unsigned)request.width << 8 |
-                               request.operation,
-                           (b ? b->id : 0) | (c ? (uint64_t)c->id << 32 : 0));
-    const struct answer *known = &pool->answers[hash & pool->answer_mask];
-    const struct shape *asked = &known->request;
-    if (asked->operands[0] == a && asked->operands[1] == b && asked->operands[2] == c &&
-        asked->operation == request.operation && asked->width == request.width &&
-        asked->parameter == request.parameter)
+    uint64_t head = (uint64_t)request.parameter << 32 | (uint64_t)request.width << 16 |
+                    (uint64_t)request.operand_count << 8 | request.operation;
+    struct answer sought = key_of(head, a, b, c);
+    const struct answer *known = place_of(pool, sought);
+    if (known->key[0] == head && known->key[1] == sought.key[1] && known->key[2] == sought.key[2])
         return known->result;
-    return answer_and_remember(pool, &request, hash);
+    return answer_and_remember(pool, head, a, b, c);
 }
 
 const struct expr *expr_unary(struct expr_pool *pool, enum operation operation, const struct expr *a) {

@@ -7,7 +7,6 @@
 enum {
     SLAB_NODES = 1024,
     MIN_SLOTS = 512,
-    SLOTS_PER_ANSWER = 2,
     MAX_ANSWERS = 1 << 13, /* small enough to stay in the processor's cache */
     VACANT = 0,            /* the operation of a node that is not in use */
 };
@@ -45,7 +44,7 @@ static void index_start(struct expr_pool *pool, size_t slot_count) {
 }
 
 static void answers_start(struct expr_pool *pool) {
-    size_t count = MIN((pool->slot_mask + 1) / SLOTS_PER_ANSWER, MAX_ANSWERS);
+    size_t count = MIN(pool->slot_mask + 1, MAX_ANSWERS);
     g_free(pool->answers);
     pool->answers = g_new0(struct answer, count);
     pool->answer_mask = count - 1;
@@ -115,8 +114,8 @@ static const struct expr *insert(struct expr_pool *pool, const struct expr *draf
 }
 
 /* The operands or upper words, and the parameter or table, are compared as plain words. */
-static inline const struct expr *find(const struct expr_pool *pool, uint32_t hash, enum operation operation,
-                                      unsigned width, struct wide words) {
+static ALWAYS_INLINE const struct expr *find(const struct expr_pool *pool, uint32_t hash,
+                                             enum operation operation, unsigned width, struct wide words) {
     for (size_t at = hash & pool->slot_mask; pool->slots[at].id_plus_one; at = (at + 1) & pool->slot_mask) {
         if (pool->slots[at].hash != hash) continue;
         const struct expr *node = node_at(pool, pool->slots[at].id_plus_one - 1);
@@ -145,10 +144,10 @@ static const struct expr *add_leaf(struct expr_pool *pool, uint32_t hash, enum o
     return insert(pool, &draft);
 }
 
-static inline const struct expr *leaf(struct expr_pool *pool, enum operation operation, unsigned width,
-                                      struct wide bits) {
+static ALWAYS_INLINE const struct expr *leaf(struct expr_pool *pool, enum operation operation, unsigned width,
+                                             struct wide bits) {
     uint64_t digest = bits.words[0] + 3 * bits.words[1] + 5 * bits.words[2] + 7 * bits.words[3];
-    uint32_t hash = (uint32_t)pool_mix(pool_mix(digest, width), operation);
+    uint32_t hash = (uint32_t)pool_mix(digest, (uint64_t)width << 8 | operation);
     const struct expr *node = find(pool, hash, operation, width, bits);
     return node ? node : add_leaf(pool, hash, operation, width, bits);
 }

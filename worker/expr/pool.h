@@ -6,6 +6,8 @@
 
 #include <glib.h>
 
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
 /* All that tells one node from another. Unused operands are NULL. */
 struct shape {
     uint8_t operation;
@@ -15,9 +17,9 @@ struct shape {
     const struct expr *operands[3];
 };
 
-/* What a constructor answered lately. */
+/* What a constructor answered lately. The key packs a shape, with ids for operands. */
 struct answer {
-    struct shape request;
+    uint64_t key[3];
     const struct expr *result;
 };
 

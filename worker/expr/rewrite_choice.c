@@ -2,6 +2,8 @@
 #include "worker/expr/evaluate.h"
 #include "worker/expr/rewrite.h"
 
+#include <string.h>
+
 enum { CHOICE_MAX_NODES = 8 };
 
 static const struct expr *choose_truth(struct expr_pool *pool, const struct expr *condition,
@@ -118,21 +120,30 @@ static const struct expr *small_select(const struct expr *term) {
     return is(term, OP_SELECT) && term->table->count <= REWRITE_MAX_TABLE ? term : NULL;
 }
 
-/* Each operand is a constant, or a small table at one index. */
+/* The operand is a constant, or a small table that may be extended. */
+static void fill_column(uint64_t *column, size_t count, const struct expr *operand) {
+    const struct expr *select = small_select(operand);
+    size_t own = select ? select->table->count : 1;
+    memcpy(column, select ? select->table->entries : &operand->parameter, own * sizeof *column);
+    if (is(operand, OP_SEXT))
+        for (size_t i = 0; i < own; i++) column[i] = expr_apply(operand, column[i], 0, 0);
+    for (size_t i = own; i < count; i++) column[i] = column[own - 1];
+}
+
+/* The tables among the operands have one index, and none is longer than `count`. */
 static const struct expr *into_table(struct expr_pool *pool, const struct shape *shape,
                                      const struct expr *index, size_t count) {
     struct expr node;
     shape_sketch(shape, &node);
-    uint64_t entries[REWRITE_MAX_TABLE], values[3] = {0};
-    for (size_t i = 0; i < count; i++) {
-        for (unsigned k = 0; k < shape->operand_count; k++) {
-            const struct expr *operand = shape->operands[k], *select = small_select(operand);
-            values[k] = select ? expr_table_at(select->table, i) : operand->parameter;
-            if (is(operand, OP_SEXT)) values[k] = expr_apply(operand, values[k], 0, 0);
-        }
-        entries[i] = expr_apply(&node, values[0], values[1], values[2]);
+    uint64_t left[REWRITE_MAX_TABLE], right[REWRITE_MAX_TABLE];
+    fill_column(left, count, shape->operands[0]);
+    if (node.operation == OP_EXTRACT) {
+        for (size_t i = 0; i < count; i++) left[i] = expr_apply(&node, left[i], 0, 0);
+    } else {
+        fill_column(right, count, shape->operands[shape->operand_count - 1]);
+        for (size_t i = 0; i < count; i++) left[i] = expr_apply(&node, left[i], right[i], 0);
     }
-    return rewrite_select(pool, index, shape->width, entries, count);
+    return rewrite_select(pool, index, shape->width, left, count);
 }
 
 const struct expr *rewrite_into_choice(struct expr_pool *pool, const struct shape *shape) {

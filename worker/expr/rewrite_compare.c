@@ -113,18 +113,73 @@ static const struct expr *both_intervals(struct expr_pool *pool, const struct ex
                        (struct interval){(outer.first + first) & mask, MIN(last, outer.span) - first});
 }
 
-/* Not below and not equal is above. */
-static const struct expr *neither_less_nor_equal(struct expr_pool *pool, const struct expr *less,
-                                                 const struct expr *equal) {
-    if (!is(less, OP_ULT) && !is(less, OP_SLT)) return NULL;
-    if (other_operand(equal, OP_EQ, less->operands[0]) != less->operands[1]) return NULL;
-    return expr_binary(pool, less->operation, less->operands[1], less->operands[0]);
+/* How two terms compare. A truth value about that is the set of the outcomes in which it holds. */
+enum { LESS = 1, EQUAL = 2, GREATER = 4, ORDERED = 7, UNORDERED = 8, OUTCOMES_MAX_NODES = 12 };
+
+struct pair {
+    const struct expr *a, *b;
+    enum operation less; /* ULT, SLT or FLT; or EQ while only integer equality was seen */
+    int budget;
+};
+
+static bool outcomes_of_comparison(const struct expr *truth, struct pair *pair, unsigned *outcomes) {
+    enum operation less = operation_is_float(truth->operation) ? OP_FLT : truth->operation;
+    const struct expr *a = truth->operands[0], *b = truth->operands[1];
+    if (!pair->a) *pair = (struct pair){a, b, less, pair->budget};
+    if (pair->less == OP_EQ && less != OP_FLT) pair->less = less;
+    if (less != pair->less && (less != OP_EQ || pair->less == OP_FLT)) return false;
+    bool is_reversed = a != pair->a;
+    if (a == b || other_operand(truth, truth->operation, pair->a) != pair->b) return false;
+    *outcomes = is(truth, OP_EQ) || is(truth, OP_FEQ)
+                    ? EQUAL
+                    : (is_reversed ? GREATER : LESS) | (is(truth, OP_FLE) ? EQUAL : 0);
+    return true;
+}
+
+/* Nests no deeper than the budget. */
+static bool outcomes_of(const struct expr *truth, struct pair *pair, unsigned *outcomes) {
+    bool negated = is(truth, OP_NOT);
+    if (negated) truth = truth->operands[0];
+    if (--pair->budget < 0) return false;
+    if (is(truth, OP_AND)) {
+        unsigned more;
+        if (!outcomes_of(truth->operands[0], pair, outcomes) || !outcomes_of(truth->operands[1], pair, &more))
+            return false;
+        *outcomes &= more;
+    } else {
+        bool compares = operation_compares(truth->operation) ||
+                        (truth->operation >= OP_FEQ && truth->operation <= OP_FLE);
+        if (!compares || !outcomes_of_comparison(truth, pair, outcomes)) return false;
+    }
+    if (negated) *outcomes ^= ORDERED | UNORDERED;
+    return true;
+}
+
+/* The truth value for a set of ordered outcomes, if one comparison gives it. */
+static const struct expr *comparison_for(struct expr_pool *pool, const struct pair *pair, unsigned outcomes) {
+    if (!outcomes) return expr_constant(pool, 1, 0);
+    if (outcomes & LESS && outcomes & GREATER) return NULL;
+    const struct expr *a = outcomes & GREATER ? pair->b : pair->a,
+                      *b = outcomes & GREATER ? pair->a : pair->b;
+    if (pair->less != OP_FLT) return expr_binary(pool, outcomes == EQUAL ? OP_EQ : pair->less, a, b);
+    enum operation operation = outcomes == EQUAL ? OP_FEQ : outcomes & EQUAL ? OP_FLE : OP_FLT;
+    return expr_float(pool, (struct float_operation){operation, ROUND_NEAREST, a->width, 1},
+                      (const struct expr *[3]){a, b});
+}
+
+/* A branch on several flags of one comparison is a single comparison. */
+static const struct expr *both_outcomes(struct expr_pool *pool, const struct expr *a, const struct expr *b) {
+    struct pair pair = {.budget = OUTCOMES_MAX_NODES};
+    unsigned outcomes, more;
+    if (!outcomes_of(a, &pair, &outcomes) || !outcomes_of(b, &pair, &more)) return NULL;
+    outcomes &= more;
+    bool negate = pair.less == OP_FLT ? outcomes & UNORDERED : __builtin_popcount(outcomes & ORDERED) > 1;
+    const struct expr *result = comparison_for(pool, &pair, (negate ? ~outcomes : outcomes) & ORDERED);
+    return result ? expr_not_if(pool, negate, result) : NULL;
 }
 
 const struct expr *rewrite_both_comparisons(struct expr_pool *pool, const struct expr *a,
                                             const struct expr *b) {
     TRY(both_intervals(pool, a, b));
-    if (!is(a, OP_NOT) || !is(b, OP_NOT)) return NULL;
-    TRY(neither_less_nor_equal(pool, a->operands[0], b->operands[0]));
-    return neither_less_nor_equal(pool, b->operands[0], a->operands[0]);
+    return both_outcomes(pool, a, b);
 }

@@ -104,6 +104,16 @@ static bool peel_concat(struct test *test) {
     return move_to(test, high, first / round, last / round);
 }
 
+/* A bound on a term shifted right is a bound on the term. */
+static bool peel_top_slice(struct test *test) {
+    const struct expr *slice = test->term, *whole = slice->operands[0];
+    unsigned shift = (unsigned)slice->parameter;
+    uint64_t first = test->interval.first, last = last_of(test);
+    if (whole->width > 64 || shift + slice->width < bits_length(whole->high)) return false;
+    if (first == last || (first > slice->low && last < slice->high)) return false;
+    return move_to(test, whole, first << shift, ((last + 1) << shift) - 1);
+}
+
 static bool peel(struct expr_pool *pool, struct test *test) {
     const struct expr *term = test->term, *a = term->operands[0];
     uint64_t first = test->interval.first, last = last_of(test);
@@ -119,6 +129,7 @@ static bool peel(struct expr_pool *pool, struct test *test) {
     if (is_shift_left(term) && peel_product(test, UINT64_C(1) << right_constant(term))) return true;
     if (is_with_constant(term, OP_UDIV)) return peel_quotient(test, right_constant(term));
     if (is(term, OP_CONCAT) && peel_concat(test)) return true;
+    if (is(term, OP_EXTRACT) && peel_top_slice(test)) return true;
     return first == last && equation_invert(pool, &test->term, &test->interval.first);
 }
 

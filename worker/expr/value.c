@@ -1,13 +1,8 @@
-/* Results are never ZEXT nodes: a value is zero-extended anyway, and the narrow term is the cheaper one. */
 #include "worker/expr/value.h"
 
 #include "worker/expr/rewrite.h"
 
 #include <assert.h>
-
-static struct value value_of_result(const struct expr *term) {
-    return value_of_expr(term->operation == OP_ZEXT ? term->operands[0] : term);
-}
 
 static unsigned width_of(struct value value) {
     return value.expr ? value.expr->width : MAX(bits_length(value.bits), 1);
@@ -31,14 +26,14 @@ struct value value_extract(struct expr_pool *pool, struct value a, unsigned lowe
     if (!a.expr) return value_of(lowest < 64 ? a.bits >> lowest & bits_mask(width) : 0);
     if (lowest >= a.expr->width) return value_of(0);
     if (lowest == 0 && width >= a.expr->width) return a;
-    return value_of_result(expr_extract(pool, a.expr, lowest, MIN(width, a.expr->width - lowest)));
+    return value_of_narrowest(expr_extract(pool, a.expr, lowest, MIN(width, a.expr->width - lowest)));
 }
 
 static struct value apply_symbolic(struct expr_pool *pool, enum operation operation, unsigned width,
                                    struct value a, struct value b) {
     const struct expr *left = value_expr(pool, a, width);
-    if (operation_operand_count(operation) == 1) return value_of_result(expr_unary(pool, operation, left));
-    return value_of_result(expr_binary(pool, operation, left, value_expr(pool, b, width)));
+    if (operation_operand_count(operation) == 1) return value_of_narrowest(expr_unary(pool, operation, left));
+    return value_of_narrowest(expr_binary(pool, operation, left, value_expr(pool, b, width)));
 }
 
 static bool ignores_width(enum operation operation) {
@@ -72,13 +67,13 @@ struct value value_concat(struct expr_pool *pool, struct value high, unsigned hi
     if (value_is(high, 0)) return low;
     if (!high.expr && !low.expr) return value_of(high.bits << low_width | low.bits);
     const struct expr *upper = high.expr ? high.expr : expr_constant(pool, high_width, high.bits);
-    return value_of_result(expr_concat(pool, upper, value_expr(pool, low, low_width)));
+    return value_of_narrowest(expr_concat(pool, upper, value_expr(pool, low, low_width)));
 }
 
 struct value value_sext(struct expr_pool *pool, struct value a, unsigned from, unsigned to) {
     if (!a.expr) return value_of((uint64_t)bits_signed(a.bits, from) & bits_mask(to));
     if (a.expr->width < from) return a;
-    return value_of_result(expr_sext(pool, value_expr(pool, a, from), to));
+    return value_of_narrowest(expr_sext(pool, value_expr(pool, a, from), to));
 }
 
 struct value value_ite(struct expr_pool *pool, struct value condition, struct value then,
@@ -88,7 +83,7 @@ struct value value_ite(struct expr_pool *pool, struct value condition, struct va
     if (value_same(then, otherwise)) return then;
     unsigned width = common_width(then, otherwise);
     const struct expr *taken = value_expr(pool, then, width);
-    return value_of_result(expr_ite(pool, condition.expr, taken, value_expr(pool, otherwise, width)));
+    return value_of_narrowest(expr_ite(pool, condition.expr, taken, value_expr(pool, otherwise, width)));
 }
 
 struct value value_float(struct expr_pool *pool, struct float_operation operation,
@@ -103,7 +98,7 @@ struct value value_float(struct expr_pool *pool, struct float_operation operatio
     if (concrete) return value_of(float_apply(operation, bits));
     const struct expr *terms[3] = {0};
     for (unsigned i = 0; i < count; i++) terms[i] = value_expr(pool, operands[i], operation.operand_width);
-    return value_of_result(expr_float(pool, operation, terms));
+    return value_of_narrowest(expr_float(pool, operation, terms));
 }
 
 struct value value_within(struct expr_pool *pool, struct value a, uint64_t low, uint64_t high) {
@@ -111,45 +106,4 @@ struct value value_within(struct expr_pool *pool, struct value a, uint64_t low, 
     high = MIN(high, value_high(a));
     if (low > high || !a.expr) return value_of(low <= high);
     return value_of_expr(expr_within(pool, a.expr, (struct interval){low, high - low}));
-}
-
-struct lookup {
-    struct expr_pool *pool;
-    const struct expr *index;
-    unsigned width;
-    const struct value *table;
-    uint64_t last; /* no later entry is wanted */
-};
-
-/* Chooses among the entries from `first` on by the low `bits` bits of the index; nests `bits` deep. */
-static struct value subtree(const struct lookup *lookup, uint64_t first, unsigned bits) {
-    if (!bits) return value_extract(lookup->pool, lookup->table[first], 0, lookup->width);
-    const struct expr *index = lookup->index;
-    uint64_t half = bits_sign(bits);
-    if (first + half > lookup->last || index->zeros & half) return subtree(lookup, first, bits - 1);
-    if (first + half <= index->low || index->ones & half) return subtree(lookup, first + half, bits - 1);
-    struct value lower = subtree(lookup, first, bits - 1), upper = subtree(lookup, first + half, bits - 1);
-    return value_ite(lookup->pool, value_of_expr(expr_slice(lookup->pool, index, bits - 1, 1)), upper, lower);
-}
-
-static struct value select_concrete(const struct lookup *lookup) {
-    uint64_t *entries = g_new(uint64_t, lookup->last + 1);
-    for (size_t i = 0; i <= lookup->last; i++) entries[i] = lookup->table[i].bits;
-    const struct expr *term =
-        expr_select(lookup->pool, lookup->index, lookup->width, entries, lookup->last + 1);
-    g_free(entries);
-    return value_of_result(term);
-}
-
-struct value value_select(struct expr_pool *pool, struct value index, unsigned width,
-                          const struct value *table, size_t count) {
-    assert(count > 0);
-    struct lookup lookup = {pool, index.expr, width, table, MIN(count - 1, value_high(index))};
-    if (value_low(index) >= lookup.last) return value_extract(pool, table[lookup.last], 0, width);
-    bool concrete = true;
-    for (size_t i = 0; i <= lookup.last && concrete; i++) concrete = !table[i].expr;
-    if (concrete) return select_concrete(&lookup);
-    struct value tree = subtree(&lookup, 0, bits_length(lookup.last));
-    struct value inside = value_within(pool, index, 0, lookup.last);
-    return value_ite(pool, inside, tree, value_extract(pool, table[lookup.last], 0, width));
 }

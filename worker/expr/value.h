@@ -16,6 +16,10 @@ static inline struct value value_of(uint64_t bits) { return (struct value){bits,
 static inline struct value value_of_expr(const struct expr *term) {
     return expr_is_constant(term) ? value_of(term->parameter) : (struct value){0, term};
 }
+/* A value is zero-extended anyway, and the narrow term is the cheaper one. Results below are made by this. */
+static inline struct value value_of_narrowest(const struct expr *term) {
+    return value_of_expr(term->operation == OP_ZEXT ? term->operands[0] : term);
+}
 static inline bool value_is(struct value value, uint64_t bits) { return !value.expr && value.bits == bits; }
 static inline bool value_same(struct value a, struct value b) {
     return a.expr == b.expr && (a.expr || a.bits == b.bits);

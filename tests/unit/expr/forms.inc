@@ -60,3 +60,6 @@
 {32, "a 77 mul 19 lshr a 77 13 shl mul or", "a 77 mul dup 19 lshr swap 13 shl or", "concat:32"},
 {16, "a 0x4142 xor b or 8 lshr 0 eq", "a extract:8@8 0x41 eq b extract:8@8 0 eq and", "and("},
 {16, "a 0xdfdf and 0x4142 eq", "a extract:8 0xdf and 0x42 eq a extract:8@8 0xdf and 0x41 eq and", "and("},
+/* Flags after a comparison of floats: neither carry nor zero. */
+{32, "a b flt a b feq or b a flt or not dup a b flt or swap a b feq or or not", "b a flt", "flt("},
+{64, "a b mul 4 lshr 16 ult", "a b mul 256 ult", "ult(mul:64"},

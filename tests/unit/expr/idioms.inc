@@ -4,6 +4,7 @@
 #define LOGIC " and|or|xor "
 #define EXTEND " zext|sext "
 #define SUM " add|sub "
+#define FLOATS " a sext:32 b sext:32 feq|flt|fle not|popcount "
 
 "a b" ANY,
 "a k" ANY,
@@ -130,3 +131,7 @@
 "a b and s ashr -1 eq",
 "a b" LOGIC "not s lshr k eq",
 "a b concat k and|or k eq",
+"a b" TEST "a b" TEST "and|or b a" TEST "and|or",
+"a s lshr k" TEST,
+FLOATS FLOATS "and|or b sext:32 a sext:32 flt|fle and|or",
+FLOATS "a sext:32 b sext:32" TEST "and|or",

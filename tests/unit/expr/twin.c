@@ -257,7 +257,8 @@ static const struct twin *operate(struct kitchen *kitchen, const char *word) {
     const struct twin *last = pop(kitchen);
     if (operation == OP_CONCAT) return concat(twins, pop(kitchen), last);
     struct expr plain = {.operation = operation,
-                         .width = operation_compares(operation) ? 1 : last->plain.width};
+                         .width =
+                             operation_compares(operation) || operation >= OP_FEQ ? 1 : last->plain.width};
     unsigned count = operation_operand_count(operation);
     plain.operands[--count] = &last->plain;
     while (count) plain.operands[--count] = &pop(kitchen)->plain;

@@ -102,11 +102,48 @@ static void results_are_as_narrow_as_can_be(void **state) {
     expr_pool_free(pool);
 }
 
+static struct value random_place(struct twins *twins, unsigned variable) {
+    struct value place = value_of_expr(expr_variable(twins->pool, variable));
+    enum operation operation = g_rand_boolean(twins->random) ? OP_ADD : OP_XOR;
+    place = value_and(twins->pool, place, value_of(g_rand_boolean(twins->random) ? 15 : 7));
+    return value_apply(twins->pool, operation, 8, place, value_of(g_rand_int(twins->random) % 4));
+}
+
+static void lookups_see_earlier_stores(void **state) {
+    enum { SIZE = 16, STORES = 4 };
+    unsigned compact = 0, rounds = test_rounds(500);
+    for (unsigned round = 0; round < rounds; round++) {
+        struct twins *twins = twins_new(*state);
+        struct expr_pool *pool = twins->pool;
+        struct value table[SIZE];
+        for (unsigned i = 0; i < SIZE; i++) table[i] = value_of(round % 2 ? test_random_bits(*state, 10) : 0);
+        for (unsigned store = 0; store < STORES; store++) {
+            struct value place = random_place(twins, store);
+            struct value stored =
+                round % 3 ? value_of(1 + store) : value_of_expr(twins_add_random(twins, 3)->term);
+            if (stored.expr && stored.expr->width > 64) continue;
+            for (unsigned i = 0; i < SIZE; i++)
+                table[i] = value_ite(pool, value_eq(pool, place, value_of(i)), stored, table[i]);
+        }
+        struct value index = random_place(twins, STORES), entry = value_select(pool, index, 8, table, SIZE);
+        for (unsigned sample = 0; sample < TWIN_SAMPLES; sample++) {
+            struct expr_evaluator *evaluator = twins->evaluators[sample];
+            uint64_t at = MIN(under(evaluator, index).bits, SIZE - 1);
+            assert_int_equal(under(evaluator, entry).bits, under(evaluator, table[at]).bits & 0xff);
+        }
+        compact +=
+            entry.expr && entry.expr->operation == OP_ITE && !expr_has_one_variable(entry.expr->operands[0]);
+        twins_free(twins);
+    }
+    assert_true(compact > rounds / 3);
+}
+
 int main(void) {
     g_autoptr(GRand) random = test_random_new();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(symbolic_work_agrees_with_concrete_work, random),
         cmocka_unit_test(results_are_as_narrow_as_can_be),
+        cmocka_unit_test_prestate(lookups_see_earlier_stores, random),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
