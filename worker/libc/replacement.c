@@ -1,5 +1,5 @@
-/* A replaced function never runs, so its second byte is free to be a hook as well. An ifunc's resolver returns
- * that address, and the summary is there. */
+/* A replaced function never runs, so its second byte is free to be a hook as well. An ifunc's resolver
+ * returns that address, and the summary is there. */
 #include "worker/libc/replacement.h"
 
 #include "worker/libc/runtime.h"
@@ -27,7 +27,9 @@ static int function_at(struct machine *machine, uint64_t address, bool *is_resol
     /* Other libraries set errno differently, and always give the difference of two bytes. */
     if (!is_conversion(function) && word_bytes(machine) == 8) return function;
     bool is_glibc = program_symbol_beside(machine->program, machine, address, "_IO_list_all");
-    return is_glibc && program_symbol_beside(machine->program, machine, address, "__errno_location") ? function : -1;
+    return is_glibc && program_symbol_beside(machine->program, machine, address, "__errno_location")
+               ? function
+               : -1;
 }
 
 static void run_resolver(struct machine *machine) { call_return(machine, value_of(machine->address + 1)); }
@@ -35,7 +37,8 @@ static void run_resolver(struct machine *machine) { call_return(machine, value_o
 /* The registers that a call may change and its caller still needs: the arguments, then the stack pointer. */
 static struct value *kept_register(struct machine *machine, unsigned index) {
     const struct arch_calls *calls = &machine->arch->calls;
-    return &machine->registers[index < calls->argument_count ? calls->arguments[index] : machine->arch->stack_pointer];
+    return &machine->registers[index < calls->argument_count ? calls->arguments[index]
+                                                             : machine->arch->stack_pointer];
 }
 
 /* A path's first conversion asks the library where errno is, and then starts again. */
@@ -50,14 +53,17 @@ static void run_errno_found(struct machine *machine) {
     uint64_t address = machine_concretize(machine, machine->registers[machine->arch->calls.result]);
     globals_edit(machine)->errno_address = address;
     for (unsigned i = 0; i <= machine->arch->calls.argument_count; i++)
-        *kept_register(machine, i) = access_peek(machine, PRIVATE_KEPT + i * UINT64_C(8), word_bytes(machine));
+        *kept_register(machine, i) =
+            access_peek(machine, PRIVATE_KEPT + i * UINT64_C(8), word_bytes(machine));
     machine_jump(machine, value_of(machine->address - 1));
 }
 
 static void run_conversion(struct machine *machine) {
     bool is_resolver = false;
-    if (!globals_view(machine)->errno_address) run_find_errno(machine);
-    else libc_summary(names[function_at(machine, machine->address, &is_resolver)])->run(machine);
+    if (!globals_view(machine)->errno_address)
+        run_find_errno(machine);
+    else
+        libc_summary(names[function_at(machine, machine->address, &is_resolver)])->run(machine);
 }
 
 const struct summary *replacement_at(struct machine *machine, uint64_t address) {
@@ -66,7 +72,10 @@ const struct summary *replacement_at(struct machine *machine, uint64_t address) 
     static const struct summary errno_found = {"strtol or its kin", run_errno_found};
     bool is_resolver = false;
     int function = function_at(machine, address, &is_resolver);
-    if (function >= 0) return is_resolver ? &resolver : is_conversion(function) ? &conversion : libc_summary(names[function]);
+    if (function >= 0)
+        return is_resolver               ? &resolver
+               : is_conversion(function) ? &conversion
+                                         : libc_summary(names[function]);
     function = function_at(machine, address - 1, &is_resolver);
     if (function < 0) return NULL;
     return is_resolver ? libc_summary(names[function]) : is_conversion(function) ? &errno_found : NULL;

@@ -20,6 +20,7 @@ struct scanner {
 
 struct directive {
     bool is_suppressed, allocates;
+    bool is_followed; /* it is a word, and the format goes on */
     uint64_t width;
     unsigned bits;
     char modifier, letter;
@@ -61,6 +62,31 @@ static struct value next_pointer(struct scanner *scanner) {
 
 static void skip_space(struct scanner *scanner) {
     consume(scanner, number_skip_space(scanner->source, scanner->position), ALWAYS);
+}
+
+/* Text from a symbolic position is a choice among all the bytes that it might be, and each later test of it
+ * is work for a SAT solver. So while the position is concrete, the inputs that keep it so get a path of their
+ * own. The others never fork here again, and the paths add up instead of multiplying. */
+static bool keeps_position(struct scanner *scanner, struct value condition) {
+    return !scanner->position.expr && machine_decide(scanner->machine, condition);
+}
+
+static void skip_space_before_text(struct scanner *scanner) {
+    struct machine *machine = scanner->machine;
+    struct byte_set space = byte_set_of_ranges(RANGES_SPACE);
+    struct value is_space = NEVER;
+    if (!scanner->position.expr) {
+        const uint8_t *bytes = NULL;
+        while (source_concrete(scanner->source, scanner->position.bits, &bytes) &&
+               byte_set_lists(&space, *bytes))
+            scanner->position.bits++;
+        struct cell cell = source_cell_at(scanner->source, scanner->position);
+        is_space = both(machine, cell.present, byte_set_has(machine, &space, cell.byte));
+    }
+    if (keeps_position(scanner, opposite(machine, is_space)))
+        consume(scanner, scanner->position, ALWAYS);
+    else
+        skip_space(scanner);
 }
 
 static void match_byte(struct scanner *scanner, char byte) {
@@ -123,6 +149,12 @@ static void match_text(struct scanner *scanner, const struct directive *directiv
                                                     : NO_LIMIT;
     struct text text = scan_text(scanner->source,
                                  (struct scan){.start = scanner->position, .limit = limit, .set = set}, &end);
+    if (directive->is_followed && directive->width && end.expr && text_capacity(&text) == directive->width &&
+        keeps_position(scanner, text.cells[text.count - 1].present)) {
+        for (size_t i = 0; i < text.count; i++) text.cells[i].present = ALWAYS;
+        text.length = limit;
+        end = plus(machine, scanner->position, limit);
+    }
     consume(scanner, end, value_ult(machine->pool, text.length, limit));
     if (directive->letter != '[')
         require(scanner, has_input);
@@ -202,6 +234,7 @@ static struct directive read_directive(struct machine *machine, uint64_t *positi
     directive.modifier = format_byte(machine, *position);
     directive.bits = format_length_modifier(machine, position);
     directive.letter = format_byte(machine, (*position)++);
+    directive.is_followed = directive.letter == 's' && format_byte(machine, *position);
     return directive;
 }
 
@@ -250,7 +283,11 @@ static void match_format(struct scanner *scanner, uint64_t position) {
         char byte = format_byte(machine, position++);
         struct directive directive = {0};
         if (byte == '%') directive = read_directive(machine, &position);
-        if (skips || (directive.letter && !strchr("[cn", directive.letter))) skip_space(scanner);
+        skips |= directive.letter && !strchr("[cn", directive.letter);
+        if (skips && directive.letter && strchr("s[c", directive.letter))
+            skip_space_before_text(scanner);
+        else if (skips)
+            skip_space(scanner);
         if (!byte) return;
         if (byte == '%')
             match_directive(scanner, &directive, &position);
