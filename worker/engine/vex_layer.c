@@ -2,9 +2,11 @@
 #include "worker/engine/engine.h"
 #include "worker/state/access.h"
 
-/* The instruction runs into a byte that is symbolic or not executable: forks on the one, and faults on the other. */
+/* The instruction runs into a byte that is symbolic or not executable: forks on the one, and faults on the
+ * other. */
 static void complete_instruction(struct machine *machine) {
-    uint64_t size = access_extent(machine, machine->address, machine->arch->longest_instruction + 1U, PERMIT_EXECUTE);
+    uint64_t size =
+        access_extent(machine, machine->address, machine->arch->longest_instruction + 1U, PERMIT_EXECUTE);
     for (uint64_t at = machine->address; at < machine->address + size; at++) {
         struct value byte = access_peek(machine, at, 1);
         if (!byte.expr) continue;
@@ -17,8 +19,10 @@ static void complete_instruction(struct machine *machine) {
 static bool process(struct engine *engine) {
     struct machine *machine = &engine->driver->machine;
     struct block *block = block_cache_get(engine->blocks, machine->address, engine->single);
-    if (block) interpreter_run(engine->driver, block, block_cache_recent(engine->blocks));
-    else complete_instruction(machine);
+    if (block)
+        block_cache_run(engine->blocks, block);
+    else
+        complete_instruction(machine);
     return true;
 }
 

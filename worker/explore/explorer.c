@@ -7,7 +7,7 @@ struct explorer {
     struct search search;
     uint64_t last_ticket;
     uint64_t microseconds; /* spent in runs */
-    size_t memory; /* the last run's limit */
+    size_t memory;         /* the last run's limit */
 };
 
 struct explorer *explorer_new(const Pb__JobSpec *spec, struct blob_set *blobs, GError **error) {
@@ -22,6 +22,7 @@ struct explorer *explorer_new(const Pb__JobSpec *spec, struct blob_set *blobs, G
     /* A search for a target may never get to most siblings, so it settles each only when its turn comes. */
     driver->effort = search->plan.order == ORDER_FAIR ? SOLVER_EFFORT_CHEAP : SOLVER_EFFORT_FIRST;
     plan_configure_solver(&search->plan, driver->solver, NULL);
+    tracer_set_heat(block_cache_tracer(search->engine->blocks), (int32_t)search->plan.heat);
     targets_add_stops(search->plan.targets, search->engine);
     search->codec = state_codec_new(driver, blobs);
     search->frontier = frontier_new(search->plan.order);
@@ -43,7 +44,8 @@ void explorer_free(struct explorer *explorer) {
     g_free(explorer);
 }
 
-static struct state *load(struct search *search, const uint8_t *record, size_t size, GArray *citations, GError **error) {
+static struct state *load(struct search *search, const uint8_t *record, size_t size, GArray *citations,
+                          GError **error) {
     struct driver *driver = search->engine->driver;
     if (size) return state_decode(search->codec, record, size, citations, error);
     return state_new(driver->machine.arch, &driver->memory, driver->solver);
@@ -88,17 +90,22 @@ static gint compare_depths(gconstpointer left, gconstpointer right) {
 
 static void give_up(struct search *search, size_t count) {
     g_autoptr(GPtrArray) entries = g_ptr_array_new();
-    for (const GList *link = frontier_newest(search->frontier); link; link = link->prev) g_ptr_array_add(entries, link->data);
+    for (const GList *link = frontier_newest(search->frontier); link; link = link->prev)
+        g_ptr_array_add(entries, link->data);
     g_ptr_array_sort(entries, compare_depths);
     for (size_t i = 0; i < count; i++) {
         struct entry *entry = entries->pdata[i];
-        if (entry->ticket) report_return(search->report, entry);
-        else report_active(search->report, entry, frontier_rank(search->frontier, entry));
+        if (entry->ticket)
+            report_return(search->report, entry);
+        else
+            report_active(search->report, entry, frontier_rank(search->frontier, entry));
         search_drop(search, entry);
     }
 }
 
-static void report_counter(void *report, const char *name, uint64_t total) { report_total(report, name, total); }
+static void report_counter(void *report, const char *name, uint64_t total) {
+    report_total(report, name, total);
+}
 
 const Pb__SimSuccessors *explorer_report(struct explorer *explorer, size_t keep) {
     struct search *search = &explorer->search;
@@ -108,7 +115,6 @@ const Pb__SimSuccessors *explorer_report(struct explorer *explorer, size_t keep)
     if (held > keep) give_up(search, held - keep);
     if (is_short) search_collect(search);
 
-    
     for (const GList *link = frontier_newest(search->frontier); link; link = link->prev) {
         struct entry *entry = link->data;
         if (entry->predates_report) break;
@@ -121,6 +127,7 @@ const Pb__SimSuccessors *explorer_report(struct explorer *explorer, size_t keep)
     const struct driver *driver = search->engine->driver;
     report_total(search->report, "instructions", driver->instructions);
     report_total(search->report, "forks", driver->forks);
+    report_total(search->report, "traces", driver->traces);
     report_total(search->report, "merges", search->merges);
     report_total(search->report, "search_nanoseconds", explorer->microseconds * 1000);
     solver_counters(driver->solver, report_counter, search->report);

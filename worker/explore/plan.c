@@ -7,13 +7,24 @@ static bool refuse_parameter(const char *parameter, const char *wanted, GError *
     return error_set(error, ERROR_INPUT, "\"%.60s\" is not %s", printable, wanted);
 }
 
-static bool use_length_limiter(struct plan *plan, const Pb__Technique *technique, GError **error) {
-    static const char key[] = "max_length=";
-    if (technique->n_parameters != 1) return error_set(error, ERROR_INPUT, "it takes one parameter, max_length=BLOCKS");
+/* Reads a technique's one parameter. `form` is its key, "=", and a word for the number. */
+static bool read_number(uint64_t *number, const Pb__Technique *technique, const char *form, uint64_t low,
+                        uint64_t high, GError **error) {
+    if (technique->n_parameters != 1)
+        return error_set(error, ERROR_INPUT, "it takes one parameter, %s", form);
     const char *parameter = technique->parameters[0];
-    return (g_str_has_prefix(parameter, key) &&
-            g_ascii_string_to_unsigned(parameter + strlen(key), 10, 1, INT64_MAX, &plan->max_length, NULL)) ||
-           refuse_parameter(parameter, "max_length=BLOCKS", error);
+    size_t key = strcspn(form, "=") + 1;
+    return (strncmp(parameter, form, key) == 0 &&
+            g_ascii_string_to_unsigned(parameter + key, 10, low, high, number, NULL)) ||
+           refuse_parameter(parameter, form, error);
+}
+
+static bool use_compiler(struct plan *plan, const Pb__Technique *technique, GError **error) {
+    return read_number(&plan->heat, technique, "after=RUNS", 0, INT32_MAX, error);
+}
+
+static bool use_length_limiter(struct plan *plan, const Pb__Technique *technique, GError **error) {
+    return read_number(&plan->max_length, technique, "max_length=BLOCKS", 1, INT64_MAX, error);
 }
 
 static bool use_solver(struct plan *plan, const Pb__Technique *technique, GError **error) {
@@ -50,9 +61,10 @@ static const struct technique {
     void (*use)(struct plan *plan);
     bool (*use_with)(struct plan *plan, const Pb__Technique *technique, GError **error);
 } techniques[] = {
-    {"dfs", use_depth_first, NULL}, {"bfs", use_breadth_first, NULL},   {"fair", use_fair, NULL},
-    {"merge", use_merging, NULL},   {"no-merge", use_no_merging, NULL}, {"length-limiter", NULL, use_length_limiter},
-    {"solver", NULL, use_solver},
+    {"dfs", use_depth_first, NULL},     {"bfs", use_breadth_first, NULL},
+    {"fair", use_fair, NULL},           {"merge", use_merging, NULL},
+    {"no-merge", use_no_merging, NULL}, {"length-limiter", NULL, use_length_limiter},
+    {"solver", NULL, use_solver},       {"compile", NULL, use_compiler},
 };
 
 static bool use_technique(struct plan *plan, const Pb__Technique *given, GError **error) {
@@ -76,6 +88,7 @@ bool plan_read(struct plan *plan, const Pb__JobSpec *spec, struct blob_set *blob
     *plan = (struct plan){.spec = spec,
                           .order = spec->n_find ? ORDER_FAIR : ORDER_DEPTH_FIRST,
                           .merges = spec->n_find && spec->find_limit == 1,
+                          .heat = TRACE_HEAT,
                           .max_length = UINT64_MAX};
     for (size_t i = 0; i < spec->n_techniques; i++)
         if (!use_technique(plan, spec->techniques[i], error)) return false;
@@ -96,7 +109,8 @@ void plan_release(struct plan *plan) {
 static bool finds_crashes(const Pb__JobSpec *spec) {
     static const char crash[] = "crash";
     for (size_t i = 0; i < spec->n_find; i++)
-        if (spec->find[i].len == strlen(crash) && memcmp(spec->find[i].data, crash, strlen(crash)) == 0) return true;
+        if (spec->find[i].len == strlen(crash) && memcmp(spec->find[i].data, crash, strlen(crash)) == 0)
+            return true;
     return false;
 }
 
@@ -105,7 +119,8 @@ static bool choose_libc(Pb__JobSpec *spec, const struct program *program, GError
     if (spec->libc == PB__LIBC_MODE__LIBC_SUMMARY && !program_is_dynamic(program))
         return error_set(error, ERROR_INPUT, "the program is statically linked, so it needs --libc real");
     if (spec->libc != PB__LIBC_MODE__LIBC_AUTO) return true;
-    bool is_covered = program_is_dynamic(program) && !libc_missing_import(program) && !(finds_crashes(spec) && libc_uses_heap(program));
+    bool is_covered = program_is_dynamic(program) && !libc_missing_import(program) &&
+                      !(finds_crashes(spec) && libc_uses_heap(program));
     spec->libc = is_covered ? PB__LIBC_MODE__LIBC_SUMMARY : PB__LIBC_MODE__LIBC_REAL;
     return true;
 }
@@ -113,8 +128,10 @@ static bool choose_libc(Pb__JobSpec *spec, const struct program *program, GError
 bool explorer_prepare(Pb__JobSpec *spec, const char *path, const char *sysroot, struct blob_set *blobs,
                       struct arena *arena, GError **error) {
     struct plan plan;
-    if (!program_bundle(spec, path, blobs, arena, error) || !plan_read(&plan, spec, blobs, error)) return false;
+    if (!program_bundle(spec, path, blobs, arena, error) || !plan_read(&plan, spec, blobs, error))
+        return false;
     bool is_valid = choose_libc(spec, plan.program, error);
     plan_release(&plan);
-    return is_valid && (spec->libc != PB__LIBC_MODE__LIBC_REAL || program_bundle_libraries(spec, path, sysroot, blobs, arena, error));
+    return is_valid && (spec->libc != PB__LIBC_MODE__LIBC_REAL ||
+                        program_bundle_libraries(spec, path, sysroot, blobs, arena, error));
 }

@@ -11,8 +11,9 @@ struct plan {
     struct targets *targets;
 
     enum order order;
-    bool merges;         /* short diamonds */
-    uint64_t max_length; /* blocks on a path before it is cut */
+    bool merges;                 /* short diamonds */
+    uint64_t heat;               /* runs of a block before it is compiled; 0 is never */
+    uint64_t max_length;         /* blocks on a path before it is cut */
     const Pb__Technique *solver; /* its parameters switch links of the solver's chain; may be NULL */
 };
 

@@ -27,7 +27,7 @@ static void written(struct machine *machine, uint64_t address, const struct page
 static struct page *page_to_write(struct machine *machine, uint64_t address, unsigned permissions) {
     struct driver *driver = driver_of(machine);
     const struct tlb_entry *entry = tlb_find(&driver->writable, address, 1);
-    if (entry) return (struct page *)(entry->bytes - offsetof(struct page, bytes));
+    if (entry) return (struct page *)(tlb_bytes(entry, page_floor(address)) - offsetof(struct page, bytes));
     const struct region *region = region_or_fault(machine, address, permissions);
     struct page *page = memory_own(memory_of(machine), address);
     if (region->permissions & PERMIT_WRITE)
@@ -41,7 +41,7 @@ static struct page *page_to_write(struct machine *machine, uint64_t address, uns
 static struct page_view page_to_read(struct machine *machine, uint64_t address, unsigned permissions) {
     struct driver *driver = driver_of(machine);
     const struct tlb_entry *entry = tlb_find(&driver->readable, address, 1);
-    if (entry) return (struct page_view){entry->bytes, entry->shadow};
+    if (entry) return (struct page_view){tlb_bytes(entry, page_floor(address)), entry->shadow};
     const struct region *region = region_or_fault(machine, address, permissions);
     uint8_t spare[PAGE_BYTES];
     struct page_view view = memory_view(memory_of(machine), address, spare);

@@ -7,9 +7,10 @@
 #include "worker/state/tlb.h"
 
 #include <setjmp.h>
+#include <stdalign.h>
 
 /* Values after the registers in `frame`, which hold a block's intermediate results. */
-enum { DRIVER_TEMPORARIES = 1024 };
+enum { DRIVER_TEMPORARIES = 1024, DRIVER_WORKSPACE = 8192 };
 
 struct driver {
     struct machine machine;
@@ -29,9 +30,10 @@ struct driver {
     struct path *replay;  /* borrowed; if set, its model gives every symbol its value and nothing forks */
     uint64_t block_limit; /* the interpreter returns at this block count; a fork lowers it */
     uint64_t last_query;  /* the address of the step that last used the solver */
-    uint64_t instructions, forks;
+    uint64_t instructions, forks, traces;
 
     struct tlb readable, writable;
+    alignas(16) uint8_t workspace[DRIVER_WORKSPACE]; /* for compiled code: VEX spills registers into it */
     struct value frame[ARCH_MAX_SLOTS + DRIVER_TEMPORARIES];
 };
 

@@ -23,6 +23,7 @@ struct block_cache {
     struct builder *builder;
     GArray *ops;
     struct arena arena;
+    struct tracer *tracer;
     GHashTable *variants; /* address -> the newest struct variant * */
     GHashTable *covered;
     GArray *news;
@@ -35,6 +36,7 @@ struct block_cache *block_cache_new(struct driver *driver, stop_predicate *stops
     cache->stops_at = stops_at;
     cache->context = context;
     cache->builder = builder_new(driver->machine.arch);
+    cache->tracer = tracer_new(driver, &cache->arena);
     cache->ops = g_array_new(false, false, sizeof(struct op));
     cache->variants = g_hash_table_new(NULL, NULL);
     cache->covered = g_hash_table_new(NULL, NULL);
@@ -44,6 +46,7 @@ struct block_cache *block_cache_new(struct driver *driver, stop_predicate *stops
 
 void block_cache_free(struct block_cache *cache) {
     builder_free(cache->builder);
+    tracer_free(cache->tracer);
     g_array_unref(cache->ops);
     arena_release(&cache->arena);
     g_hash_table_unref(cache->variants);
@@ -52,7 +55,9 @@ void block_cache_free(struct block_cache *cache) {
     g_free(cache);
 }
 
-struct recent_blocks *block_cache_recent(struct block_cache *cache) { return &cache->recent; }
+struct tracer *block_cache_tracer(struct block_cache *cache) {
+    return cache->tracer;
+}
 GArray *block_cache_news(struct block_cache *cache) { return cache->news; }
 
 bool block_cache_covers(const struct block_cache *cache, uint64_t address) {
@@ -63,6 +68,7 @@ bool block_cache_covers(const struct block_cache *cache, uint64_t address) {
 static void drop_blocks(struct block_cache *cache) {
     g_hash_table_remove_all(cache->variants);
     memset(&cache->recent, 0, sizeof cache->recent);
+    tracer_forget(cache->tracer);
     arena_reset(&cache->arena);
 }
 
@@ -72,14 +78,16 @@ static struct variant *compile(struct block_cache *cache, const struct lift_requ
     size_t size = lift_block(cache->builder, request);
     if (!size) return NULL;
     struct variant *variant = arena_allocate(&cache->arena, 1, sizeof *variant + size);
-    *variant = (struct variant){.older = g_hash_table_lookup(cache->variants, GSIZE_TO_POINTER(request->address)),
-                                .block = emit_block(graph, cache->driver->frame, cache->ops, &cache->arena),
-                                .is_single = request->max_instructions == 1,
-                                .is_writable = request->code_is_writable,
-                                .is_stop = cache->stops_at(cache->context, request->address),
-                                .size = size};
+    *variant =
+        (struct variant){.older = g_hash_table_lookup(cache->variants, GSIZE_TO_POINTER(request->address)),
+                         .block = emit_block(graph, cache->driver->frame, cache->ops, &cache->arena),
+                         .is_single = request->max_instructions == 1,
+                         .is_writable = request->code_is_writable,
+                         .is_stop = cache->stops_at(cache->context, request->address),
+                         .size = size};
     memcpy(variant->code, request->code, size);
     variant->block->address = request->address;
+    variant->block->warmup = tracer_warmup(cache->tracer);
     g_hash_table_insert(cache->variants, GSIZE_TO_POINTER(request->address), variant);
     struct variant *last = variant;
     for (unsigned kept = 1; last && kept < MAX_VARIANTS; kept++) last = last->older;
@@ -93,24 +101,29 @@ static bool is_writable(struct machine *machine, uint64_t address) {
     return access_region_at(machine, address)->permissions & PERMIT_WRITE;
 }
 
-static struct variant *find_by_bytes(struct block_cache *cache, struct variant *variant, uint64_t address, bool single) {
+static struct variant *find_by_bytes(struct block_cache *cache, struct variant *variant, uint64_t address,
+                                     bool single) {
     struct machine *machine = &cache->driver->machine;
     uint8_t code[LIFT_MAX_BYTES];
-    size_t size = access_read(machine, address, code, access_extent(machine, address, sizeof code, PERMIT_EXECUTE));
+    size_t size =
+        access_read(machine, address, code, access_extent(machine, address, sizeof code, PERMIT_EXECUTE));
     if (!size) return NULL;
     bool writable = is_writable(machine, address) || is_writable(machine, address + size - 1);
     for (; variant; variant = variant->older)
         if (variant->is_single == single && variant->is_writable == writable && variant->size <= size &&
             memcmp(variant->code, code, variant->size) == 0)
             return variant;
-    return compile(cache, &(struct lift_request){machine->arch, address, code, size, single ? 1 : LIFT_MAX_INSTRUCTIONS,
-                                                 writable, cache->stops_at, cache->context});
+    return compile(cache, &(struct lift_request){machine->arch, address, code, size,
+                                                 single ? 1 : LIFT_MAX_INSTRUCTIONS, writable,
+                                                 cache->stops_at, cache->context});
 }
 
 struct block *block_cache_get(struct block_cache *cache, uint64_t address, bool single) {
     uint64_t stamp = cache->driver->state->memory.code_stamp;
-    struct variant *newest = g_hash_table_lookup(cache->variants, GSIZE_TO_POINTER(address)), *variant = newest;
-    while (variant && (variant->checked_stamp != stamp || variant->is_single != single)) variant = variant->older;
+    struct variant *newest = g_hash_table_lookup(cache->variants, GSIZE_TO_POINTER(address)),
+                   *variant = newest;
+    while (variant && (variant->checked_stamp != stamp || variant->is_single != single))
+        variant = variant->older;
     if (!variant) variant = find_by_bytes(cache, newest, address, single);
     if (!variant) return NULL;
     if (!variant->is_writable) variant->checked_stamp = stamp;
@@ -119,4 +132,8 @@ struct block *block_cache_get(struct block_cache *cache, uint64_t address, bool 
         *recent_block(&cache->recent, address) = variant->block;
     }
     return variant->block;
+}
+
+void block_cache_run(struct block_cache *cache, struct block *block) {
+    interpreter_run(cache->driver, block, &cache->recent, cache->tracer);
 }

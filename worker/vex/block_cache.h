@@ -1,4 +1,5 @@
-/* Compiled blocks, found by their address and checked against their bytes, so that code may rewrite itself. */
+/* Compiled blocks, found by their address and checked against their bytes, so that code may rewrite itself.
+ */
 #pragma once
 
 #include "worker/vex/interpreter.h"
@@ -11,11 +12,14 @@ typedef bool stop_predicate(void *context, uint64_t address);
 /* Borrows the driver. */
 struct block_cache *block_cache_new(struct driver *driver, stop_predicate *stops_at, void *context);
 void block_cache_free(struct block_cache *cache);
-struct recent_blocks *block_cache_recent(struct block_cache *cache);
+struct tracer *block_cache_tracer(struct block_cache *cache);
 
-/* The running state's block at `address`, borrowed until the next call; NULL if no whole instruction of concrete,
- * executable bytes is there. With `single`, it has one instruction. */
+/* The running state's block at `address`, borrowed until the next call; NULL if no whole instruction of
+ * concrete, executable bytes is there. With `single`, it has one instruction. */
 struct block *block_cache_get(struct block_cache *cache, uint64_t address, bool single);
+
+/* As interpreter_run. */
+void block_cache_run(struct block_cache *cache, struct block *block);
 
 /* Whether a whole block has begun at this address. */
 bool block_cache_covers(const struct block_cache *cache, uint64_t address);

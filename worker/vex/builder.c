@@ -39,7 +39,8 @@ void builder_free(struct builder *builder) {
     g_free(builder);
 }
 
-static struct word append(struct builder *builder, struct node node, const struct word *operands, size_t count) {
+static struct word append(struct builder *builder, struct node node, const struct word *operands,
+                          size_t count) {
     struct graph *graph = &builder->graph;
     if (graph->node_count == builder->node_room) {
         builder->node_room = builder->node_room * 2 + 256;
@@ -65,7 +66,7 @@ struct graph *builder_begin(struct builder *builder, uint64_t address) {
     builder->address = address;
     builder->offset = builder->instructions = 0;
     builder->last_stop = builder->pending_count = 0;
- memset(builder->flags_read, 0, sizeof builder->flags_read);
+    memset(builder->flags_read, 0, sizeof builder->flags_read);
     memset(builder->slots, 0, sizeof builder->slots);
     append(builder, (struct node){.kind = NODE_FLAG_READ}, NULL, 0); /* takes the number NO_NODE */
     return &builder->graph;
@@ -91,24 +92,28 @@ bool builder_is_current(struct builder *builder, struct word word) {
     return builder_node(builder, word)->instructions == builder->instructions;
 }
 
-static bool is_twin(struct builder *builder, uint32_t index, const struct node *node, const struct word *operands,
-                    size_t count) {
+static bool is_twin(struct builder *builder, uint32_t index, const struct node *node,
+                    const struct word *operands, size_t count) {
     if (index >= builder->graph.node_count) return false;
     const struct node *other = &builder->graph.nodes[index];
-    if (other->kind != node->kind || other->parameter != node->parameter || other->operation != node->operation ||
-        other->width != node->width || other->shift != node->shift || other->function != node->function ||
-        other->operand_count != count)
+    if (other->kind != node->kind || other->parameter != node->parameter ||
+        other->operation != node->operation || other->width != node->width || other->shift != node->shift ||
+        other->function != node->function || other->operand_count != count)
         return false;
     for (size_t i = 0; i < count; i++)
-        if (builder->graph.operands[other->first_operand + i] != builder_resolve(builder, operands[i]).index) return false;
+        if (builder->graph.operands[other->first_operand + i] != builder_resolve(builder, operands[i]).index)
+            return false;
     return true;
 }
 
-struct word builder_pure(struct builder *builder, struct node node, const struct word *operands, size_t count) {
-    uint64_t hash = node.parameter + ((uint64_t)(node.kind ^ node.operation << 4 ^ node.width << 10 ^ node.shift << 16) << 32);
+struct word builder_pure(struct builder *builder, struct node node, const struct word *operands,
+                         size_t count) {
+    uint64_t hash = node.parameter +
+                    ((uint64_t)(node.kind ^ node.operation << 4 ^ node.width << 10 ^ node.shift << 16) << 32);
     for (size_t i = 0; i < count; i++) hash = hash * 1021 + builder_resolve(builder, operands[i]).index;
     uint32_t *twin = &builder->twins[hash * UINT64_C(0x9e3779b97f4a7c15) >> (64 - TWIN_BITS)];
-    if (!is_twin(builder, *twin, &node, operands, count)) *twin = append(builder, node, operands, count).index;
+    if (!is_twin(builder, *twin, &node, operands, count))
+        *twin = append(builder, node, operands, count).index;
     return (struct word){*twin};
 }
 
@@ -120,7 +125,8 @@ static void commit_registers(struct builder *builder) {
     }
     for (unsigned i = 0; i < builder->pending_count; i++) {
         struct slot *slot = &builder->slots[builder->pending[i]];
-        struct node write = {.kind = slot->is_discarded ? NODE_DISCARD : NODE_PUT, .shift = builder->pending[i]};
+        struct node write = {.kind = slot->is_discarded ? NODE_DISCARD : NODE_PUT,
+                             .shift = builder->pending[i]};
         slot->put = append(builder, write, &slot->holds, !slot->is_discarded).index;
         slot->is_pending = false;
     }
@@ -139,7 +145,8 @@ struct word builder_get(struct builder *builder, unsigned number) {
     struct slot *slot = &builder->slots[number];
     if (slot->is_discarded) return builder_constant(builder, 0);
     if (slot->holds.index == NO_NODE) {
-        struct node read = {.kind = NODE_REGISTER, .shift = (uint8_t)number, .fits = arch->registers[number].size * 8};
+        struct node read = {
+            .kind = NODE_REGISTER, .shift = (uint8_t)number, .fits = arch->registers[number].size * 8};
         slot->holds = append(builder, read, NULL, 0);
     }
     if (number >= arch->flag_count || slot->is_pending || slot->put == NO_NODE) return slot->holds;
@@ -165,7 +172,8 @@ void builder_discard(struct builder *builder, unsigned number) {
 /* Memory operations add two words themselves, which saves the commonest addition. */
 static void split_address(struct builder *builder, struct word address, struct word terms[2]) {
     const struct node *node = builder_node(builder, address);
-    bool is_sum = node->kind == NODE_APPLY && node->operation == OP_ADD && node->width == builder->graph.arch->word_size * 8;
+    bool is_sum = node->kind == NODE_APPLY && node->operation == OP_ADD &&
+                  node->width == builder->graph.arch->word_size * 8;
     terms[0] = is_sum ? builder_operand(builder, address, 0) : address;
     terms[1] = is_sum ? builder_operand(builder, address, 1) : builder_constant(builder, 0);
 }
@@ -173,7 +181,9 @@ static void split_address(struct builder *builder, struct word address, struct w
 struct word builder_load(struct builder *builder, struct word address, unsigned size) {
     struct word terms[2];
     split_address(builder, address, terms);
-    return append(builder, (struct node){.kind = NODE_LOAD, .width = (uint8_t)size, .fits = (uint8_t)(size * 8)}, terms, 2);
+    return append(builder,
+                  (struct node){.kind = NODE_LOAD, .width = (uint8_t)size, .fits = (uint8_t)(size * 8)},
+                  terms, 2);
 }
 
 void builder_store(struct builder *builder, struct word address, unsigned size, struct word data) {
@@ -182,10 +192,13 @@ void builder_store(struct builder *builder, struct word address, unsigned size, 
     append(builder, (struct node){.kind = NODE_STORE, .width = (uint8_t)size}, operands, 3);
 }
 
-struct word builder_call(struct builder *builder, struct helper_call call, const struct word *arguments, size_t count) {
+struct word builder_call(struct builder *builder, struct helper_call call, const struct word *arguments,
+                         size_t count) {
     g_assert(count <= BUILDER_MAX_ARGUMENTS);
-    struct node node = {
-        .kind = NODE_PURE_CALL, .fits = (uint8_t)call.result_width, .parameter = call.parameter, .function = call.function};
+    struct node node = {.kind = NODE_PURE_CALL,
+                        .fits = (uint8_t)call.result_width,
+                        .parameter = call.parameter,
+                        .function = call.function};
     if (call.kind == HELPER_PURE) return builder_pure(builder, node, arguments, count);
     node.kind = call.kind == HELPER_EFFECT ? NODE_EFFECT_CALL : NODE_REGISTER_CALL;
     if (call.kind == HELPER_REGISTERS) {
@@ -205,15 +218,10 @@ void builder_fault_if(struct builder *builder, struct word condition, int signal
     append(builder, (struct node){.kind = NODE_FAULT_IF, .parameter = (uint64_t)signal}, &condition, 1);
 }
 
-static struct value decide(struct machine *machine, const struct value *arguments, uint64_t parameter) {
-    (void)parameter;
-    return value_of(machine_decide(machine, arguments[0]));
-}
-
 void builder_exit_if(struct builder *builder, struct word condition, uint64_t target) {
     if (is_false(builder, condition)) return;
     /* Decided before any register is written, so that a sibling can start the instruction again. */
-    struct word decided = builder_call(builder, (struct helper_call){decide, HELPER_EFFECT, 0, 1}, &condition, 1);
+    struct word decided = append(builder, (struct node){.kind = NODE_DECIDE, .fits = 1}, &condition, 1);
     commit_registers(builder);
     append(builder, (struct node){.kind = NODE_EXIT_IF, .parameter = target}, &decided, 1);
 }

@@ -111,3 +111,10 @@ bool decoder_decode(struct decoded *decoded, const struct arch *arch, uint64_t a
     if (setjmp(vex.on_panic)) return false;
     return run_front_end(decoded, arch, address, code);
 }
+
+bool decoder_use_vex(bool (*use)(void *context), void *context) {
+    if (!vex.started) start_vex();
+    if (setjmp(vex.on_panic)) return false;
+    vexSetAllocModeTEMP_and_clear();
+    return use(context);
+}

@@ -21,6 +21,9 @@ struct decoded {
 bool decoder_decode(struct decoded *decoded, const struct arch *arch, uint64_t address,
                     const uint8_t code[DECODER_WINDOW]);
 
+/* For VEX's back end: calls `use` with VEX started and its arena empty. False if VEX panics. */
+bool decoder_use_vex(bool (*use)(void *context), void *context);
+
 /* Where each byte of VEX's register file lives. */
 struct register_byte {
     uint8_t slot; /* or ARCH_NO_SLOT */

@@ -17,8 +17,10 @@ static void count_uses(struct graph *graph) {
     bool overwritten[ARCH_MAX_SLOTS] = {false};
     unsigned flags = graph->arch->flag_count;
     for (struct node *node = graph->nodes + graph->node_count; --node > graph->nodes;) {
-        if (node->kind >= NODE_REGISTER_CALL) memset(overwritten, 0, sizeof overwritten);
-        else if (node->kind >= NODE_LOAD) memset(overwritten + flags, 0, sizeof overwritten - flags);
+        if (node->kind >= NODE_REGISTER_CALL)
+            memset(overwritten, 0, sizeof overwritten);
+        else if (node->kind >= NODE_LOAD)
+            memset(overwritten + flags, 0, sizeof overwritten - flags);
         if (node->kind == NODE_PUT) node->uses = node->is_read || !overwritten[node->shift];
         if (node->kind == NODE_PUT || node->kind == NODE_DISCARD) overwritten[node->shift] = true;
         if (node->uses || node->kind >= NODE_LOAD)
@@ -40,9 +42,12 @@ static void release_if_unused(struct emitter *emitter, const struct node *node) 
 static void add(struct emitter *emitter, struct op op) { g_array_append_val(emitter->ops, op); }
 
 static void add_move(struct emitter *emitter, struct value *to, struct value *from) {
-    struct op *last = emitter->ops->len ? &g_array_index(emitter->ops, struct op, emitter->ops->len - 1) : NULL;
-    if (last && last->code == CODE_MOVE) *last = (struct op){CODE_MOVE_2, .to = last->to, .a = last->a, .b = to, .c = from};
-    else add(emitter, (struct op){CODE_MOVE, .to = to, .a = from});
+    struct op *last =
+        emitter->ops->len ? &g_array_index(emitter->ops, struct op, emitter->ops->len - 1) : NULL;
+    if (last && last->code == CODE_MOVE)
+        *last = (struct op){CODE_MOVE_2, .to = last->to, .a = last->a, .b = to, .c = from};
+    else
+        add(emitter, (struct op){CODE_MOVE, .to = to, .a = from});
 }
 
 /* Saves what a register holds, if it is still needed. */
@@ -86,6 +91,7 @@ static unsigned code_of(const struct node *node) {
     case NODE_ITE: return CODE_ITE;
     case NODE_LOAD: return CODE_LOAD_1 + (unsigned)__builtin_ctz(node->width);
     case NODE_STORE: return CODE_STORE_1 + (unsigned)__builtin_ctz(node->width);
+    case NODE_DECIDE: return CODE_DECIDE;
     case NODE_FAULT_IF: return CODE_FAULT_IF;
     case NODE_EXIT_IF: return CODE_EXIT_IF;
     case NODE_JUMP: return CODE_JUMP_TO;
@@ -107,8 +113,12 @@ static void give_home(struct emitter *emitter, struct node *node) {
 }
 
 static struct op op_for(struct emitter *emitter, const struct node *node) {
-    struct op op = {.code = (uint16_t)code_of(node), .offset = node->offset, .operation = node->operation,
-                    .width = node->width, .shift = node->shift, .instructions = node->instructions,
+    struct op op = {.code = (uint16_t)code_of(node),
+                    .offset = node->offset,
+                    .operation = node->operation,
+                    .width = node->width,
+                    .shift = node->shift,
+                    .instructions = node->instructions,
                     .parameter = node->kind == NODE_EXTRACT ? bits_mask(node->width) : node->parameter};
     if (op.code != CODE_CALL) {
         struct value **fields[] = {&op.a, &op.b, &op.c};
@@ -116,9 +126,12 @@ static struct op op_for(struct emitter *emitter, const struct node *node) {
             *fields[i] = graph_operand(emitter->graph, node, i)->home;
         return op;
     }
-    struct op_call *call = arena_allocate(emitter->arena, 1, sizeof *call + node->operand_count * sizeof(void *));
-    *call = (struct op_call){node->function, node->parameter, node->operand_count};
-    for (unsigned i = 0; i < node->operand_count; i++) call->arguments[i] = graph_operand(emitter->graph, node, i)->home;
+    struct op_call *call =
+        arena_allocate(emitter->arena, 1, sizeof *call + node->operand_count * sizeof(void *));
+    *call =
+        (struct op_call){node->function, node->parameter, node->kind == NODE_PURE_CALL, node->operand_count};
+    for (unsigned i = 0; i < node->operand_count; i++)
+        call->arguments[i] = graph_operand(emitter->graph, node, i)->home;
     op.call = call;
     return op;
 }
@@ -130,17 +143,21 @@ static void use_up(struct emitter *emitter, struct node *node) {
 
 /* Emits a node after its operands. Its result goes to a register, or with ARCH_NO_SLOT to a temporary. */
 static void emit(struct emitter *emitter, struct node *node, unsigned slot) {
-    for (unsigned i = 0; i < node->operand_count; i++) give_home(emitter, graph_operand(emitter->graph, node, i));
+    for (unsigned i = 0; i < node->operand_count; i++)
+        give_home(emitter, graph_operand(emitter->graph, node, i));
     if (node->kind == NODE_REGISTER_CALL)
         for (unsigned each = 0; each < ARCH_MAX_SLOTS; each++) vacate(emitter, each);
     struct op op = op_for(emitter, node);
 
-    /* The register's old value is saved only if something after this op needs it, and never over an operand. */
+    /* The register's old value is saved only if something after this op needs it, and never over an operand.
+     */
     struct node *occupant = slot == ARCH_NO_SLOT ? NULL : emitter->occupants[slot];
     unsigned uses_here = 0;
-    for (unsigned i = 0; i < node->operand_count; i++) uses_here += graph_operand(emitter->graph, node, i) == occupant;
+    for (unsigned i = 0; i < node->operand_count; i++)
+        uses_here += graph_operand(emitter->graph, node, i) == occupant;
     if (occupant && occupant->uses > uses_here) vacate(emitter, slot);
-    for (unsigned i = 0; i < node->operand_count; i++) use_up(emitter, graph_operand(emitter->graph, node, i));
+    for (unsigned i = 0; i < node->operand_count; i++)
+        use_up(emitter, graph_operand(emitter->graph, node, i));
 
     if (node->fits || op.code == CODE_CALL) {
         op.to = node->home = slot == ARCH_NO_SLOT ? take_temporary(emitter) : &emitter->frame[slot];
@@ -164,12 +181,14 @@ static void emit_put(struct emitter *emitter, const struct node *put) {
 /* The register that a load may write at once, since it gets the result before anything could notice. */
 static unsigned destination_of(const struct graph *graph, const struct node *load) {
     for (const struct node *node = load + 1; node->kind < NODE_LOAD; node++)
-        if (node->kind == NODE_PUT && node->uses) return graph_operand(graph, node, 0) == load ? node->shift : ARCH_NO_SLOT;
+        if (node->kind == NODE_PUT && node->uses)
+            return graph_operand(graph, node, 0) == load ? node->shift : ARCH_NO_SLOT;
     return ARCH_NO_SLOT;
 }
 
 static void add_jump(struct emitter *emitter, const struct node *node, uint64_t target) {
-    add(emitter, (struct op){CODE_JUMP, .offset = node->offset, .instructions = node->instructions, .parameter = target});
+    add(emitter, (struct op){CODE_JUMP, .offset = node->offset, .instructions = node->instructions,
+                             .parameter = target});
 }
 
 struct block *emit_block(struct graph *graph, struct value *frame, GArray *ops, struct arena *arena) {
@@ -185,12 +204,14 @@ struct block *emit_block(struct graph *graph, struct value *frame, GArray *ops, 
         if (node->kind < NODE_LOAD) continue;
         if (node->kind == NODE_JUMP && graph_operand(graph, node, 0)->kind == NODE_CONSTANT)
             add_jump(&emitter, node, graph_operand(graph, node, 0)->parameter);
-        else emit(&emitter, node, node->kind == NODE_LOAD ? destination_of(graph, node) : ARCH_NO_SLOT);
-        if (node->kind == NODE_BRANCH || node->kind == NODE_EXIT_IF) add_jump(&emitter, node, node->parameter);
+        else
+            emit(&emitter, node, node->kind == NODE_LOAD ? destination_of(graph, node) : ARCH_NO_SLOT);
+        if (node->kind == NODE_BRANCH || node->kind == NODE_EXIT_IF)
+            add_jump(&emitter, node, node->parameter);
         if (node->kind == NODE_REGISTER_CALL) occupy_registers(&emitter, node + 1);
     }
     struct block *block = arena_allocate(arena, 1, sizeof *block + ops->len * sizeof(struct op));
     block->op_count = ops->len;
- memcpy(block->ops, ops->data, ops->len * sizeof(struct op));
+    memcpy(block->ops, ops->data, ops->len * sizeof(struct op));
     return block;
 }

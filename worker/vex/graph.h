@@ -5,7 +5,7 @@
 
 enum node_kind {
     NODE_CONSTANT,
-    NODE_REGISTER, /* what a slot held when the block began, or after the last helper that used registers */
+    NODE_REGISTER,  /* what a slot held when the block began, or after the last helper that used registers */
     NODE_FLAG_READ, /* operand 0, as read from the flag that NODE_PUT `parameter` wrote; see is_read */
     /* Pure nodes are emitted when first needed. */
     NODE_APPLY,
@@ -22,6 +22,7 @@ enum node_kind {
     NODE_LOAD,
     NODE_STORE,
     NODE_EFFECT_CALL,
+    NODE_DECIDE,
     NODE_FAULT_IF,
     /* Barriers: every register must be exact. */
     NODE_REGISTER_CALL,
@@ -38,9 +39,9 @@ struct node {
     uint8_t shift;
     uint8_t fits; /* the result has at most this many significant bits */
     uint8_t operand_count;
-    bool is_read;          /* NODE_PUT of a flag: read after a stop, from where a sibling would need it */
-    uint8_t instructions;  /* begun so far */
-    uint16_t offset;       /* of its instruction in the block */
+    bool is_read;           /* NODE_PUT of a flag: read after a stop, from where a sibling would need it */
+    uint8_t instructions;   /* begun so far */
+    uint16_t offset;        /* of its instruction in the block */
     uint32_t first_operand; /* in graph.operands */
     uint64_t parameter;
     helper_function *function;
@@ -71,7 +72,8 @@ struct word builder_resolve(struct builder *builder, struct word word);
 const struct node *builder_node(struct builder *builder, struct word word);
 struct word builder_operand(struct builder *builder, struct word word, unsigned index);
 /* Adds a pure node, or finds its twin. */
-struct word builder_pure(struct builder *builder, struct node node, const struct word *operands, size_t count);
+struct word builder_pure(struct builder *builder, struct node node, const struct word *operands,
+                         size_t count);
 /* A word with the same low bits, whatever is above them. */
 struct word builder_low_bits(struct builder *builder, struct word word, unsigned width);
 /* Whether the present instruction made the word. */

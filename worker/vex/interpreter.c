@@ -1,5 +1,5 @@
-/* Each op has a fast path for concrete operands and pages in the TLB. Everything else goes to run_slowly, which
- * is also the plain definition of what the ops mean. */
+/* Each op has a fast path for concrete operands and pages in the TLB. Everything else goes to run_slowly,
+ * which is also the plain definition of what the ops mean. */
 #include "worker/vex/interpreter.h"
 
 #include "worker/state/access.h"
@@ -27,8 +27,13 @@ static __attribute__((noinline)) void run_slowly(struct machine *machine, const 
     case CODE_CONCAT: *op->to = value_concat(pool, *op->a, op->width, *op->b, op->shift); break;
     case CODE_SEXT: *op->to = value_sext(pool, *op->a, op->shift, op->width); break;
     case CODE_ITE: *op->to = value_ite(pool, *op->a, *op->b, *op->c); break;
-    case CODE_LOAD_1 ... CODE_LOAD_8: *op->to = access_load(machine, address_of(machine, op), op->width); break;
-    case CODE_STORE_1 ... CODE_STORE_8: access_store(machine, address_of(machine, op), op->width, *op->c); break;
+    case CODE_LOAD_1 ... CODE_LOAD_8:
+        *op->to = access_load(machine, address_of(machine, op), op->width);
+        break;
+    case CODE_STORE_1 ... CODE_STORE_8:
+        access_store(machine, address_of(machine, op), op->width, *op->c);
+        break;
+    case CODE_DECIDE: *op->to = value_of(machine_decide(machine, *op->a)); break;
     case CODE_FAULT_IF:
         if (machine_decide(machine, *op->a)) machine_fault(machine, (int)op->parameter);
         break;
@@ -39,13 +44,15 @@ static __attribute__((noinline)) void run_slowly(struct machine *machine, const 
 /* Returns the JUMP to take. */
 static __attribute__((noinline)) struct op *branch_slowly(struct driver *driver, struct op *op) {
     struct value holds = value_apply(driver->machine.pool, op->operation, op->width, *op->a, *op->b);
-    if (holds.expr) holds = value_of(driver_branch(driver, holds.expr, op[1].parameter, op[2].parameter) == op[1].parameter);
+    if (holds.expr)
+        holds =
+            value_of(driver_branch(driver, holds.expr, op[1].parameter, op[2].parameter) == op[1].parameter);
     return holds.bits ? op + 1 : op + 2;
 }
 
 #define NEXT goto *handlers[(++op)->code]
 
-#define RESULT(is_symbolic, concrete) \
+#define RESULT(is_symbolic, concrete)         \
     if (G_UNLIKELY(is_symbolic)) goto slowly; \
     *op->to = value_of(concrete);             \
     NEXT;
@@ -57,47 +64,59 @@ static __attribute__((noinline)) struct op *branch_slowly(struct driver *driver,
 #define APPLY_HANDLER(name, width) do_##name##_##width : RESULT(EITHER_SYMBOLIC, APPLIED(name, width))
 
 /* Repeated in each branch, so that the processor predicts each one's next op separately. */
-#define TAKE_JUMP(jump)                                                                        \
-    op = (jump);                                                                               \
-    if (G_UNLIKELY(!op->link || op->link->chain_stamp != stamp || state->block_count + 1 >= driver->block_limit)) \
-        goto relink;                                                                           \
-    state->block_count++;                                                                      \
-    driver->instructions += op->instructions;                                                  \
-    block = op->link;                                                                          \
-    op = block->ops;                                                                           \
+#define TAKE_JUMP(jump)                                            \
+    op = (jump);                                                   \
+    op->taken++;                                                   \
+    if (G_UNLIKELY(!op->link || op->link->chain_stamp != stamp ||  \
+                   state->block_count + 1 >= driver->block_limit)) \
+        goto relink;                                               \
+    state->block_count++;                                          \
+    driver->instructions += op->instructions;                      \
+    block = op->link;                                              \
+    ENTER_BLOCK
+
+#define ENTER_BLOCK                                 \
+    if (G_UNLIKELY(--block->warmup <= 0)) goto hot; \
+    op = block->ops;                                \
     goto *handlers[op->code];
 
-#define BRANCH_HANDLER(name, width)                                                  \
+#define BRANCH_HANDLER(name, width)                                                     \
     do_BRANCH_##name##_##width : if (G_UNLIKELY(EITHER_SYMBOLIC)) goto symbolic_branch; \
-    if (APPLIED(name, width)) { TAKE_JUMP(op + 1) }                                  \
+    if (APPLIED(name, width)) {                                                         \
+        TAKE_JUMP(op + 1)                                                               \
+    }                                                                                   \
     TAKE_JUMP(op + 2)
 
-#define FIND_ENTRY(tlb, size, is_symbolic)                                                              \
-    if (G_UNLIKELY(is_symbolic)) goto slowly;                                                           \
-    address = (op->a->bits + op->b->bits) & address_mask;                                               \
-    entry = tlb_find(&driver->tlb, address, size);                                                      \
-    if (G_UNLIKELY(!entry || shadow_marked(entry->shadow, address % PAGE_BYTES, size))) goto slowly;
+#define FIND_ENTRY(tlb, size, is_symbolic)                                         \
+    if (G_UNLIKELY(is_symbolic)) goto slowly;                                      \
+    address = (op->a->bits + op->b->bits) & address_mask;                          \
+    entry = tlb_find(&driver->tlb, address, size);                                 \
+    if (G_UNLIKELY(!entry)) goto slowly;                                           \
+    if (entry->shadow) {                                                           \
+        op->meets_shadows = true;                                                  \
+        if (shadow_marked(entry->shadow, address % PAGE_BYTES, size)) goto slowly; \
+    }
 
-#define MEMORY_HANDLERS(size, type)                                                     \
-    do_LOAD_##size : {                                                                  \
-        FIND_ENTRY(readable, size, EITHER_SYMBOLIC)                                     \
-        type data;                                                                      \
-        memcpy(&data, entry->bytes + address % PAGE_BYTES, size);                       \
-        *op->to = value_of(data);                                                       \
-        NEXT;                                                                           \
-    }                                                                                   \
-    do_STORE_##size : {                                                                 \
-        FIND_ENTRY(writable, size, EITHER_SYMBOLIC | (uintptr_t)op->c->expr)            \
-        type data = (type)op->c->bits;                                                  \
-        memcpy(entry->bytes + address % PAGE_BYTES, &data, size);                       \
-        NEXT;                                                                           \
+#define MEMORY_HANDLERS(size, type)                                          \
+    do_LOAD_##size : {                                                       \
+        FIND_ENTRY(readable, size, EITHER_SYMBOLIC)                          \
+        type data;                                                           \
+        memcpy(&data, tlb_bytes(entry, address), size);                      \
+        *op->to = value_of(data);                                            \
+        NEXT;                                                                \
+    }                                                                        \
+    do_STORE_##size : {                                                      \
+        FIND_ENTRY(writable, size, EITHER_SYMBOLIC | (uintptr_t)op->c->expr) \
+        type data = (type)op->c->bits;                                       \
+        memcpy(tlb_bytes(entry, address), &data, size);                      \
+        NEXT;                                                                \
     }
 
 #define APPLY_LABEL(name, width) &&do_##name##_##width,
 #define BRANCH_LABEL(name, width) &&do_BRANCH_##name##_##width,
 
 // clang-format off
-void interpreter_run(struct driver *driver, struct block *block, struct recent_blocks *recent) {
+void interpreter_run(struct driver *driver, struct block *block, struct recent_blocks *recent, struct tracer *tracer) {
     static const void *const handlers[] = {
 #define X(name) &&do_##name,
         OP_CODES(X)
@@ -149,6 +168,8 @@ do_CALL:
     machine->address = block->address + op->offset;
     *op->to = call_helper(machine, op->call);
     NEXT;
+do_DECIDE:
+    RESULT(op->a->expr, op->a->bits)
 do_FAULT_IF:
     if (G_UNLIKELY(!value_is(*op->a, 0))) goto slowly;
     NEXT;
@@ -172,10 +193,17 @@ relink:
     if (block && block->address != address) op->link = NULL;
     goto leave_block;
 do_JUMP_TO:
+    op->taken++;
     address = op->a->expr ? block->address + op->offset : op->a->bits;
-    block = op->a->expr ? NULL : *recent_block(recent, address);
+    op->link = block = op->a->expr ? NULL : *recent_block(recent, address);
     if (G_UNLIKELY(op->a->expr)) machine_jump(machine, *op->a);
     goto leave_block;
+hot: {
+    struct block *resumed = block;
+    op = tracer_run(tracer, &resumed);
+    block = resumed;
+    goto *handlers[op->code];
+}
 do_SYSTEM_CALL:
     address = op->parameter;
     block = NULL;
@@ -183,8 +211,7 @@ do_SYSTEM_CALL:
 leave_block:
     driver->instructions += op->instructions;
     if (++state->block_count < driver->block_limit && block && block->address == address && block->chain_stamp == stamp) {
-        op = block->ops;
-        goto *handlers[op->code];
+        ENTER_BLOCK
     }
     machine->address = address;
 }

@@ -1,8 +1,7 @@
 /* Runs threaded code on the driver's running state. */
 #pragma once
 
-#include "worker/state/driver.h"
-#include "worker/vex/block.h"
+#include "worker/vex/trace.h"
 
 /* Blocks by a hash of their address, for jumps to find without the engine's help. */
 enum { RECENT_BLOCK_BITS = 12 };
@@ -16,4 +15,5 @@ static inline struct block **recent_block(struct recent_blocks *recent, uint64_t
 
 /* Runs `block`, and goes on through those that may be chained, until driver->block_limit or a change of
  * phase. */
-void interpreter_run(struct driver *driver, struct block *block, struct recent_blocks *recent);
+void interpreter_run(struct driver *driver, struct block *block, struct recent_blocks *recent,
+                     struct tracer *tracer);
