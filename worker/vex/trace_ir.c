@@ -296,19 +296,18 @@ static IRExpr *host_address(struct translation *to, const struct op *op, size_t 
     return add(to, address, load_field(to, entry, tlb + offsetof(struct tlb_entry, displacement))).expr;
 }
 
-static uint64_t call_plainly(struct driver *driver, const struct op_call *call) {
-    struct value arguments[BUILDER_MAX_ARGUMENTS] = {0};
-    for (size_t i = 0; i < call->count; i++)
-        memcpy(&arguments[i].bits, driver->workspace + ARGUMENTS_OFFSET + i * sizeof(uint64_t),
-               sizeof(uint64_t));
-    return call->function(&driver->machine, arguments, call->parameter).bits;
-}
-
+/* The arguments are values in the workspace, whose terms stay NULL. A value's bits are returned as a word is.
+ */
 static struct atom call(struct translation *to, const struct op_call *helper) {
+    static_assert(offsetof(struct driver, machine) == 0 && offsetof(struct value, bits) == 0,
+                  "they are passed as such");
     for (size_t i = 0; i < helper->count; i++)
-        addStmtToIRSB(to->ir, IRStmt_Put((int)(ARGUMENTS_OFFSET + i * sizeof(uint64_t)),
+        addStmtToIRSB(to->ir, IRStmt_Put((int)(ARGUMENTS_OFFSET + i * sizeof(struct value)),
                                          get(to, helper->arguments[i]).expr));
-    return call_back(to, call_plainly, mkIRExprVec_2(to->base.expr, constant((uintptr_t)helper).expr));
+    struct atom arguments =
+        add(to, to->base, constant(offsetof(struct driver, workspace) + ARGUMENTS_OFFSET));
+    return call_back(to, helper->function,
+                     mkIRExprVec_3(to->base.expr, arguments.expr, constant(helper->parameter).expr));
 }
 
 static struct atom result_of(struct translation *to, const struct op *op) {
