@@ -14,8 +14,10 @@ LIBRARIES = {
 }
 TOPICS = ["streams", "files", "folders", "descriptors", "memory", "signals"]
 HEADERS = "".join(
-    f"#include <{name}.h>\n"
-    for name in "fcntl pthread stdio stdlib sys/mman sys/ptrace sys/random sys/socket sys/stat sys/uio time unistd".split()
+    f"#include <{name}.h>
+"
+    for name in ["fcntl", "pthread", "stdio", "stdlib", "time", "unistd"]
+    + [f"sys/{name}" for name in ["mman", "ptrace", "random", "socket", "stat", "uio"]]
 )
 
 
@@ -92,7 +94,8 @@ def test_symbolic_lengths_are_exact_and_cost_no_fork(program, source):
 
 def test_a_long_range_reaches_both_ends_and_no_further(program):
     counter = program(
-        "static char b[999]; int n = read(0, b, 999); return n < 7 ? 1 : n == 7 ? 2 : n < 600 ? 3 : n == 600 ? 4 : 5;",
+        "static char b[999]; int n = read(0, b, 999);"
+        "return n < 7 ? 1 : n == 7 ? 2 : n < 600 ? 3 : n == 600 ? 4 : 5;",
         "-static -O0",
     )
     assert sorted(record.exit for record in every_path(counter, "--stdin", "sym:7..600")) == [2, 3, 4]
@@ -179,8 +182,20 @@ def test_text_in_the_real_buffer_counts_once(program, cc, flags):
     assert explore(*options, "--find", "stdout:><").verdict == "exhausted"
 
 
+@pytest.mark.parametrize("libc", ["summary", "real"])
+def test_an_input_that_guesses_the_canary_says_so(program, libc):
+    body = """
+        char b[8];
+        volatile int size = 16;
+        if (read(0, b, size) == 16) return 7;
+    """
+    guarded = program(body, "-fstack-protector-all")
+    [record] = explore(guarded, "--libc", libc, "--stdin", "sym:16", "--find", "exit:7").records
+    assert "canary" in " ".join(record.assumes) and replay(guarded, record).returncode < 0
+
+
 def test_the_guest_leaves_the_host_alone(program, tmp_path):
     (tmp_path / "kept").write_text("mine")
-    body = 'char b[4]; int n = read(open("kept", O_RDONLY), b, 4); unlink("kept"); creat("made", 0600); return -n;'
+    body = 'int kept = open("kept", O_RDONLY); unlink("kept"); creat("made", 0600); return -kept;'
     [record] = explore(program(body), "--stdin", "text:", cwd=tmp_path).records
     assert record.exit == 1 and [path.name for path in tmp_path.iterdir()] == ["kept"]

@@ -147,6 +147,7 @@ static void folders(void) {
     int folder = SHOW(open("a", O_RDONLY | O_DIRECTORY));
     SHOW(read(folder, name, 1));
     SHOW(open("a", O_WRONLY));
+    SHOW(read(SHOW(open("a/moved", O_PATH | O_TRUNC)), name, 1));
     SHOW(close(SHOW(openat(folder, "b//new", O_CREAT | O_WRONLY, 0600))));
     for (long i = 0, count = SHOW(scandir("a", &entries, NULL, alphasort)); i < count; i++)
         puts(entries[i]->d_name);

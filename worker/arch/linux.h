@@ -30,6 +30,7 @@ struct linux_addresses {
 
 struct linux_open_flags {
     uint32_t create, exclusive, truncate, append, no_block, directory, no_follow, close_on_exec, large_file;
+    uint32_t path_only;
     uint32_t ignored; /* those that make no difference to files in memory */
 };
 
@@ -37,6 +38,12 @@ struct linux_stat {
     uint16_t bytes;
     struct linux_field device, inode, short_inode, links, mode, user, group, special_device, size, block_size,
         blocks, times[3];
+};
+
+struct linux_statfs {
+    uint16_t bytes;
+    uint8_t argument; /* that points to it */
+    struct linux_field type, block_size, longest_name, fragment_size;
 };
 
 /* The `ucontext_t` that a signal's handler gets. */
@@ -81,6 +88,7 @@ struct arch_linux {
     struct linux_open_flags open_flags;
     uint32_t map_anonymous;
     struct linux_stat stat;
+    struct linux_statfs statfs;
     struct linux_context context;
     struct linux_linking linking;
 };
@@ -90,7 +98,7 @@ struct arch_linux {
     {                                                                                                 \
         .create = 0100, .exclusive = 0200, .truncate = 01000, .append = 02000, .no_block = 04000,     \
         .directory = 0200000, .no_follow = 0400000, .close_on_exec = 02000000, .large_file = 0100000, \
-        .ignored = 0400 | 010000 | 01000000 | 04000000                                                \
+        .path_only = 010000000, .ignored = 0400 | 010000 | 01000000 | 04000000                        \
     }
 
 /* For stub_slot on x86 processors: the `jmp` after any `endbr` and `bnd`, and its 32-bit displacement. */

@@ -15,7 +15,8 @@
     X(READLINK, readlink) X(READLINKAT, readlinkat) X(GETDENTS, getdents) X(GETCWD, getcwd) X(CHDIR, chdir) \
     X(FCHDIR, fchdir) X(MKDIR, mkdir) X(MKDIRAT, mkdirat) X(RMDIR, rmdir) X(UNLINK, unlink)                 \
     X(UNLINKAT, unlinkat) X(RENAME, rename) X(RENAMEAT, renameat) X(RENAMEAT2, renameat2) X(CHMOD, chmod)   \
-    X(FCHMOD, fchmod) X(FCHMODAT, fchmodat) X(UMASK, umask) X(FTRUNCATE64, ftruncate64)
+    X(FCHMOD, fchmod) X(FCHMODAT, fchmodat) X(UMASK, umask) X(FTRUNCATE64, ftruncate64)             \
+    X(FSTATFS, fstatfs)
 
 #define KERNEL_MEMORY_CALLS(X)                                                                           \
     X(BRK, brk) X(MMAP, mmap) X(MMAP2, mmap2) X(MUNMAP, munmap) X(MPROTECT, mprotect) X(MREMAP, mremap) \

@@ -1,5 +1,6 @@
 #include "worker/explore/replay.h"
 
+#include "worker/linux/process.h"
 #include "worker/state/access.h"
 #include "worker/state/indexing.h"
 
@@ -71,5 +72,7 @@ enum replay_result replay_find(struct state *found, const struct plan *plan, str
         if (result == REPLAY_WORKS) state_assume(found, ASSUMES_UNINITIALISED);
     }
     if (result == REPLAY_WORKS && spells_address(found, engine->driver->machine.arch)) state_assume(found, ASSUMES_ABSOLUTE_ADDRESS);
+    if (result == REPLAY_WORKS && process_spells_canary(found->path, engine->driver->machine.arch))
+        state_assume(found, "the stack's canary has the value that the input gives it");
     return result;
 }

@@ -205,7 +205,9 @@ struct value system_fcntl(struct request *request) {
     }
     case GETFD: return value_of(descriptor_at(machine, descriptor).closes_on_exec);
     case SETFD: bind(machine, descriptor, file.number, request_int(request, 2) & 1); return value_of(0);
-    case GETFL: return value_of(file.flags);
+    case GETFL:
+        return value_of(file.flags & request->kernel->open_flags.path_only ? file.flags & ~OPEN_ACCESS_MASK
+                                                                           : file.flags);
     case SETFL: {
         uint32_t settable = request->kernel->open_flags.append | request->kernel->open_flags.no_block;
         uint32_t flags = (file.flags & ~settable) | (request_int(request, 2) & settable);

@@ -5,7 +5,7 @@
 #include "worker/linux/request.h"
 
 enum { DESCRIPTOR_LIMIT = 1024 };
-enum { OPEN_READ_ONLY, OPEN_WRITE_ONLY, OPEN_READ_WRITE, OPEN_ACCESS_MASK };
+enum { OPEN_READ_ONLY, OPEN_WRITE_ONLY, OPEN_READ_WRITE, OPEN_NEITHER, OPEN_ACCESS_MASK = 3 };
 
 /* A copy of what is known of an open file. */
 struct open_file {
@@ -16,10 +16,12 @@ struct open_file {
 };
 
 static inline bool open_file_reads(struct open_file file) {
-    return file.node && (file.flags & OPEN_ACCESS_MASK) != OPEN_WRITE_ONLY;
+    unsigned access = file.flags & OPEN_ACCESS_MASK;
+    return file.node && (access == OPEN_READ_ONLY || access == OPEN_READ_WRITE);
 }
 static inline bool open_file_writes(struct open_file file) {
-    return file.node && (file.flags & OPEN_ACCESS_MASK) != OPEN_READ_ONLY;
+    unsigned access = file.flags & OPEN_ACCESS_MASK;
+    return access == OPEN_WRITE_ONLY || access == OPEN_READ_WRITE;
 }
 
 /* Where the next read starts. A read that a symbolic size may cut short leaves a symbolic `position`. Its

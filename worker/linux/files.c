@@ -40,9 +40,12 @@ static struct value open_path(struct request *request, int from, unsigned path_a
     const struct linux_open_flags *names = &request->kernel->open_flags;
     uint32_t known = OPEN_ACCESS_MASK | names->create | names->exclusive | names->truncate | names->append |
                      names->no_block | names->directory | names->no_follow | names->close_on_exec |
-                     names->large_file | names->ignored;
-    if ((flags & ~known) || (flags & OPEN_ACCESS_MASK) == OPEN_ACCESS_MASK)
+                     names->large_file | names->path_only | names->ignored;
+    if ((flags & ~known) || (flags & OPEN_ACCESS_MASK) == OPEN_NEITHER)
         request_unmodelled(request, "flags", flags);
+    if (flags & names->path_only)
+        flags = OPEN_NEITHER |
+                (flags & (names->path_only | names->directory | names->no_follow | names->close_on_exec));
     bool creates = flags & names->create;
     struct lookup found =
         lookup_path(request, from, path_argument,

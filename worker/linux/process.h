@@ -22,6 +22,9 @@ bool process_handle_fault(struct machine *machine, int signal, struct value acce
  * called between any two steps. Cheap, and never forks. */
 void process_mirror_output(struct machine *machine);
 
+/* Whether the model's bytes spell the stack's canary, which a real run draws afresh. */
+bool process_spells_canary(const struct path *path, const struct arch *arch);
+
 /* Fills in the outcome's inputs from the path's model, allocating in `arena`. */
 void process_report_inputs(Pb__Outcome *outcome, const Pb__JobSpec *spec, const struct path *path,
                            struct arena *arena);

@@ -112,10 +112,27 @@ struct value system_statx(struct request *request) {
     return value_of(0);
 }
 
-/* Programs use it to learn that a file system is not mounted. */
+static struct value describe_file_system(struct request *request) {
+    enum { TMPFS = 0x01021994 };
+    const struct linux_statfs *layout = &request->kernel->statfs;
+    uint64_t address = request_word(request, layout->argument);
+    request_clear(request, address, layout->bytes);
+    put(request, address, layout->type, value_of(TMPFS));
+    put(request, address, layout->block_size, value_of(PAGE_BYTES));
+    put(request, address, layout->fragment_size, value_of(PAGE_BYTES));
+    put(request, address, layout->longest_name, value_of(NODE_NAME_BYTES - 1));
+    machine_assume(request->machine, "files are on a tmpfs with no limit");
+    return value_of(0);
+}
+
 struct value system_statfs(struct request *request) {
     lookup_path(request, LOOKUP_WORKING_FOLDER, 0, 0);
-    machine_fail(request->machine, "the system call statfs is not modelled for a path that exists");
+    return describe_file_system(request);
+}
+
+struct value system_fstatfs(struct request *request) {
+    descriptor_argument(request, 0);
+    return describe_file_system(request);
 }
 
 static struct value check_access(struct request *request, int from, unsigned path_argument) {

@@ -1,12 +1,28 @@
 /* The calls about the process itself and the machine that it runs on. */
 #include "worker/linux/descriptor.h"
+#include "worker/linux/process.h"
 
 #include <string.h>
 #include <xxhash.h>
 
+static uint64_t random_word(uint64_t index) { return GUINT64_TO_LE(XXH64(NULL, 0, index)); }
+
+/* C libraries make it of the first word of AT_RANDOM, and clear one of its first two bytes. */
+bool process_spells_canary(const struct path *path, const struct arch *arch) {
+    uint64_t word = random_word(0);
+    const uint8_t *secret = (const uint8_t *)&word + arch->word_size / 4;
+    unsigned size = arch->word_size - arch->word_size / 4;
+    for (uint32_t first = 0; first + size <= path_variable_count(path); first++) {
+        unsigned same = 0;
+        while (same < size && path_model_byte(path, first + same) == secret[same]) same++;
+        if (same == size) return true;
+    }
+    return false;
+}
+
 void task_randomise(struct machine *machine, uint64_t address, uint64_t size) {
     for (uint64_t at = 0; at < size; at += 8) {
-        uint64_t word = GUINT64_TO_LE(XXH64(NULL, 0, task_edit(machine)->random_words++));
+        uint64_t word = random_word(task_edit(machine)->random_words++);
         access_write(machine, address + at, &word, MIN(size - at, 8));
     }
 }
