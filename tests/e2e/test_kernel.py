@@ -14,8 +14,7 @@ LIBRARIES = {
 }
 TOPICS = ["streams", "files", "folders", "descriptors", "memory", "signals"]
 HEADERS = "".join(
-    f"#include <{name}.h>
-"
+    f"#include <{name}.h>\n"
     for name in ["fcntl", "pthread", "stdio", "stdlib", "time", "unistd"]
     + [f"sys/{name}" for name in ["mman", "ptrace", "random", "socket", "stat", "uio"]]
 )
