@@ -51,6 +51,10 @@ void machine_jump(struct machine *machine, struct value target) {
     if (!target.expr) machine->address = target.bits;
 }
 
+bool machine_assumes(struct machine *machine, const char *assumption) {
+    return note_find(driver_of(machine)->state->assumptions, assumption);
+}
+
 void machine_assume(struct machine *machine, const char *assumption) {
     state_assume(driver_of(machine)->state, assumption);
 }

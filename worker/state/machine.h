@@ -45,6 +45,7 @@ void machine_jump(struct machine *machine, struct value target);
 
 /* Records what this path rests on beyond its input, for `assumes`. */
 void machine_assume(struct machine *machine, const char *assumption);
+bool machine_assumes(struct machine *machine, const char *assumption);
 
 noreturn void machine_exit(struct machine *machine, struct value code);
 /* The step faults with a Linux signal. It is undone, and the guest's handler runs or the guest dies. */

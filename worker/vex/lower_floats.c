@@ -8,8 +8,52 @@ static uint64_t pack(enum operation operation, unsigned operand_width, unsigned 
     return operation | operand_width << 8 | result_width << 16;
 }
 
+static uint64_t infinity(unsigned width) { return width == 32 ? 0x7f800000 : UINT64_C(0x7ff0000000000000); }
+
+static bool is_normal(uint64_t bits, unsigned width) {
+    uint64_t exponent = bits & infinity(width);
+    return exponent && exponent != infinity(width);
+}
+
+static bool host_rounds_to_nearest(void) {
+    volatile double one = 1;
+    return one + 0x1.8p-53 > one && -one - 0x1.8p-53 < -one;
+}
+
+#define HOST_ARITHMETIC(name, type, bits_type)                                      \
+    static uint64_t name(enum operation operation, uint64_t left, uint64_t right) { \
+        union {                                                                     \
+            bits_type bits;                                                         \
+            type number;                                                            \
+        } a = {left}, b = {right};                                                  \
+        switch (operation) {                                                        \
+        case OP_FADD: a.number += b.number; break;                                  \
+        case OP_FSUB: a.number -= b.number; break;                                  \
+        case OP_FMUL: a.number *= b.number; break;                                  \
+        default: a.number /= b.number;                                              \
+        }                                                                           \
+        return a.bits;                                                              \
+    }
+HOST_ARITHMETIC(on_floats, float, uint32_t)
+HOST_ARITHMETIC(on_doubles, double, uint64_t)
+
+/* Basic arithmetic on normal numbers, which no setting of the host but its rounding can change. Reading those
+ * settings is most of the time of float_apply. */
+static bool compute_quickly(struct float_operation operation, struct value rounding,
+                            const struct value *operands, uint64_t *result) {
+    unsigned width = operation.operand_width;
+    if (operation.operation > OP_FDIV || !value_is(rounding, ROUND_NEAREST) ||
+        !values_are_concrete(operands, 2) || !is_normal(operands[0].bits, width) ||
+        !is_normal(operands[1].bits, width) || !host_rounds_to_nearest())
+        return false;
+    *result = (width == 32 ? on_floats : on_doubles)(operation.operation, operands[0].bits, operands[1].bits);
+    return is_normal(*result, width);
+}
+
 struct value float_compute(struct expr_pool *pool, struct float_operation operation, struct value rounding,
-                           const struct value operands[3]) {
+                           const struct value *operands) {
+    uint64_t bits;
+    if (compute_quickly(operation, rounding, operands, &bits)) return value_of(bits);
     if (!rounding.expr) {
         operation.rounding = rounding.bits & 3;
         return value_float(pool, operation, operands);
@@ -25,10 +69,7 @@ struct value float_compute(struct expr_pool *pool, struct float_operation operat
 /* The rounding mode comes before the operands. */
 static struct value compute(struct machine *machine, const struct value *arguments, uint64_t packed) {
     struct float_operation operation = {packed & 0xff, ROUND_NEAREST, packed >> 8 & 0xff, packed >> 16};
-    struct value operands[3] = {0};
-    for (unsigned i = 0; i < operation_operand_count(operation.operation); i++)
-        operands[i] = arguments[1 + i];
-    return float_compute(machine->pool, operation, arguments[0], operands);
+    return float_compute(machine->pool, operation, arguments[0], arguments + 1);
 }
 
 struct word float_build(struct lifter *lifter, struct float_operation operation, struct word rounding,
@@ -41,6 +82,12 @@ struct word float_build(struct lifter *lifter, struct float_operation operation,
                        operation.result_width, arguments, 1 + count);
 }
 
+/* Orders as the number does, which is not a NaN. */
+static int64_t rank(uint64_t bits, unsigned width) {
+    int64_t magnitude = (int64_t)(bits & bits_mask(width - 1));
+    return bits >> (width - 1) & 1 ? -magnitude : magnitude;
+}
+
 static struct value test_at_run_time(struct machine *machine, const struct value *operands, uint64_t packed) {
     return float_test(algebra_running(machine), packed & 0xff, packed >> 8 & 0xff, operands[0], operands[1]);
 }
@@ -50,14 +97,16 @@ term float_test(struct algebra in, enum operation operation, unsigned width, ter
         struct helper_call call = {test_at_run_time, HELPER_PURE, pack(operation, width, 1), 1};
         return term_of_word(builder_call(in.builder, call, (struct word[]){term_word(a), term_word(b)}, 2));
     }
-    struct float_operation test = {operation, ROUND_NEAREST, width, 1};
-    if (a.expr || b.expr) return value_float(in.pool, test, (term[3]){a, b});
-    return value_of(float_apply(test, (uint64_t[3]){a.bits & bits_mask(width), b.bits & bits_mask(width)}));
+    if (a.expr || b.expr)
+        return value_float(in.pool, (struct float_operation){operation, ROUND_NEAREST, width, 1},
+                           (term[3]){a, b});
+    if (float_are_unordered(concrete_algebra, width, a, b).bits) return value_of(0);
+    int64_t left = rank(a.bits, width), right = rank(b.bits, width);
+    return value_of(operation == OP_FEQ ? left == right : operation == OP_FLT ? left < right : left <= right);
 }
 
 term float_is_nan(struct algebra in, unsigned width, term a) {
-    uint64_t infinity = width == 32 ? 0x7f800000 : UINT64_C(0x7ff0000000000000);
-    return term_apply(in, OP_ULT, width - 1, term_constant(in, infinity), a);
+    return term_apply(in, OP_ULT, width - 1, term_constant(in, infinity(width)), a);
 }
 
 term float_are_unordered(struct algebra in, unsigned width, term a, term b) {

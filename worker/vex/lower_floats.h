@@ -7,7 +7,7 @@
 struct word float_build(struct lifter *lifter, struct float_operation operation, struct word rounding,
                         const struct word *operands);
 struct value float_compute(struct expr_pool *pool, struct float_operation operation, struct value rounding,
-                           const struct value operands[3]);
+                           const struct value *operands);
 
 /* OP_FEQ, OP_FLT or OP_FLE. */
 term float_test(struct algebra in, enum operation operation, unsigned width, term a, term b);

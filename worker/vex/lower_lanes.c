@@ -142,19 +142,24 @@ static struct operand shift(struct lifter *lifter, const struct lowering *row,
     return lanewise(lifter, row, pair);
 }
 
-/* 32 bits of each word in turn, starting with the second. The parameter is the lanes' width plus the lowest
- * bit times 256. */
-static term interleave_in(struct algebra in, const term *words, uint64_t parameter) {
-    unsigned width = parameter & 0xff, lowest = parameter >> 8;
-    term result = value_of(0);
+/* The lanes in 32 bits of each word, from bit `lowest` up, in turn and starting with the second word. */
+static term interleave_in(struct algebra in, const term *words, unsigned width, unsigned lowest) {
+    term first = term_extract(in, words[1], lowest, 32), second = term_extract(in, words[0], lowest, 32),
+         result = value_of(0);
+#pragma GCC unroll 4
     for (unsigned at = 0; at < 32; at += width) {
-        result = term_concat(in, term_extract(in, words[1], lowest + at, width), width, result, 2 * at);
-        result =
-            term_concat(in, term_extract(in, words[0], lowest + at, width), width, result, 2 * at + width);
+        result = term_concat(in, term_extract(in, first, at, width), width, result, 2 * at);
+        result = term_concat(in, term_extract(in, second, at, width), width, result, 2 * at + width);
     }
     return result;
 }
-ALGEBRA_HELPER(interleave_word, interleave_in, 2)
+
+/* The parameter is the lowest bit plus the lanes' width, which is 8 or 16. */
+static term interleave_narrow_in(struct algebra in, const term *words, uint64_t parameter) {
+    return parameter & 8 ? interleave_in(in, words, 8, parameter & 32)
+                         : interleave_in(in, words, 16, parameter & 32);
+}
+ALGEBRA_HELPER(interleave_word, interleave_narrow_in, 2)
 
 /* The lanes of the lower halves, or the upper ones if `other` is set. */
 static struct operand interleave(struct lifter *lifter, const struct lowering *row,
@@ -166,11 +171,11 @@ static struct operand interleave(struct lifter *lifter, const struct lowering *r
     for (unsigned i = 0; i < count; i++) {
         unsigned half = row->other * count + i;
         struct word pair[] = {arguments[0].words[half / 2], arguments[1].words[half / 2]};
-        uint64_t parameter = width | (half % 2 * 32) << 8;
+        unsigned lowest = half % 2 * 32;
         term terms[] = {term_of_word(pair[0]), term_of_word(pair[1])};
-        result.words[i] = width == 32
-                              ? term_word(interleave_in(algebra_building(lifter->builder), terms, parameter))
-                              : lifter_pure(lifter, interleave_word, parameter, 64, pair, 2);
+        result.words[i] =
+            width == 32 ? term_word(interleave_in(algebra_building(lifter->builder), terms, width, lowest))
+                        : lifter_pure(lifter, interleave_word, lowest + width, 64, pair, 2);
     }
     return result;
 }
@@ -185,17 +190,21 @@ static struct operand alternate(struct lifter *lifter, const struct lowering *ro
     return operand_of_lanes(lifter, lanes, row->width, count);
 }
 
-/* The parameter is the lanes' width, plus 1 for a signed result. */
-static term narrow_in(struct algebra in, const term *words, uint64_t parameter) {
-    unsigned width = parameter & ~1U;
+static term narrow_in(struct algebra in, const term *words, unsigned width, bool is_signed) {
     term result = value_of(0);
+#pragma GCC unroll 8
     for (unsigned at = 0; at < 128; at += width) {
-        term lane = saturate(in, term_lane(in, words, width, at / width), width, width / 2, parameter & 1);
+        term lane = saturate(in, term_lane(in, words, width, at / width), width, width / 2, is_signed);
         result = term_concat(in, lane, width / 2, result, at / 2);
     }
     return result;
 }
-ALGEBRA_HELPER(narrow_words, narrow_in, 2)
+
+/* The parameter is the lanes' width, plus 1 for a signed result. */
+static term narrow_either_in(struct algebra in, const term *words, uint64_t parameter) {
+    return parameter & 16 ? narrow_in(in, words, 16, parameter & 1) : narrow_in(in, words, 32, parameter & 1);
+}
+ALGEBRA_HELPER(narrow_words, narrow_either_in, 2)
 
 static struct operand narrow(struct lifter *lifter, const struct lowering *row,
                              const struct operand *arguments) {

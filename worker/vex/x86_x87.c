@@ -45,7 +45,8 @@ static bool is_exact(struct float_operation operation, const struct value *opera
 static struct value calculate(struct machine *machine, const struct value *arguments, uint64_t code) {
     struct float_operation operation = {code, ROUND_NEAREST, 64, 64};
     struct value operands[3] = {arguments[1], arguments[2]};
-    if (!is_exact(operation, operands)) machine_assume(machine, X87_AT_DOUBLE_PRECISION);
+    if (!machine_assumes(machine, X87_AT_DOUBLE_PRECISION) && !is_exact(operation, operands))
+        machine_assume(machine, X87_AT_DOUBLE_PRECISION);
     struct value result = float_compute(machine->pool, operation, arguments[0], operands);
     if (!values_are_concrete(operands, 2) || result.expr || !isnan(double_of(result.bits))) return result;
     return value_of(choose_nan(operands[0].bits, operands[1].bits));
