@@ -112,6 +112,16 @@ struct word lifter_get_element(struct lifter *lifter, struct element element) {
     return lifter_pure(lifter, select_element, 0, 64, arguments, 1 + ARRAY_LENGTH);
 }
 
+static struct value replace_element(struct machine *machine, const struct value *arguments,
+                                    uint64_t first_slot) {
+    struct value index = arguments[0], *elements = machine->registers + first_slot;
+    for (uint64_t i = value_low(index); i <= value_high(index); i++)
+        elements[i] = index.expr ? value_ite(machine->pool, value_eq(machine->pool, index, value_of(i)),
+                                             arguments[1], elements[i])
+                                 : arguments[1];
+    return value_of(0);
+}
+
 void lifter_put_element(struct lifter *lifter, struct element element, struct word data) {
     struct builder *builder = lifter->builder;
     struct word index = lifter_apply(lifter, OP_AND, 32, element.index, ARRAY_LENGTH - 1);
@@ -124,11 +134,9 @@ void lifter_put_element(struct lifter *lifter, struct element element, struct wo
                     builder_apply(builder, OP_OR, 64, kept, builder_apply(builder, OP_SHL, 64, data, shift)));
         return;
     }
-    for (unsigned i = 0; i < ARRAY_LENGTH; i++) {
-        unsigned slot = element.first_slot + i;
-        struct word chosen = lifter_apply(lifter, OP_EQ, 32, index, i);
-        builder_put(builder, slot, builder_ite(builder, chosen, data, builder_get(builder, slot)));
-    }
+    /* This commits the instruction's writes so far. VEX puts an element only after all that can fault. */
+    builder_call(builder, (struct helper_call){replace_element, HELPER_REGISTERS, element.first_slot, 1},
+                 (struct word[]){index, data}, 2);
 }
 
 /* Where word `index` of a value of `width` bits lies in memory. */

@@ -195,7 +195,7 @@ static const struct {
     {ONLY_64, FAMILY_INTEGER, "8903 0fb10b"},
     {BOTH, FAMILY_INTEGER, "8903 895304 f00fc70b"}, /* and a cmpxchg8b */
     {ONLY_64, FAMILY_INTEGER, "488903 48895308 f0480fc70b"},
-    {ONLY_64, FAMILY_INTEGER, "8b0500300000 0fa30500300000 39c0"}, /* relative to rip */
+    {ONLY_64, FAMILY_INTEGER, "0fba250030000005 0f92c0 39c0"},     /* relative to rip */
     {ONLY_32, FAMILY_VECTOR, "660ffe0520300010 f30fb80524300010"}, /* at absolute addresses */
     {BOTH, FAMILY_VECTOR, "660f74c1 660fd7c0 0fbcc8 39c0"},        /* pcmpeqb; pmovmskb; bsf */
     {BOTH, FAMILY_FLOAT, "0f5bc0 0f5bc9 660f3a40c1e7"},     /* dpps, whose choice among NaNs is not defined */

@@ -140,7 +140,7 @@ static void read_outcome(struct emulator *emulator, const struct sample *sample,
     const struct state *state = emulator->driver->state;
     const struct value *slots = machine->registers;
     *outcome = (struct outcome){.address = machine->address, .assumes = state->assumptions};
-    if (state->phase == PHASE_FAULTING) outcome->signal = (int)state->operand.bits;
+    if (state->phase == PHASE_FAULTING) outcome->signal = (uint8_t)state->operand.bits;
     if (state->reason) g_strlcpy(outcome->failure, state->reason, sizeof outcome->failure);
     for (unsigned i = 0; i < sample_register_count(sample); i++) {
         outcome->registers.general[i] = result(emulator, slots[x86_slot(machine->arch, i)]);
