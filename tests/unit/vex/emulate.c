@@ -110,7 +110,7 @@ static void interpret(struct driver *driver, struct block_cache *cache) {
         driver->block_limit = MAX_BLOCKS;
         struct block *block = block_cache_get(cache, driver->machine.address, false);
         g_assert(block);
-        interpreter_run(driver, block, block_cache_recent(cache));
+        block_cache_run(cache, block);
     }
 }
 
