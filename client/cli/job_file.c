@@ -1,22 +1,10 @@
 #include "client/cli/job_file.h"
 
+#include "common/encoding.h"
+
 #include <string.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
-/* Owned UTF-8. Only a byte order mark makes it anything else, since a guess would change what jobs look for.
- */
-static char *decode(GBytes *contents, const char *path, GError **error) {
-    gsize size;
-    const char *data = g_bytes_get_data(contents, &size);
-    bool is_utf16 = size >= 2 && (memcmp(data, "\xff\xfe", 2) == 0 || memcmp(data, "\xfe\xff", 2) == 0);
-    gsize length = 0;
-    g_autofree char *text =
-        g_convert(size ? data : "", size, "UTF-8", is_utf16 ? "UTF-16" : "UTF-8", NULL, &length, NULL);
-    if (text && g_utf8_validate_len(text, length, NULL)) return g_steal_pointer(&text);
-    error_set(error, ERROR_INPUT, "%s is not text in UTF-8; save it in that encoding", path);
-    return NULL;
-}
 
 static bool is_blank(const char *character) {
     gunichar value = g_utf8_get_char(character);
@@ -60,7 +48,8 @@ static bool visit_job(const char *job, job_file_visitor *visit, void *context, G
 
 bool job_file_each(GBytes *contents, const char *path, job_file_visitor *visit, void *context,
                    GError **error) {
-    g_autofree char *text = decode(contents, path, error);
+    g_autofree char *text =
+        encoding_decode(g_bytes_get_data(contents, NULL), g_bytes_get_size(contents), path, error);
     if (!text) return false;
     g_autoptr(GString) job = g_string_new(NULL);
     size_t lines = 0, jobs = 0;

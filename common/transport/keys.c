@@ -1,5 +1,7 @@
 #include "common/transport/keys.h"
 
+#include "common/encoding.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sodium.h>
@@ -8,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum { FILE_LIMIT = 16 << 20, WORD_LIMIT = 3, HEX_SIZE = 2 * KEY_SIZE + 1 };
@@ -29,14 +32,18 @@ static struct line split_words(char *text) {
     struct line line = {0};
     text[strcspn(text, "#")] = 0;
     char *rest = NULL;
-    for (const char *word; (word = strtok_r(text, " \t\r", &rest)); text = NULL, line.count++)
+    for (const char *word; (word = strtok_r(text, " \t", &rest)); text = NULL, line.count++)
         if (line.count < WORD_LIMIT) line.words[line.count] = word;
     return line;
 }
 
 static char **split_lines(const char *text) {
     if (g_str_has_prefix(text, BYTE_ORDER_MARK)) text += strlen(BYTE_ORDER_MARK);
-    return g_strsplit_set(text, "\n", -1);
+    g_autoptr(GString) plain = g_string_new(NULL);
+    for (; *text; text++)
+        if (text[0] != '\r' || text[1] != '\n') g_string_append_c(plain, *text);
+    g_string_replace(plain, NO_BREAK_SPACE, " ", 0);
+    return g_strsplit_set(plain->str, "\r\n", -1);
 }
 
 static bool parse_key(uint8_t key[KEY_SIZE], const char *text) {
@@ -105,7 +112,8 @@ static bool system_error(const char *verb, const char *path, GError **error) {
 
 static char *read_text(const char *path, bool is_secret, GError **error) {
     struct stat status;
-    char *text = NULL;
+    g_autofree char *bytes = NULL;
+    size_t size = 0;
     if (stat(path, &status) != 0 || access(path, R_OK) != 0) {
         system_error("read the key file", path, error);
         return NULL;
@@ -117,9 +125,9 @@ static char *read_text(const char *path, bool is_secret, GError **error) {
         error_set(error, ERROR_INPUT, "%s is not a key file", path);
     else if (status.st_mode & forbidden)
         error_set(error, ERROR_INPUT, "other users have access to the key file %s; chmod 600 it", path);
-    else
-        g_file_get_contents(path, &text, NULL, error);
-    return text;
+    else if (g_file_get_contents(path, &bytes, &size, error))
+        return encoding_decode(bytes, size, path, error);
+    return NULL;
 }
 
 static char *identity_path(const char *folder, enum role role) {
@@ -201,7 +209,7 @@ static bool rewrite_authorized(const struct change *change, GError **error) {
     for (size_t i = 0; lines[i] && (*lines[i] || lines[i + 1]); i++) {
         g_autofree char *copy = g_strdup(lines[i]);
         struct line line = split_words(copy);
-        if (line.count == WORD_LIMIT && strcmp(line.words[2], change->name) == 0)
+        if (line.count == WORD_LIMIT && g_ascii_strcasecmp(line.words[2], change->name) == 0)
             is_listed = true;
         else
             g_string_append_printf(text, "%s\n", lines[i]);
