@@ -7,7 +7,6 @@ struct blob_set {
     GHashTable *blobs; /* struct blob_id * -> struct blob * */
     blob_fetcher *fetch;
     void *context;
-    size_t size;
 };
 
 struct blob_id blob_id_of(const void *data, size_t size) {
@@ -46,7 +45,7 @@ static void blob_free(gpointer data) {
 struct blob_set *blob_set_new(blob_fetcher *fetch, void *context) {
     struct blob_set *set = g_new(struct blob_set, 1);
     *set = (struct blob_set){g_hash_table_new_full(blob_id_hash, blob_id_equal, NULL, blob_free), fetch,
-                             context, 0};
+                             context};
     return set;
 }
 
@@ -55,8 +54,6 @@ void blob_set_free(struct blob_set *set) {
     g_hash_table_unref(set->blobs);
     g_free(set);
 }
-
-size_t blob_set_size(const struct blob_set *set) { return set->size; }
 
 static struct blob_id id_of_bytes(GBytes *bytes) {
     return blob_id_of(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
@@ -71,7 +68,6 @@ static const struct blob *keep(struct blob_set *set, const struct blob_id *id, G
     blob = g_new(struct blob, 1);
     *blob = (struct blob){*id, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), bytes};
     g_hash_table_insert(set->blobs, &blob->id, blob);
-    set->size += blob->size;
     return blob;
 }
 

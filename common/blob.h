@@ -35,9 +35,6 @@ typedef GBytes *blob_fetcher(void *context, const struct blob_id *id, GError **e
 struct blob_set *blob_set_new(blob_fetcher *fetch, void *context);
 void blob_set_free(struct blob_set *set);
 
-/* The bytes that it keeps. */
-size_t blob_set_size(const struct blob_set *set);
-
 /* Consumes `bytes`. The result is borrowed for the life of the set, as is that of blob_set_get. */
 const struct blob *blob_set_add(struct blob_set *set, GBytes *bytes);
 const struct blob *blob_set_get(struct blob_set *set, ProtobufCBinaryData id, GError **error);

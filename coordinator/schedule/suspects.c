@@ -1,7 +1,7 @@
 /* Finding the one state that kills workers, without giving up on any other.
  *
  * All that a dead worker held become suspects, and each then runs alone. The culprit may be far below a
- * suspect, so each further death shortens the runs. Successors inherit the caution, but lose a level at each
+ * suspect, so each further death shortens the runs. Successors inherit the caution, but lose levels at each
  * fork and after many quiet runs, so the innocent are soon free. Only a state that kills three workers while
  * it runs alone for one block becomes an error record. */
 #include "coordinator/schedule/internal.h"
@@ -9,13 +9,12 @@
 #include "coordinator/stash/blobs.h"
 #include "coordinator/stash/states.h"
 
-enum { STRIKE_LIMIT = 3, LEVEL_RATIO = 64 };
+/* Level 1 leaves only the budget of time. Each level beyond has an eighth of the blocks of the one before. */
+enum { CLOSEST_LEVEL = 8, BITS_PER_LEVEL = 3, LEVELS_LOST_AT_A_FORK = 2, STRIKE_LIMIT = 3 };
 
-/* By level; 0 leaves only the budget of time. */
-static const uint64_t block_budgets[] = {0, 0, 1 << 18, 1 << 12, 1 << 6, 1};
-enum { CLOSEST_LEVEL = G_N_ELEMENTS(block_budgets) - 1 };
-
-uint64_t suspects_block_budget(struct caution caution) { return block_budgets[caution.level]; }
+uint64_t suspects_block_budget(struct caution caution) {
+    return caution.level > 1 ? (uint64_t)1 << BITS_PER_LEVEL * (CLOSEST_LEVEL - caution.level) : 0;
+}
 
 void suspects_release(struct share *share, struct holding *holding) {
     if (holding->caution.level) {
@@ -40,7 +39,8 @@ void suspects_accuse(struct share *share, struct holding *holding, const char *f
 }
 
 struct caution suspects_inherit(struct caution parent, bool has_forked) {
-    if (!block_budgets[parent.level]) return (struct caution){0};
-    if (has_forked || parent.quiet_runs == LEVEL_RATIO) return (struct caution){.level = parent.level - 1};
+    if (parent.level <= 1) return (struct caution){0};
+    if (has_forked) return (struct caution){.level = parent.level - LEVELS_LOST_AT_A_FORK};
+    if (parent.quiet_runs == 1 << BITS_PER_LEVEL) return (struct caution){.level = parent.level - 1};
     return (struct caution){.level = parent.level, .quiet_runs = parent.quiet_runs + 1};
 }

@@ -184,7 +184,8 @@ def test_a_full_disk_pauses_jobs_until_there_is_room(cluster, submit):
 
 
 def test_a_state_that_always_crashes_its_worker(cluster, submit, guest):
-    trail = "".join(random.Random(SEED).choices("HL", k=BITS))
+    # Both paths of the last fork have an L there at first.
+    trail = "".join(random.Random(SEED).choices("HL", k=BITS - 1)) + "H"
     tripwire = guest("tripwire.c", f'-O1 -shared -fPIC -DTRIP="{trail}"')
     cluster.coordinator()
     for _ in range(2):
@@ -195,6 +196,6 @@ def test_a_state_that_always_crashes_its_worker(cluster, submit, guest):
 
 def test_a_state_that_always_exhausts_its_worker(cluster, submit):
     cluster.coordinator()
-    cluster.worker("--max-memory", "64M", environment={"ASAN_OPTIONS": "quarantine_size_mb=1"})
+    cluster.worker("--max-memory", "40M", environment={"ASAN_OPTIONS": "quarantine_size_mb=1"})
     result = assert_each_path_once(cluster, submit("-DWORK=1 -DHOG"), lacking=b"H" * BITS)
     assert "memory" in result.reasons[0]

@@ -1,9 +1,9 @@
 /* The coordinator's decoders of frames, requests and stored records, and a worker's of replies.
  *
- * An input is a series of steps: a kind (whose lowest bit ends the round), a length, and that many bytes. Most kinds stand for a sound request,
- * which the bytes alter and lengthen, so that the fuzzer starts deep inside a job. No request may damage the
- * store or make it inconsistent. A step that alters a stored record under a good checksum may, but even then
- * nothing may crash. */
+ * An input is a series of steps: a kind (whose lowest bit ends the round), a length, and that many bytes.
+ * Most kinds stand for a sound request, which the bytes alter and lengthen, so that the fuzzer starts deep
+ * inside a job. No request may damage the store or make it inconsistent. A step that alters a stored record
+ * under a good checksum may, but even then nothing may crash. */
 #include "common/transport/channel.h"
 #include "common/transport/frame.h"
 #include "coordinator/service.h"
@@ -37,13 +37,17 @@ static GBytes *pack(const ProtobufCMessage *message) {
 }
 
 #define TEXT(text) ((ProtobufCBinaryData){sizeof(text) - 1, (uint8_t *)(text)})
-#define MESSAGE(Type, name, ...) (&(Pb__##Type){.base = PROTOBUF_C_MESSAGE_INIT(&pb__##name##__descriptor), __VA_ARGS__})
-#define ONE(Type, field, value) .n_##field = 1, .field = (Type[]){value}
+#define MESSAGE(Type, name, ...) \
+    (&(Pb__##Type){.base = PROTOBUF_C_MESSAGE_INIT(&pb__##name##__descriptor), __VA_ARGS__})
+#define ONE(Type, field, value) \
+    .n_##field = 1, .field = (Type[]) { value }
 #define ADD(field, FIELD, body) g_ptr_array_add(fixture.requests, pack(&REQUEST(field, FIELD, body).base))
-#define PULSE(count) MESSAGE(Pulse, pulse, .worker = WORKER, .turn = 1, .lease = (count) > 0, .results = (count))
+#define PULSE(count) \
+    MESSAGE(Pulse, pulse, .worker = WORKER, .turn = 1, .lease = (count) > 0, .results = (count))
 
 static void add_results(ProtobufCBinaryData blob) {
-    Pb__Summary *summary = MESSAGE(Summary, summary, .rank = 2, .reason = "why", ONE(ProtobufCBinaryData, blobs, blob));
+    Pb__Summary *summary =
+        MESSAGE(Summary, summary, .rank = 2, .reason = "why", ONE(ProtobufCBinaryData, blobs, blob));
     Pb__Successor *successors[] = {
         MESSAGE(Successor, successor, .summary = summary, .record = TEXT("kept"), .ticket = 2),
         MESSAGE(Successor, successor, .summary = summary, .record = TEXT("given up")),
@@ -51,15 +55,18 @@ static void add_results(ProtobufCBinaryData blob) {
         MESSAGE(Successor, successor, .category = PB__CATEGORY__CATEGORY_CUT, .summary = summary),
     };
     Pb__SimSuccessors *first =
-        MESSAGE(SimSuccessors, sim_successors, ONE(uint64_t, consumed, 1), .n_successors = G_N_ELEMENTS(successors),
-                .successors = successors, ONE(Pb__Blob *, blobs, MESSAGE(Blob, blob, .id = blob, .data = TEXT("page"))),
+        MESSAGE(SimSuccessors, sim_successors, ONE(uint64_t, consumed, 1),
+                .n_successors = G_N_ELEMENTS(successors), .successors = successors,
+                ONE(Pb__Blob *, blobs, MESSAGE(Blob, blob, .id = blob, .data = TEXT("page"))),
                 ONE(Pb__Counter *, counters, MESSAGE(Counter, counter, .name = "forks", .value = 3)),
                 ONE(Pb__Hotspot *, hotspots, MESSAGE(Hotspot, hotspot, .address = 9, .forks = 3)),
                 ONE(uint64_t, new_blocks, 9), ONE(char *, assumes, "this"));
     Pb__SimSuccessors *second =
         MESSAGE(SimSuccessors, sim_successors, ONE(uint64_t, consumed, 2), ONE(uint64_t, returned, 3));
-    ADD(result, RESULT, MESSAGE(Result, result, .pulse = PULSE(1), ONE(uint64_t, tickets, 1), .successors = first));
-    ADD(result, RESULT, MESSAGE(Result, result, .pulse = PULSE(2), ONE(uint64_t, tickets, 3), .successors = second));
+    ADD(result, RESULT,
+        MESSAGE(Result, result, .pulse = PULSE(1), ONE(uint64_t, tickets, 1), .successors = first));
+    ADD(result, RESULT,
+        MESSAGE(Result, result, .pulse = PULSE(2), ONE(uint64_t, tickets, 3), .successors = second));
     ADD(result, RESULT, MESSAGE(Result, result, .pulse = PULSE(1), .failure = "cannot"));
 }
 
@@ -72,20 +79,23 @@ static void set_up(void) {
     Pb__JobSettings *settings = MESSAGE(JobSettings, job_settings, .name = "job", .priority = 1, .states = 9);
     /* A JobSpec with an empty program and a limit of two finds. */
     ADD(submit, SUBMIT,
-        MESSAGE(Submit, submit, .spec = TEXT("\x0a\x00\x48\x02"), ONE(ProtobufCBinaryData, files, TEXT("program")),
-                .settings = settings));
+        MESSAGE(Submit, submit, .spec = TEXT("\x0a\x00\x48\x02"),
+                ONE(ProtobufCBinaryData, files, TEXT("program")), .settings = settings));
     ADD(pulse, PULSE, PULSE(0));
     add_results(blob);
     ADD(death, DEATH, MESSAGE(Death, death, .worker = WORKER, .fault = "crash"));
     ADD(hello, HELLO, MESSAGE(Hello, hello, .as_worker = true));
     ADD(read_blob, READ_BLOB, MESSAGE(ReadBlob, read_blob, .job = 1, .id = blob, .offset = 1));
-    ADD(get_status, GET_STATUS, MESSAGE(GetStatus, get_status, .job = 1, .wait_milliseconds = 1, .detailed = true));
+    ADD(get_status, GET_STATUS,
+        MESSAGE(GetStatus, get_status, .job = 1, .wait_milliseconds = 1, .detailed = true));
     ADD(list_jobs, LIST_JOBS, MESSAGE(ListJobs, list_jobs, .after = 0));
     ADD(control, CONTROL, MESSAGE(Control, control, .job = 1, .action = 1, .settings = settings));
     ADD(list_states, LIST_STATES, MESSAGE(ListStates, list_states, .job = 1, .stash = "active", .limit = 1));
     ADD(get_state, GET_STATE, MESSAGE(GetState, get_state, .job = 1, .id = 1));
-    ADD(move_states, MOVE_STATES, MESSAGE(MoveStates, move_states, .job = 1, .source = "active", .target = "cut", .limit = 1));
-    ADD(move_states, MOVE_STATES, MESSAGE(MoveStates, move_states, .job = 1, .source = "cut", .target = "active"));
+    ADD(move_states, MOVE_STATES,
+        MESSAGE(MoveStates, move_states, .job = 1, .source = "active", .target = "cut", .limit = 1));
+    ADD(move_states, MOVE_STATES,
+        MESSAGE(MoveStates, move_states, .job = 1, .source = "cut", .target = "active"));
     ADD(move_states, MOVE_STATES, MESSAGE(MoveStates, move_states, .job = 1, .source = "cut"));
     ADD(read_snapshot, READ_SNAPSHOT, MESSAGE(ReadSnapshot, read_snapshot, .snapshot = 0));
     g_ptr_array_add(fixture.requests, g_bytes_new(NULL, 0));
@@ -117,7 +127,8 @@ static void keep_reply(void *context, const struct route *route, const Pb__Reply
 
 static void restart(struct run *run) {
     service_free(run->service);
-    struct service_options options = {.store = fixture.store, .lease_microseconds = 8000, .outlet = {keep_reply, run}};
+    struct service_options options = {
+        .store = fixture.store, .lease_microseconds = 8000, .outlet = {keep_reply, run}};
     run->service = service_new(&options, NULL);
 }
 
@@ -138,7 +149,8 @@ static void take_frame(struct run *run, ProtobufCBinaryData change) {
     g_autoptr(GByteArray) bytes = alter(header, MIN(sizeof header, change.len), change);
     struct frame frame;
     if (!frame_parse(&frame, bytes->data, bytes->len, NULL)) return;
-    g_autoptr(GByteArray) whole = assembler_add(run->assembler, &(struct route){1, {1}}, &frame, run->now, NULL);
+    g_autoptr(GByteArray) whole =
+        assembler_add(run->assembler, &(struct route){1, {1}}, &frame, run->now, NULL);
     if (whole) request(run, whole);
 }
 
@@ -158,7 +170,8 @@ static void tamper(struct run *run, ProtobufCBinaryData change) {
     if (!store_seek(fixture.store, table, &row.key, 0, &row)) return;
     for (unsigned skipped = 0; skipped < change.data[1] % 8U; skipped++)
         if (!store_next(fixture.store, table, 0, &row)) return;
-    g_autoptr(GByteArray) value = alter(row.value.data, row.value.len, (ProtobufCBinaryData){change.len - 2, change.data + 2});
+    g_autoptr(GByteArray) value =
+        alter(row.value.data, row.value.len, (ProtobufCBinaryData){change.len - 2, change.data + 2});
     store_put(fixture.store, table, &row.key, value->data, value->len);
     store_commit(fixture.store, NULL);
     run->has_tampered = true;

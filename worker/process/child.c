@@ -67,7 +67,7 @@ bool child_start(struct child *child, const struct child_plan *plan, GError **er
 }
 
 void child_check_memory(struct child *child, const struct child_plan *plan) {
-    if (child->is_over_limit || resources_resident(child->process) <= plan->memory) return;
+    if (child->is_over_limit || resources_peak(child->process) <= plan->memory) return;
     child->is_over_limit = true;
     kill(child->process, SIGKILL);
 }
@@ -82,7 +82,7 @@ enum child_end child_reap(struct child *child, const struct child_plan *plan, ch
     while (waitpid(child->process, &status, 0) < 0 && errno == EINTR) continue;
     close(child->lifeline);
     child->process = 0;
-    if (child->is_over_limit) {
+    if (child->is_over_limit || (WIFEXITED(status) && WEXITSTATUS(status) == WORKER_OVER_MEMORY)) {
         *cause = g_strdup_printf("a worker went over its memory limit of %zu MiB", plan->memory >> 20);
         return CHILD_FAULTED;
     }

@@ -68,10 +68,15 @@ size_t resources_memory(void) {
                          group_memory);
 }
 
-size_t resources_resident(pid_t process) {
-    enum { SIZE, RESIDENT, OF_FILES, FIELD_COUNT };
-    g_autofree char *folder = g_strdup_printf("/proc/%d", process);
-    guint64 pages[FIELD_COUNT];
-    read_numbers(folder, "statm", pages, FIELD_COUNT);
-    return (pages[RESIDENT] - MIN(pages[OF_FILES], pages[RESIDENT])) * sysconf(_SC_PAGESIZE);
+static guint64 kilobytes_named(const char *status, const char *name) {
+    const char *line = strstr(status, name);
+    return line ? g_ascii_strtoull(line + strlen(name), NULL, 10) : 0;
+}
+
+size_t resources_peak(pid_t process) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/status", process);
+    g_autofree char *status = NULL;
+    if (!g_file_get_contents(path, &status, NULL, NULL)) return 0;
+    guint64 peak = kilobytes_named(status, "\nVmHWM:");
+    return (peak - MIN(peak, kilobytes_named(status, "\nRssFile:"))) << 10;
 }

@@ -6,5 +6,5 @@
 
 unsigned resources_cores(void);
 size_t resources_memory(void);
-/* The bytes that a process has in memory, other than mapped files; 0 if it is gone. */
-size_t resources_resident(pid_t process);
+/* The most bytes that a process has had in memory, other than mapped files; 0 if it is gone. */
+size_t resources_peak(pid_t process);

@@ -9,13 +9,11 @@ enum {
     REPORT_INTERVAL = 200000, /* about the most work that a failure loses */
     REPORT_COST_RATIO = 16,   /* where states are large, reports are rarer still */
     SHORT_BATCH = 50000,      /* a worker that runs dry sooner wants larger grants */
-    RENEWAL_INTERVAL = 30000000,
 
     KEEP_LIMIT = 1024,
     APPETITE_LIMIT = 1024,
     RESULTS_IN_FLIGHT = 8,
     STATE_MEMORY_DIVISOR = 2, /* the rest is for solvers, lifted code and reports */
-    BLOB_MEMORY_LIMIT = 32 << 20,
 };
 
 /* The engine, set up for one job. */
@@ -24,8 +22,6 @@ struct task {
     struct blob_set *blobs;
     struct explorer *explorer;
     struct arena spec;
-    size_t file_bytes; /* of `blobs` at the start; the set only grows, so a long task is renewed */
-    int64_t begun;
 };
 
 struct runner {
@@ -81,7 +77,7 @@ static GBytes *fetch(void *context, const struct blob_id *id, GError **error) {
 static bool begin_task(struct runner *runner, const Pb__Grant *grant, GError **error) {
     struct task *task = &runner->task;
     end_task(runner);
-    *task = (struct task){.job = grant->job, .blobs = blob_set_new(fetch, runner), .begun = now(runner)};
+    *task = (struct task){.job = grant->job, .blobs = blob_set_new(fetch, runner)};
     runner->report_interval = FIRST_REPORT_INTERVAL;
     for (size_t i = 0; i < grant->n_blobs; i++)
         blob_set_add(task->blobs, g_bytes_new(grant->blobs[i]->data.data, grant->blobs[i]->data.len));
@@ -91,7 +87,6 @@ static bool begin_task(struct runner *runner, const Pb__Grant *grant, GError **e
         arena_unpack(&task->spec, &pb__job_spec__descriptor, packed->data, packed->size);
     if (!spec) return error_set(error, ERROR_DAMAGED, "the job's description cannot be decoded");
     task->explorer = explorer_new(spec, task->blobs, error);
-    task->file_bytes = blob_set_size(task->blobs);
     return task->explorer != NULL;
 }
 
@@ -180,12 +175,6 @@ static void report(struct runner *runner, size_t keep) {
                                   REPORT_COST_RATIO * (runner->last_report - start));
 }
 
-static bool needs_renewal(const struct runner *runner) {
-    const struct task *task = &runner->task;
-    return blob_set_size(task->blobs) - task->file_bytes > BLOB_MEMORY_LIMIT &&
-           now(runner) - task->begun > RENEWAL_INTERVAL;
-}
-
 static void adapt_appetite(struct runner *runner, bool is_dry) {
     uint32_t *appetite = &runner->lease->pulse.appetite;
     int64_t lasted = now(runner) - runner->last_report;
@@ -196,8 +185,7 @@ static void adapt_appetite(struct runner *runner, bool is_dry) {
 static void consider_reporting(struct runner *runner, bool is_due) {
     struct lease *lease = runner->lease;
     size_t backlog = explorer_backlog(runner->task.explorer);
-    bool must_renew = needs_renewal(runner);
-    bool gives_all = runner->is_alone || must_renew || lease->advice == PB__ADVICE__ADVICE_YIELD;
+    bool gives_all = runner->is_alone || lease->advice == PB__ADVICE__ADVICE_YIELD;
     bool gives_half = lease->advice == PB__ADVICE__ADVICE_SHARE && backlog + lease->pending.length > 1;
     if (!is_due && backlog && !gives_all && !gives_half &&
         now(runner) - runner->last_report < runner->report_interval)
@@ -208,7 +196,6 @@ static void consider_reporting(struct runner *runner, bool is_due) {
     if (lease->is_void) return;
     backlog = explorer_backlog(runner->task.explorer);
     report(runner, gives_all ? 0 : MIN(gives_half ? (backlog + 1) / 2 : backlog, (size_t)KEEP_LIMIT));
-    if (must_renew) end_task(runner);
 }
 
 /* ---- Stepping ---- */

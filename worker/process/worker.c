@@ -4,6 +4,7 @@
 
 #include "common/transport/channel.h"
 #include "common/transport/thread.h"
+#include "worker/process/resources.h"
 #include "worker/process/runner.h"
 
 #include <errno.h>
@@ -20,6 +21,7 @@
 enum { KEEPER_MILLISECONDS = 50 };
 
 struct worker {
+    size_t memory;
     int termination; /* readable after SIGTERM */
     atomic_bool stop;
 
@@ -35,6 +37,9 @@ struct worker {
 
 static bool send_request(void *context, const Pb__Request *request, GError **error) {
     struct worker *worker = context;
+    /* The parent would only notice a moment later, and blame the next state. */
+    if (request->body_case == PB__REQUEST__BODY_RESULT && resources_peak(getpid()) > worker->memory)
+        _exit(WORKER_OVER_MEMORY);
     if (request->body_case != PB__REQUEST__BODY_READ_BLOB) worker->last_sent = g_get_monotonic_time();
     return worker->failure || channel_send(worker->channel, request, error);
 }
@@ -121,9 +126,9 @@ static GBytes *fetch(void *context, uint64_t job, const struct blob_id *id, GErr
 
 /* ---- The process ---- */
 
-static void work(struct worker *worker, size_t memory) {
+static void work(struct worker *worker) {
     struct runner_port port = {worker, read_clock, send_request, fetch, step_out, step_in, &worker->stop};
-    struct runner *runner = runner_new(&worker->lease, port, memory);
+    struct runner *runner = runner_new(&worker->lease, port, worker->memory);
     g_mutex_lock(&worker->lock);
     bool is_busy = runner_step(runner);
     struct thread keeper = {0};
@@ -164,12 +169,12 @@ bool worker_main(int argc, char **argv, GError **error) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if ((guint64)getppid() != parent) return true; /* it died before that took effect */
 
-    struct worker worker = {.last_heard = g_get_monotonic_time()};
+    struct worker worker = {.memory = memory, .last_heard = g_get_monotonic_time()};
     if (!catch_termination(&worker, error) ||
         !(worker.channel = channel_open(argv[WORKER_ENDPOINT], argv[WORKER_KEYS], ROLE_WORKER, error)))
         return false;
     lease_init(&worker.lease, id);
-    work(&worker, memory);
+    work(&worker);
     lease_clear(&worker.lease);
     channel_close(worker.channel);
     arena_release(&worker.arena);

@@ -9,5 +9,8 @@
 /* The places of its arguments. The last is left out for ipc://. */
 enum { WORKER_PARENT = 2, WORKER_ID, WORKER_MEMORY, WORKER_ENDPOINT, WORKER_KEYS };
 
+/* The exit status of a worker that finds it has gone over its memory limit. */
+enum { WORKER_OVER_MEMORY = 4 };
+
 /* Takes main's own arguments. On false, the caller prints the error and exits with status 2. */
 bool worker_main(int argc, char **argv, GError **error);

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-enum { LARGE_RECORD = 80000 };
+enum { LARGE_RECORD = 80000, LEAVES_PER_REPORT = 2048 };
 
 struct place {
     uint64_t node, step;
@@ -149,7 +149,7 @@ bool explorer_run(struct explorer *explorer, const struct budget *budget) {
     while (explorer->stack->len && explorer->host->clock < deadline &&
            (!budget->finds || finds < budget->finds)) {
         finds += advance(explorer, budget->blocks ? budget->blocks : explorer->toy.blocks);
-        if (budget->blocks) break;
+        if (budget->blocks || explorer->ended->len >= LEAVES_PER_REPORT) return true;
     }
     return budget->finds && finds >= budget->finds;
 }
@@ -185,11 +185,13 @@ static void add_active(struct explorer *explorer, const struct toy_state *state)
 
 static void add_ended(struct explorer *explorer) {
     struct arena *arena = &explorer->arena;
+    ProtobufCBinaryData outcome = {explorer->toy.outcome_size,
+                                   arena_allocate(arena, explorer->toy.outcome_size, 1)};
     for (guint i = 0; i < explorer->ended->len; i++) {
         uint64_t leaf = g_array_index(explorer->ended, uint64_t, i);
         bool is_find = toy_is_find(&explorer->toy, leaf);
-        add_successor(explorer, is_find ? PB__CATEGORY__CATEGORY_FOUND : PB__CATEGORY__CATEGORY_DEADENDED,
-                      leaf);
+        Pb__Category category = is_find ? PB__CATEGORY__CATEGORY_FOUND : PB__CATEGORY__CATEGORY_DEADENDED;
+        add_successor(explorer, category, leaf)->outcome = outcome;
     }
     explorer->report.n_counters = 1;
     explorer->report.counters = ARENA_NEW(arena, Pb__Counter *, 1);

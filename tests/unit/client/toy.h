@@ -17,6 +17,7 @@ struct toy {
     uint64_t find_interval; /* about one leaf in so many is a find; 0 for none */
     uint64_t poison;        /* the last step of this node kills the worker; 0 for none */
     uint64_t block_microseconds;
+    uint64_t outcome_size;
 };
 
 /* What the explorer does to the worker that runs it. */
