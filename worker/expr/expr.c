@@ -113,6 +113,7 @@ bool rewrite_may_descend(struct expr_pool *pool) {
 static const struct expr *answer_within(struct expr_pool *pool, const struct shape *request,
                                         bool may_rewrite) {
     const struct expr *a = request->operands[0], *first = request->operands[1], *span = request->operands[2];
+    assert(first && span);
     if (may_rewrite) return rewrite_within(pool, a, (struct interval){first->parameter, span->parameter});
     return plain_binary(pool, OP_ULT, plain_binary(pool, OP_SUB, a, first),
                         expr_constant(pool, a->width, span->parameter + 1));
@@ -176,28 +177,37 @@ const struct expr *expr_unary(struct expr_pool *pool, enum operation operation, 
 /* c < b is not b < c + 1, unless c is the greatest number. */
 static const struct expr *constant_less(struct expr_pool *pool, enum operation operation,
                                         const struct expr *constant, const struct expr *b) {
-    const struct expr *next = b->width <= 64 ? expr_constant(pool, b->width, constant->parameter + 1)
-                                             : expr_with(pool, OP_ADD, constant, 1);
-    bool wraps = b->width <= 64 ? next->parameter == (operation == OP_SLT ? bits_sign(b->width) : 0)
-                                : is_value(expr_binary(pool, operation, next, constant), 1);
-    return wraps ? expr_constant(pool, 1, 0) : expr_not(pool, expr_binary(pool, operation, b, next));
+    unsigned width = b->width;
+    const struct expr *next;
+    bool wraps;
+    if (width <= 64) {
+        next = expr_constant(pool, width, constant->parameter + 1);
+        wraps = next->parameter == (operation == OP_SLT ? bits_sign(width) : 0);
+    } else {
+        struct wide value = expr_wide_value(constant),
+                    successor = wide_apply(OP_ADD, width, value, wide_of(1));
+        next = expr_wide_constant(pool, width, successor);
+        wraps = wide_bit(wide_apply(operation, width, successor, value), 0);
+    }
+    const struct expr *less =
+        wraps ? expr_constant(pool, 1, 1) : construct(pool, binary_shape(operation, b, next));
+    return expr_not(pool, less);
+}
+
+static ALWAYS_INLINE const struct expr *normal_binary(struct expr_pool *pool, enum operation operation,
+                                                      const struct expr *a, const struct expr *b) {
+    if ((operation == OP_ULT || operation == OP_SLT) && expr_is_constant(a) && !expr_is_constant(b))
+        return constant_less(pool, operation, a, b);
+    return construct(pool, binary_shape(operation, a, b));
 }
 
 const struct expr *expr_binary(struct expr_pool *pool, enum operation operation, const struct expr *a,
                                const struct expr *b) {
     assert(operation >= OP_ADD && operation <= OP_SLE && a->width == b->width);
-    switch (operation) {
-    case OP_NE: return expr_not(pool, expr_binary(pool, OP_EQ, a, b));
-    case OP_ULE: return expr_not(pool, expr_binary(pool, OP_ULT, b, a));
-    case OP_SLE: return expr_not(pool, expr_binary(pool, OP_SLT, b, a));
-    case OP_ULT:
-    case OP_SLT:
-        if (expr_is_constant(a) && !expr_is_constant(b))
-            return pool->constructions++, constant_less(pool, operation, a, b);
-        break;
-    default: break;
-    }
-    return construct(pool, binary_shape(operation, a, b));
+    if (operation != OP_NE && operation != OP_ULE && operation != OP_SLE)
+        return normal_binary(pool, operation, a, b);
+    enum operation opposite = operation == OP_NE ? OP_EQ : operation == OP_ULE ? OP_ULT : OP_SLT;
+    return expr_not(pool, normal_binary(pool, opposite, b, a));
 }
 
 static inline const struct expr *cut(struct expr_pool *pool, uint8_t request, const struct expr *a,
@@ -277,20 +287,22 @@ const struct expr *expr_float(struct expr_pool *pool, struct float_operation ope
                           (uint16_t)operation.result_width,
                           is_exact ? ROUND_NEAREST : operation.rounding,
                           {operands[0]}};
-    for (unsigned i = 1; i < shape.operand_count; i++) shape.operands[i] = operands[i];
-    assert(operation_is_float(operation.operation) && operands[0]->width == operation.operand_width);
-    assert(shape_is_valid(&shape));
+    assert(float_operation_is_valid(operation));
+    for (unsigned i = 0; i < shape.operand_count; i++) {
+        assert(operands[i]->width == operation.operand_width);
+        shape.operands[i] = operands[i];
+    }
     return construct(pool, shape);
 }
 
 const struct expr *shape_build(struct expr_pool *pool, const struct shape *shape) {
-    const struct expr *a = shape->operands[0], *b = shape->operands[1];
+    const struct expr *a = shape->operands[0], *b = shape->operands[1], *c = shape->operands[2];
     switch (shape->operation) {
     case OP_EXTRACT: return expr_extract(pool, a, shape->parameter, shape->width);
-    case OP_CONCAT: return expr_concat(pool, a, b);
+    case OP_CONCAT: assert(b); return expr_concat(pool, a, b);
     case OP_ZEXT:
     case OP_SEXT: return expr_extend(pool, shape->operation, a, shape->width);
-    case OP_ITE: return expr_ite(pool, a, b, shape->operands[2]);
+    case OP_ITE: assert(b && c); return expr_ite(pool, a, b, c);
     default:
         if (operation_is_float(shape->operation)) return construct(pool, *shape);
         return b ? expr_binary(pool, shape->operation, a, b) : expr_unary(pool, shape->operation, a);

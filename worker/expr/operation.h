@@ -8,7 +8,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-static inline uint64_t bits_mask(unsigned width) { return UINT64_MAX >> (64 - width); }
+/* Widths are from 1 to 64. */
+static inline uint64_t bits_mask(unsigned width) { return UINT64_MAX >> (-width & 63); }
 static inline int64_t bits_signed(uint64_t bits, unsigned width) {
     return (int64_t)(bits << (64 - width)) >> (64 - width);
 }

@@ -87,6 +87,7 @@ const struct expr *rewrite_ite(struct expr_pool *pool, const struct expr *condit
 }
 
 /* Whether the term is a small tree of if-then-else over constants. Nests no deeper than the budget. */
+// NOLINTNEXTLINE(misc-no-recursion)
 static bool chooses_constants(const struct expr *term, int *budget) {
     if (is_extension(term)) term = term->operands[0];
     if (expr_is_constant(term) || term->width == 1) return true;

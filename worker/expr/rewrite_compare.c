@@ -137,6 +137,7 @@ static bool outcomes_of_comparison(const struct expr *truth, struct pair *pair, 
 }
 
 /* Nests no deeper than the budget. */
+// NOLINTNEXTLINE(misc-no-recursion)
 static bool outcomes_of(const struct expr *truth, struct pair *pair, unsigned *outcomes) {
     bool negated = is(truth, OP_NOT);
     if (negated) truth = truth->operands[0];

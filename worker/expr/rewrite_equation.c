@@ -122,7 +122,8 @@ const struct expr *rewrite_equation(struct expr_pool *pool, const struct expr *a
     if ((is_with_constant(a, OP_AND) || is_with_constant(a, OP_OR)) && is(a->operands[0], OP_CONCAT))
         return masked_pieces(pool, a, value);
     switch (a->operation) {
-    case OP_CONCAT: return is_input_word(a) ? NULL : both_equal(pool, a, value >> a->operands[1]->width, value);
+    case OP_CONCAT:
+        return is_input_word(a) ? NULL : both_equal(pool, a, value >> a->operands[1]->width, value);
     case OP_OR: return value == 0 ? both_equal(pool, a, 0, 0) : NULL;
     case OP_AND: return value == bits_mask(a->width) ? both_equal(pool, a, value, value) : NULL;
     case OP_ADD: return extreme_sum(pool, a, value);

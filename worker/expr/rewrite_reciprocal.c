@@ -42,6 +42,7 @@ static bool is_product(const struct expr *term, struct scaling *scaling) {
 
 /* A multiplier that is one bit too long is made up for by adding x to t, a scaling of x. Without a sign that
  * could overflow, and is written as (x - t) / 2 + t. */
+// NOLINTNEXTLINE(misc-no-recursion)
 static bool is_corrected(const struct expr *t, const struct expr *rest, struct scaling *scaling,
                          unsigned nesting) {
     bool halves = scaling->extension == OP_ZEXT;
@@ -60,6 +61,7 @@ static bool is_corrected(const struct expr *t, const struct expr *rest, struct s
     return true;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion)
 static bool is_scaling(const struct expr *term, struct scaling *scaling, unsigned nesting) {
     if (nesting++ == SCALING_MAX_NESTING) return false;
     term = unextended(term, scaling->extension);

@@ -22,6 +22,7 @@ static bool distributes(const struct expr *term, unsigned lowest) {
 }
 
 /* Nests no deeper than the budget. Above bit 0 it is a gain only if no EXTRACT is left at the ends. */
+// NOLINTNEXTLINE(misc-no-recursion)
 static bool narrows_well(const struct expr *term, unsigned lowest, unsigned width, int *budget) {
     if (expr_is_constant(term) || term->width <= lowest || (lowest == 0 && term->width <= width)) return true;
     if (--*budget < 0) return false;

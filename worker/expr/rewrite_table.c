@@ -50,7 +50,7 @@ static void level_unreachable(struct lookup *lookup) {
     const struct expr *index = lookup->index;
     if (lookup->count - 1 > index->high) lookup->count = index->high + 1;
     uint64_t previous = entry_at(lookup, index->low);
-    bool has_gaps = index->low || index->zeros & bits_mask(bits_length(index->high));
+    bool has_gaps = index->low || (index->zeros & bits_mask(bits_length(index->high | 1)));
     for (size_t i = 0; has_gaps && i + 1 < lookup->count; i++) {
         if (i < index->low || i & index->zeros || ~i & index->ones) lookup->entries[i] = previous;
         previous = lookup->entries[i];

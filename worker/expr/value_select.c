@@ -16,6 +16,7 @@ struct lookup {
 };
 
 /* Chooses among the entries from `first` on by the low `bits` bits of the index; nests `bits` deep. */
+// NOLINTNEXTLINE(misc-no-recursion)
 static struct value subtree(const struct lookup *lookup, uint64_t first, unsigned bits) {
     if (!bits) return value_extract(lookup->pool, lookup->table[first], 0, lookup->width);
     const struct expr *index = lookup->index;

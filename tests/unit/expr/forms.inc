@@ -16,7 +16,7 @@
 {32, "h zext 300 slt", "1:1", "1"},
 {32, "a b sub 0 eq", "a b eq", "eq(concat"},
 {32, "h zext i zext sub 0 slt", "h i ult", "ult(v24, v25)"},
-{32, "a b ult a b ule not or", "a b ult b a ult or", "not(and("},
+{32, "a b ult a b ule not or", "a b ne", "not(eq("},
 {8, "a b slt a b eq or", "a b sle", "not(slt("},
 {32, "a 7 add a 9 add eq", "0:1", "0"},
 {64, "h zext 4 mul 4096 add 4136 ult", "h 10 ult", "ult(v24, 0xa)"},

@@ -114,7 +114,7 @@ static const struct twin *add(struct twins *twins, struct expr plain, const stru
     for (unsigned sample = 0; sample < TWIN_SAMPLES; sample++) {
         struct wide operands[3] = {0};
         for (unsigned i = 0; i < twin->plain.operand_count; i++)
-            operands[i] = twin_of(plain.operands[i])->values[sample];
+            operands[i] = twin_of(twin->plain.operands[i])->values[sample];
         twin->values[sample] = is(&plain, OP_VARIABLE) ? wide_of(twins->models[sample][plain.parameter])
                                                        : expr_apply_wide(&twin->plain, operands);
     }
