@@ -1,13 +1,14 @@
 #include "worker/explore/frontier.h"
 
-/* In the fair order a bucket gives its newest state, to get deep, but now and then its oldest, to starve none. */
-enum { OLDEST_EVERY = 4, HARD_TURNS = 4, MAX_CONTEXTS = 64 };
+enum { CROWD = 2, HARD_TURNS = 4, MAX_CONTEXTS = 64 };
 /* Without the fair order, hard states wait until nothing else is left, or a great deal else has been done. */
 enum { HARD_DELAY_BITS = 12 };
 
 struct bucket {
     uint64_t key;
     GQueue entries;
+    GSequence *by_expense; /* in the fair order: the same entries, cheapest first */
+
     uint64_t charge, turn_cost, turns;
     uint64_t last_push;
     GSequenceIter *waiting; /* NULL while it is empty */
@@ -23,12 +24,20 @@ struct frontier {
     uint64_t pushes;
 };
 
-static guint hash_key(gconstpointer key) { return (guint)(*(const uint64_t *)key * UINT64_C(0x9e3779b97f4a7c15) >> 32); }
+static guint hash_key(gconstpointer key) {
+    return (guint)(*(const uint64_t *)key * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+}
+
+static void bucket_free(gpointer data) {
+    struct bucket *bucket = data;
+    if (bucket->by_expense) g_sequence_free(bucket->by_expense);
+    g_free(bucket);
+}
 
 struct frontier *frontier_new(enum order order) {
     struct frontier *frontier = g_new0(struct frontier, 1);
     frontier->order = order;
-    frontier->buckets = g_hash_table_new_full(hash_key, g_int64_equal, NULL, g_free);
+    frontier->buckets = g_hash_table_new_full(hash_key, g_int64_equal, NULL, bucket_free);
     frontier->places = g_hash_table_new(NULL, NULL);
     frontier->waiting = g_sequence_new(NULL);
     return frontier;
@@ -59,6 +68,7 @@ static struct bucket *find_bucket(struct frontier *frontier, uint64_t key, bool 
     bucket = g_new0(struct bucket, 1);
     bucket->key = key;
     bucket->turn_cost = 1;
+    if (frontier->order == ORDER_FAIR) bucket->by_expense = g_sequence_new(NULL);
     g_hash_table_insert(frontier->buckets, &bucket->key, bucket);
     return bucket;
 }
@@ -66,12 +76,14 @@ static struct bucket *find_bucket(struct frontier *frontier, uint64_t key, bool 
 static struct bucket *hard_bucket(struct frontier *frontier, unsigned effort) {
     bool is_new = false;
     struct bucket *bucket = find_bucket(frontier, UINT64_MAX - effort, &is_new);
-    bucket->turn_cost = (uint64_t)HARD_TURNS << (2 * effort + (frontier->order == ORDER_FAIR ? 0 : HARD_DELAY_BITS));
+    bucket->turn_cost = (uint64_t)HARD_TURNS
+                        << (2 * effort + (frontier->order == ORDER_FAIR ? 0 : HARD_DELAY_BITS));
     if (is_new) bucket->charge = bucket->turn_cost;
     return bucket;
 }
 
-/* Each further context of a place starts further back, and there are only so many: recursion gains nothing. */
+/* Each further context of a place starts further back, and there are only so many: recursion gains nothing.
+ */
 static struct bucket *place_bucket(struct frontier *frontier, uint64_t address, struct placement placement) {
     uint64_t contexts = GPOINTER_TO_SIZE(g_hash_table_lookup(frontier->places, GSIZE_TO_POINTER(address)));
     uint64_t key = address ^ placement.context * UINT64_C(0xff51afd7ed558ccd);
@@ -84,16 +96,33 @@ static struct bucket *place_bucket(struct frontier *frontier, uint64_t address, 
     return bucket;
 }
 
+static gint compare_expenses(gconstpointer left, gconstpointer right, gpointer unused) {
+    (void)unused;
+    uint64_t a = ((const struct entry *)left)->state->expense,
+             b = ((const struct entry *)right)->state->expense;
+    return (a > b) - (a < b);
+}
+
+static struct entry *cheapest(const struct bucket *bucket) {
+    return g_sequence_get(g_sequence_get_begin_iter(bucket->by_expense));
+}
+
 void frontier_push(struct frontier *frontier, struct entry *entry, struct placement placement) {
     bool is_new = false;
-    struct bucket *bucket = placement.is_hard               ? hard_bucket(frontier, entry->state->effort)
-                            : frontier->order == ORDER_FAIR ? place_bucket(frontier, entry->state->address, placement)
-                                                            : find_bucket(frontier, 0, &is_new);
+    struct bucket *bucket = placement.is_hard ? hard_bucket(frontier, entry->state->effort)
+                            : frontier->order == ORDER_FAIR
+                                ? place_bucket(frontier, entry->state->address, placement)
+                                : find_bucket(frontier, 0, &is_new);
     entry->bucket = bucket;
     entry->in_age = entry->in_bucket = (GList){.data = entry};
     g_queue_push_tail_link(&frontier->by_age, &entry->in_age);
-    if (placement.has_run && frontier->order == ORDER_DEPTH_FIRST) g_queue_push_head_link(&bucket->entries, &entry->in_bucket);
-    else g_queue_push_tail_link(&bucket->entries, &entry->in_bucket);
+    if (placement.has_run && frontier->order == ORDER_DEPTH_FIRST)
+        g_queue_push_head_link(&bucket->entries, &entry->in_bucket);
+    else
+        g_queue_push_tail_link(&bucket->entries, &entry->in_bucket);
+    if (bucket->by_expense)
+        entry->in_expense = g_sequence_insert_sorted(bucket->by_expense, entry, compare_expenses, NULL);
+
     if (bucket->waiting) return;
     bucket->last_push = ++frontier->pushes;
     bucket->waiting = g_sequence_insert_sorted(frontier->waiting, bucket, compare_buckets, NULL);
@@ -103,6 +132,7 @@ void frontier_remove(struct frontier *frontier, struct entry *entry) {
     struct bucket *bucket = entry->bucket;
     g_queue_unlink(&frontier->by_age, &entry->in_age);
     g_queue_unlink(&bucket->entries, &entry->in_bucket);
+    if (bucket->by_expense) g_sequence_remove(entry->in_expense);
     if (g_queue_is_empty(&bucket->entries)) g_sequence_remove(g_steal_pointer(&bucket->waiting));
 }
 
@@ -115,11 +145,12 @@ void frontier_charge(struct frontier *frontier, uint64_t turns) {
 
 struct entry *frontier_pop(struct frontier *frontier) {
     if (frontier_size(frontier) == 0) return NULL;
-    struct bucket *bucket = frontier->last_popped = g_sequence_get(g_sequence_get_begin_iter(frontier->waiting));
+    struct bucket *bucket = frontier->last_popped =
+        g_sequence_get(g_sequence_get_begin_iter(frontier->waiting));
     bucket->turns++;
-    bool takes_oldest =
-        frontier->order == ORDER_BREADTH_FIRST || (frontier->order == ORDER_FAIR && bucket->turns % OLDEST_EVERY == 0);
-    struct entry *entry = (takes_oldest ? bucket->entries.head : bucket->entries.tail)->data;
+    struct entry *entry =
+        (frontier->order == ORDER_BREADTH_FIRST ? bucket->entries.head : bucket->entries.tail)->data;
+    if (bucket->by_expense && bucket->turns % 2) entry = cheapest(bucket);
     frontier_remove(frontier, entry);
     frontier_charge(frontier, bucket->turn_cost);
     return entry;
@@ -127,4 +158,9 @@ struct entry *frontier_pop(struct frontier *frontier) {
 
 uint32_t frontier_rank(const struct frontier *frontier, const struct entry *entry) {
     return g_bit_storage(frontier->order == ORDER_FAIR ? entry->bucket->charge : entry->bucket->turn_cost);
+}
+
+bool frontier_is_crowded(const struct frontier *frontier, const struct entry *entry) {
+    const struct bucket *next = g_sequence_get(g_sequence_get_begin_iter(frontier->waiting));
+    return entry->bucket != next && entry->bucket->entries.length > CROWD;
 }

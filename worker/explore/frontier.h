@@ -1,9 +1,10 @@
 /* The states that wait for their turn, and the order in which they get it.
  *
  * States wait in buckets. Each bucket is charged for the work that its states are given, and the one charged
- * least goes next. The fair order has a bucket for each place in the program, so code that has never run comes
- * first, and neither an endless loop nor a wide fan-out gets more than its share. The other orders have one
- * bucket. In every order, states that the solver has failed to settle have buckets of their own. */
+ * least goes next. The fair order has a bucket for each place in the program, so code that has never run
+ * comes first, and neither an endless loop nor a wide fan-out gets more than its share. Its buckets give in
+ * turn their newest state, to get deep, and their least expensive one, to starve none. The other orders have
+ * one bucket. In every order, states that the solver has failed to settle have buckets of their own. */
 #pragma once
 
 #include "worker/state/state.h"
@@ -12,13 +13,14 @@ enum order { ORDER_FAIR, ORDER_DEPTH_FIRST, ORDER_BREADTH_FIRST };
 
 struct entry {
     struct state *state;
-    uint64_t ticket; /* 0 until it is reported */
+    uint64_t ticket;      /* 0 until it is reported */
     bool predates_report; /* it was here at the last report, as were all older entries */
-GArray *parts;   /* struct blob_id: blobs that the store keeps for its record; or NULL */
+    GArray *parts;        /* struct blob_id: blobs that the store keeps for its record; or NULL */
 
     /* The frontier's. */
     struct bucket *bucket;
     GList in_bucket, in_age;
+    GSequenceIter *in_expense;
 };
 
 struct frontier;
@@ -42,6 +44,8 @@ struct entry *frontier_pop(struct frontier *frontier);
 void frontier_remove(struct frontier *frontier, struct entry *entry);
 /* Charges the bucket of the last entry popped for more work, in units of one ordinary turn. */
 void frontier_charge(struct frontier *frontier, uint64_t turns);
+/* Whether so many already wait with the entry that others should run before more are added. */
+bool frontier_is_crowded(const struct frontier *frontier, const struct entry *entry);
 /* Low for an entry whose turn would come soon. */
 uint32_t frontier_rank(const struct frontier *frontier, const struct entry *entry);
 /* The link of the entry pushed last. `prev` leads to older ones, and `data` is the entry. */

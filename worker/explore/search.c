@@ -6,7 +6,11 @@
 enum {
     STEP_BLOCKS = 1 << 13, /* between looks at the clock */
     TURN_BLOCKS = 1 << 18,
-    FAIR_TURN_FORKS = 32,
+    /* Expense is counted in units of about one ordinary turn. Going against the model costs more than
+     * following it, so that paths with few such choices come first. */
+    UNIT_NANOSECONDS = 100000,
+    SIBLING_UNITS = 8,
+    TURN_UNITS = 32,
     MAX_EFFORT = 16,
     REPORT_BYTES = 2 << 20,
     POOL_SLACK = 24 << 20,
@@ -35,8 +39,10 @@ void search_drop(struct search *search, struct entry *entry) {
 
 size_t search_bytes(const struct search *search) {
     const struct driver *driver = search->engine->driver;
-    size_t each = sizeof(struct entry) + sizeof(struct state) + driver->machine.arch->register_count * sizeof(struct value) + PATH_BYTES;
-    return driver->memory.bytes + expr_pool_bytes(driver->machine.pool) + frontier_size(search->frontier) * each;
+    size_t each = sizeof(struct entry) + sizeof(struct state) +
+                  driver->machine.arch->register_count * sizeof(struct value) + PATH_BYTES;
+    return driver->memory.bytes + expr_pool_bytes(driver->machine.pool) +
+           frontier_size(search->frontier) * each;
 }
 
 void search_collect(struct search *search) {
@@ -57,37 +63,48 @@ static bool needs_collecting(const struct search *search) {
 
 static bool is_stopped(void *context) {
     const struct search *search = context;
-    return search->budget && search->budget->stop && atomic_load_explicit(search->budget->stop, memory_order_relaxed);
+    return search->budget && search->budget->stop &&
+           atomic_load_explicit(search->budget->stop, memory_order_relaxed);
 }
 
 /* A state that alone is too large cannot be helped by giving others up. */
 static bool must_pause(struct search *search) {
     size_t memory = search->budget->memory;
-    return is_stopped(search) || g_get_monotonic_time() >= search->deadline || report_size(search->report) > REPORT_BYTES ||
+    return is_stopped(search) || g_get_monotonic_time() >= search->deadline ||
+           report_size(search->report) > REPORT_BYTES ||
            (memory && frontier_size(search->frontier) > 1 && search_bytes(search) > memory);
 }
 
 /* Needs a running state, in whose memory the address is named. */
 static void charge_solver_time(struct search *search, uint64_t address) {
-    uint64_t total = solver_nanoseconds(search->engine->driver->solver);
-    if (total != search->solver_nanoseconds) report_cost(search->report, address, 0, total - search->solver_nanoseconds);
-    search->solver_nanoseconds = total;
+    struct driver *driver = search->engine->driver;
+    uint64_t spent = solver_nanoseconds(driver->solver) - search->solver_nanoseconds;
+    if (!spent) return;
+    search->solver_nanoseconds += spent;
+    report_cost(search->report, address, 0, spent);
+    driver->state->expense += spent / UNIT_NANOSECONDS;
+    frontier_charge(search->frontier, spent / UNIT_NANOSECONDS);
 }
 
-/* Returns whether one of them is about to run new code. */
+/* Returns whether the fair order would rather run something else now: new code, or a place with less of a
+ * crowd. */
 static bool adopt_siblings(struct search *search, uint64_t context) {
     struct driver *driver = search->engine->driver;
+    const struct block_cache *blocks = search->engine->blocks;
     charge_solver_time(search, driver->last_query);
-    bool any_novel = false;
+    bool yields = false;
     for (unsigned i = 0; i < driver->siblings->len; i++) {
         struct state *sibling = driver->siblings->pdata[i];
         report_cost(search->report, sibling->forked_at, 1, 0);
-        search_add(search, sibling, (struct placement){.context = context});
-        any_novel |= search->plan.order == ORDER_FAIR && sibling->address != sibling->forked_at &&
-                     !block_cache_covers(search->engine->blocks, sibling->address);
+        sibling->expense = ++driver->state->expense + SIBLING_UNITS;
+        const struct entry *entry = search_add(search, sibling, (struct placement){.context = context});
+        if (search->plan.order != ORDER_FAIR) continue;
+        yields |= frontier_is_crowded(search->frontier, entry) ||
+                  (sibling->address != sibling->forked_at && !block_cache_covers(blocks, sibling->address) &&
+                   block_cache_covers(blocks, driver->machine.address));
     }
     g_ptr_array_set_size(driver->siblings, 0);
-    return any_novel;
+    return yields;
 }
 
 static void file(struct search *search, Pb__Category category, const char *reason) {
@@ -118,16 +135,21 @@ static void file_find(struct search *search) {
 /* Files the running state if it has finished. */
 static bool finish(struct search *search) {
     static const Pb__Category categories[] = {
-        [PHASE_EXITED] = PB__CATEGORY__CATEGORY_DEADENDED, [PHASE_KILLED] = PB__CATEGORY__CATEGORY_CRASHED,
-        [PHASE_FAILED] = PB__CATEGORY__CATEGORY_ERRORED,   [PHASE_UNCONSTRAINED] = PB__CATEGORY__CATEGORY_UNCONSTRAINED,
+        [PHASE_EXITED] = PB__CATEGORY__CATEGORY_DEADENDED,
+        [PHASE_KILLED] = PB__CATEGORY__CATEGORY_CRASHED,
+        [PHASE_FAILED] = PB__CATEGORY__CATEGORY_ERRORED,
+        [PHASE_UNCONSTRAINED] = PB__CATEGORY__CATEGORY_UNCONSTRAINED,
         [PHASE_EXCLUDED] = PB__CATEGORY__CATEGORY_AVOIDED,
     };
     struct driver *driver = search->engine->driver;
     enum match match = targets_check(search->plan.targets, search->engine);
     if (driver->siblings->len) adopt_siblings(search, 0);
-    if (match == MATCH_FIND) file_find(search);
-    else if (match == MATCH_AVOID) file(search, PB__CATEGORY__CATEGORY_AVOIDED, NULL);
-    else if (state_has_ended(driver->state)) file(search, categories[driver->state->phase], NULL);
+    if (match == MATCH_FIND)
+        file_find(search);
+    else if (match == MATCH_AVOID)
+        file(search, PB__CATEGORY__CATEGORY_AVOIDED, NULL);
+    else if (state_has_ended(driver->state))
+        file(search, categories[driver->state->phase], NULL);
     else if (driver->state->block_count >= search->plan.max_length)
         file(search, PB__CATEGORY__CATEGORY_CUT, "the path is longer than the length limiter allows");
     return !driver->state;
@@ -141,7 +163,8 @@ static struct state *settle(struct search *search, struct state *state) {
     driver_enter(driver, state);
     charge_solver_time(search, state->forked_at);
     g_autofree char *reason = answer == SOLVER_UNKNOWN && effort == MAX_EFFORT && !is_stopped(search)
-                                  ? g_strconcat("the solver cannot decide a condition at ", engine_place(search->engine, state->forked_at), NULL)
+                                  ? g_strconcat("the solver cannot decide a condition at ",
+                                                engine_place(search->engine, state->forked_at), NULL)
                                   : NULL;
     state = driver_leave(driver);
     if (answer == SOLVER_SAT) return state;
@@ -156,17 +179,18 @@ static struct state *settle(struct search *search, struct state *state) {
 }
 
 /* Returns whether another state should have a turn now. */
-static bool advance(struct search *search, uint64_t last_block, uint64_t first_fork) {
+static bool advance(struct search *search, uint64_t last_block, uint64_t first_expense) {
     struct driver *driver = search->engine->driver;
     uint64_t blocks = MIN(last_block, search->plan.max_length) - driver->state->block_count;
     const struct layer *layer = engine_step(search->engine, MIN(blocks, (uint64_t)STEP_BLOCKS));
-    if (layer == &vex_layer && search->plan.merges && !search->budget->blocks) search->merges += diamonds_merge(search->diamonds);
+    if (layer == &vex_layer && search->plan.merges && !search->budget->blocks)
+        search->merges += diamonds_merge(search->diamonds);
     bool has_forked = driver->siblings->len;
     /* A summary forks at its own address, so where it has returned to tells its callers apart. */
-    bool sibling_is_novel = adopt_siblings(search, layer == &hook_layer ? driver->machine.address : 0);
+    bool yields = adopt_siblings(search, layer == &hook_layer ? driver->machine.address : 0);
     if (!has_forked || search->budget->blocks || search->plan.order == ORDER_DEPTH_FIRST) return false;
-    return search->plan.order == ORDER_BREADTH_FIRST || driver->forks - first_fork >= FAIR_TURN_FORKS ||
-           (sibling_is_novel && block_cache_covers(search->engine->blocks, driver->machine.address));
+    return yields || search->plan.order == ORDER_BREADTH_FIRST ||
+           driver->state->expense - first_expense >= TURN_UNITS;
 }
 
 static void give_turn(struct search *search, struct entry *entry) {
@@ -177,7 +201,7 @@ static void give_turn(struct search *search, struct entry *entry) {
     if (path_is_pending(state->path)) state = settle(search, state);
     if (!state) return;
 
-    uint64_t first_block = state->block_count, first_fork = driver->forks;
+    uint64_t first_block = state->block_count, first_expense = state->expense;
     uint64_t last_block = first_block + (search->budget->blocks ? search->budget->blocks : TURN_BLOCKS);
     driver_enter(driver, state);
     bool yields = false;
@@ -187,9 +211,10 @@ static void give_turn(struct search *search, struct entry *entry) {
             search_add(search, driver_leave(driver), (struct placement){.has_run = reached >= last_block});
             break;
         }
-        yields = advance(search, last_block, first_fork);
+        yields = advance(search, last_block, first_expense);
         reached = driver->state->block_count;
-        yields |= reached >= last_block || (!search->budget->blocks && (needs_collecting(search) || must_pause(search)));
+        yields |= reached >= last_block ||
+                  (!search->budget->blocks && (needs_collecting(search) || must_pause(search)));
     }
     frontier_charge(search->frontier, (reached - first_block) / STEP_BLOCKS);
 }
@@ -197,7 +222,8 @@ static void give_turn(struct search *search, struct entry *entry) {
 /* Each state that is held now runs for the budget's blocks, and its successors wait. */
 static void step_each(struct search *search) {
     g_autoptr(GPtrArray) round = g_ptr_array_new();
-    for (const GList *link = frontier_newest(search->frontier); link; link = link->prev) g_ptr_array_add(round, link->data);
+    for (const GList *link = frontier_newest(search->frontier); link; link = link->prev)
+        g_ptr_array_add(round, link->data);
     for (unsigned left = round->len; left > 0 && !is_stopped(search); left--) {
         frontier_remove(search->frontier, round->pdata[left - 1]);
         give_turn(search, round->pdata[left - 1]);

@@ -127,6 +127,7 @@ ProtobufCBinaryData state_encode(struct state_codec *codec, const struct state *
     message.steered_block = state->steered_block;
     message.forked_at = state->forked_at;
     message.effort = state->effort;
+    message.expense = state->expense;
     message.has_entered = state->has_entered;
     message.jump_targets = state->jump_targets;
     message.variable_count = state->variable_count;
@@ -188,6 +189,7 @@ static bool decode_history(struct state *state, const Pb__State *message, GError
     state->steered_block = message->steered_block;
     state->forked_at = message->forked_at;
     state->effort = message->effort;
+    state->expense = message->expense;
     state->has_entered = message->has_entered;
     state->jump_targets = message->jump_targets;
     return true;

@@ -56,6 +56,7 @@ struct state {
     uint64_t forked_at;     /* the step that made this state a sibling */
     bool has_entered;       /* the user's start or call has been made */
     unsigned jump_targets;  /* already split off this symbolic jump */
+    uint64_t expense;       /* what the search has spent on this path, in its own units */
     unsigned effort;        /* already spent in vain on a pending path */
 
     unsigned register_count;
