@@ -82,23 +82,14 @@ bool explorer_run(struct explorer *explorer, const struct budget *budget) {
     return is_due;
 }
 
-static gint compare_depths(gconstpointer left, gconstpointer right) {
-    uint32_t a = lineage_depth((*(struct entry *const *)left)->state->lineage);
-    uint32_t b = lineage_depth((*(struct entry *const *)right)->state->lineage);
-    return (a > b) - (a < b);
-}
-
 static void give_up(struct search *search, size_t count) {
-    g_autoptr(GPtrArray) entries = g_ptr_array_new();
-    for (const GList *link = frontier_newest(search->frontier); link; link = link->prev)
-        g_ptr_array_add(entries, link->data);
-    g_ptr_array_sort(entries, compare_depths);
+    g_autoptr(GPtrArray) entries = frontier_giving_order(search->frontier);
     for (size_t i = 0; i < count; i++) {
         struct entry *entry = entries->pdata[i];
         if (entry->ticket)
             report_return(search->report, entry);
         else
-            report_active(search->report, entry, frontier_rank(search->frontier, entry));
+            report_active(search->report, entry, g_bit_storage(entry->rank));
         search_drop(search, entry);
     }
 }
@@ -121,7 +112,7 @@ const Pb__SimSuccessors *explorer_report(struct explorer *explorer, size_t keep)
         entry->predates_report = true;
         if (entry->ticket) continue;
         entry->ticket = ++explorer->last_ticket;
-        report_active(search->report, entry, frontier_rank(search->frontier, entry));
+        report_active(search->report, entry, g_bit_storage(frontier_rank(search->frontier, entry)));
     }
 
     const struct driver *driver = search->engine->driver;

@@ -43,7 +43,7 @@ struct budget {
 bool explorer_run(struct explorer *explorer, const struct budget *budget);
 
 /* Everything since the last report, borrowed until the next call of any function here. At most `keep` active
- * states stay held, fewer if memory is short; the shallowest are given up first. */
+ * states stay held, fewer if memory is short. */
 const Pb__SimSuccessors *explorer_report(struct explorer *explorer, size_t keep);
 
 /* Owned text for people on a stored state: registers, disassembly, backtrace, constraints, input, output. */

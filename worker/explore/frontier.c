@@ -1,6 +1,6 @@
 #include "worker/explore/frontier.h"
 
-enum { CROWD = 2, HARD_TURNS = 4, MAX_CONTEXTS = 64 };
+enum { CROWD = 2, AHEAD_UNITS = 16, HARD_TURNS = 4, MAX_CONTEXTS = 64 };
 /* Without the fair order, hard states wait until nothing else is left, or a great deal else has been done. */
 enum { HARD_DELAY_BITS = 12 };
 
@@ -157,7 +157,30 @@ struct entry *frontier_pop(struct frontier *frontier) {
 }
 
 uint32_t frontier_rank(const struct frontier *frontier, const struct entry *entry) {
-    return g_bit_storage(frontier->order == ORDER_FAIR ? entry->bucket->charge : entry->bucket->turn_cost);
+    const struct bucket *bucket = entry->bucket;
+    if (frontier->order != ORDER_FAIR) return (uint32_t)MIN(bucket->turn_cost, UINT32_MAX);
+    /* About the charge that its bucket will have when its turn comes. */
+    uint64_t ahead = entry->in_bucket.next ? (uint64_t)g_sequence_iter_get_position(entry->in_expense) : 0;
+    return (uint32_t)MIN(bucket->charge + ahead * AHEAD_UNITS * bucket->turn_cost, UINT32_MAX);
+}
+
+static gint compare_for_giving(gconstpointer left, gconstpointer right, gpointer frontier) {
+    const struct entry *a = *(struct entry *const *)left, *b = *(struct entry *const *)right;
+    if (((const struct frontier *)frontier)->order == ORDER_FAIR)
+        return (a->rank < b->rank) - (a->rank > b->rank);
+    uint32_t a_depth = lineage_depth(a->state->lineage), b_depth = lineage_depth(b->state->lineage);
+    return (a_depth > b_depth) - (a_depth < b_depth);
+}
+
+GPtrArray *frontier_giving_order(struct frontier *frontier) {
+    GPtrArray *entries = g_ptr_array_new();
+    for (const GList *link = frontier->by_age.head; link; link = link->next) {
+        struct entry *entry = link->data;
+        entry->rank = frontier_rank(frontier, entry);
+        g_ptr_array_add(entries, entry);
+    }
+    g_ptr_array_sort_with_data(entries, compare_for_giving, frontier);
+    return entries;
 }
 
 bool frontier_is_crowded(const struct frontier *frontier, const struct entry *entry) {

@@ -21,6 +21,7 @@ struct entry {
     struct bucket *bucket;
     GList in_bucket, in_age;
     GSequenceIter *in_expense;
+    uint32_t rank;
 };
 
 struct frontier;
@@ -48,5 +49,8 @@ void frontier_charge(struct frontier *frontier, uint64_t turns);
 bool frontier_is_crowded(const struct frontier *frontier, const struct entry *entry);
 /* Low for an entry whose turn would come soon. */
 uint32_t frontier_rank(const struct frontier *frontier, const struct entry *entry);
+/* All the entries, with their `rank` set, in the order in which to give them up: the shallowest first, which
+ * have the most work below them; but in the fair order those that would wait longest. The array is owned. */
+GPtrArray *frontier_giving_order(struct frontier *frontier);
 /* The link of the entry pushed last. `prev` leads to older ones, and `data` is the entry. */
 const GList *frontier_newest(const struct frontier *frontier);
