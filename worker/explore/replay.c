@@ -31,7 +31,9 @@ static enum replay_result run_to_find(const struct replay *replay) {
 static enum replay_result run(const struct replay *replay, bool with_leftovers) {
     struct driver *driver = replay->engine->driver;
     const struct checkpoint *checkpoint = replay->found->checkpoint;
-    bool from_start = !checkpoint || (with_leftovers && checkpoint->state->block_count < SHORT_PREFIX);
+    if (!checkpoint && replay->found->is_edited) return REPLAY_WORKS; /* no symbol was used since the change */
+    bool from_start = !checkpoint || (with_leftovers && !replay->found->is_edited &&
+                                      checkpoint->state->block_count < SHORT_PREFIX);
     struct state *state =
         from_start ? state_new(driver->machine.arch, &driver->memory, driver->solver) : state_copy(checkpoint->state);
     state->memory.has_leftovers = with_leftovers;

@@ -294,8 +294,21 @@ bool path_split(struct path *path, const struct expr *condition, unsigned effort
     return value;
 }
 
+void path_require(struct path *path, const struct expr *condition) {
+    if (!path->pending) condition = path_simplify(path, condition);
+    if (expr_is_constant(condition) && condition->parameter) return;
+    path->condition_count++;
+    if (path->pending)
+        path->pending = expr_binary(path->solver->pool, OP_AND, path->pending, condition);
+    else if (path_evaluate(path, condition))
+        path_take_branch(path, condition, true);
+    else
+        path->pending = condition;
+}
+
 enum solver_answer path_settle(struct path *path, unsigned effort) {
     if (!path->pending) return SOLVER_SAT;
+    if (expr_is_constant(path->pending) && !path->pending->parameter) return SOLVER_UNSAT;
     enum solver_answer answer = path_query(path, atom_equal(path->pending, 1), effort);
     if (answer != SOLVER_SAT) return answer;
     path_adopt_model(path);

@@ -36,8 +36,10 @@ uint64_t path_evaluate(struct path *path, const struct expr *term);
 /* Returns the model's value of `condition`, and makes `path` assume it. `*other` is the owned path that
  * assumes the opposite, pending if `effort` did not decide it, or NULL if there is none. */
 bool path_split(struct path *path, const struct expr *condition, unsigned effort, struct path **other);
+/* Narrows any path by a condition. It is then pending, unless its model satisfies the condition. */
+void path_require(struct path *path, const struct expr *condition);
 bool path_is_pending(const struct path *path);
-/* SAT leaves the path with a model; after UNSAT it can only be freed; after UNKNOWN it is still pending. */
+/* SAT leaves the path with a model; after UNSAT or UNKNOWN it is still pending. */
 enum solver_answer path_settle(struct path *path, unsigned effort);
 
 /* Whether some input of the path satisfies `condition`. Assumes nothing. */

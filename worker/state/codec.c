@@ -99,6 +99,16 @@ static void encode_notes(Pb__State *message, const struct state *state, struct a
     }
 }
 
+static void encode_slots(Pb__State *message, const struct state *state, struct arena *arena) {
+    size_t left = message->n_slots = slot_count(state->slots);
+    message->slots = ARENA_NEW(arena, Pb__Slot *, left);
+    for (const struct slot *slot = state->slots; slot; slot = slot->next) {
+        Pb__Slot *stored = message->slots[--left] = arena_message(arena, &pb__slot__descriptor);
+        stored->name = (char *)slot->name;
+        stored->data = (ProtobufCBinaryData){slot->size, (uint8_t *)slot->data};
+    }
+}
+
 ProtobufCBinaryData state_encode(struct state_codec *codec, const struct state *state, GArray *citations,
                                  struct arena *arena) {
     Pb__State message = PB__STATE__INIT;
@@ -131,7 +141,13 @@ ProtobufCBinaryData state_encode(struct state_codec *codec, const struct state *
     message.has_entered = state->has_entered;
     message.jump_targets = state->jump_targets;
     message.variable_count = state->variable_count;
+    message.is_edited = state->is_edited;
+    message.hooked_block = state->hooked_block;
+    message.address_space = state->address_space;
+    message.n_address_fields = state->address_space ? G_N_ELEMENTS(state->address_fields) : 0;
+    message.address_fields = (uint64_t *)state->address_fields;
     encode_notes(&message, state, arena);
+    encode_slots(&message, state, arena);
     return arena_pack(arena, &message.base);
 }
 
@@ -192,6 +208,21 @@ static bool decode_history(struct state *state, const Pb__State *message, GError
     state->expense = message->expense;
     state->has_entered = message->has_entered;
     state->jump_targets = message->jump_targets;
+    state->is_edited = message->is_edited;
+    state->hooked_block = message->hooked_block;
+    state->address_space = message->address_space;
+    for (size_t i = 0; i < MIN(message->n_address_fields, G_N_ELEMENTS(state->address_fields)); i++)
+        state->address_fields[i] = message->address_fields[i];
+    return true;
+}
+
+static bool decode_slots(struct state *state, const Pb__State *message, GError **error) {
+    if (message->n_slots > SLOT_MAX_COUNT) return damaged(error, "too many slots");
+    for (size_t i = 0; i < message->n_slots; i++) {
+        const Pb__Slot *slot = message->slots[i];
+        if (slot_find(state->slots, slot->name)) return damaged(error, "a slot twice");
+        state->slots = slot_set(state->slots, slot->name, slot->data.len ? slot->data.data : (void *)"", slot->data.len);
+    }
     return true;
 }
 
@@ -210,6 +241,7 @@ static bool decode_fields(struct state_codec *codec, struct state *state, const 
     state->path = path_read(codec->driver->solver, message->path, &nodes, error);
     return state->path && decode_registers(state, message->registers, machine->arch, &nodes, error) &&
            decode_channels(state, message, error) && decode_history(state, message, error) &&
+           decode_slots(state, message, error) &&
            memory_decode(&state->memory, message->memory, &nodes, codec->blobs, citations, error);
 }
 

@@ -36,6 +36,30 @@ struct state *driver_leave(struct driver *driver) {
     return state;
 }
 
+struct state *driver_pause(struct driver *driver, struct driver_pause *pause) {
+    pause->step_start = g_steal_pointer(&driver->step_start);
+    pause->step_constructions = driver->step_constructions;
+    pause->block_limit = driver->block_limit;
+    pause->siblings = driver->siblings;
+    driver->siblings = g_ptr_array_new();
+    pause->scratch = driver->machine.scratch;
+    driver->machine.scratch = (struct arena){0};
+    memcpy(pause->unwind, driver->unwind, sizeof driver->unwind);
+    return driver_leave(driver);
+}
+
+void driver_resume(struct driver *driver, struct driver_pause *pause, struct state *state) {
+    driver_enter(driver, state);
+    driver->step_start = pause->step_start;
+    driver->step_constructions = pause->step_constructions;
+    driver->block_limit = pause->block_limit;
+    g_ptr_array_extend_and_steal(pause->siblings, driver->siblings);
+    driver->siblings = pause->siblings;
+    arena_release(&driver->machine.scratch);
+    driver->machine.scratch = pause->scratch;
+    memcpy(driver->unwind, pause->unwind, sizeof driver->unwind);
+}
+
 static struct state *capture(struct driver *driver) {
     struct state *copy = state_capture(driver->state, driver->frame);
     copy->address = driver->machine.address;

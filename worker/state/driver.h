@@ -48,6 +48,18 @@ void driver_enter(struct driver *driver, struct state *state);
 /* Returns the running state, owned. */
 struct state *driver_leave(struct driver *driver);
 
+/* Sets a step aside, so that the driver can serve other states meanwhile. Temporaries are not kept. */
+struct driver_pause {
+    struct state *step_start;
+    uint64_t step_constructions, block_limit;
+    GPtrArray *siblings;
+    struct arena scratch;
+    jmp_buf unwind;
+};
+/* As driver_leave and driver_enter. */
+struct state *driver_pause(struct driver *driver, struct driver_pause *pause);
+void driver_resume(struct driver *driver, struct driver_pause *pause, struct state *state);
+
 /* Brackets a step that is not an instruction. After a step has unwound, it is already ended. */
 void driver_begin_step(struct driver *driver);
 void driver_end_step(struct driver *driver);

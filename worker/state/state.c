@@ -22,6 +22,7 @@ struct state *state_capture(const struct state *state, const struct value *regis
     lineage_share(copy->lineage);
     note_share(copy->assumptions);
     note_share(copy->symbols);
+    slot_share(copy->slots);
     return copy;
 }
 
@@ -40,6 +41,7 @@ void state_free(struct state *state) {
     lineage_release(state->lineage);
     note_release(state->assumptions);
     note_release(state->symbols);
+    slot_release(state->slots);
     g_free(state);
 }
 
@@ -53,6 +55,11 @@ void state_fail(struct state *state, const char *reason) {
 void state_assume(struct state *state, const char *assumption) {
     if (!note_find(state->assumptions, assumption))
         state->assumptions = note_extend(state->assumptions, assumption, 0, 0);
+}
+
+void state_edit(struct state *state) {
+    state->is_edited = true;
+    checkpoint_release(g_steal_pointer(&state->checkpoint));
 }
 
 void state_mark(const struct state *state, struct expr_pool *pool) {

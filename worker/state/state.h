@@ -6,6 +6,7 @@
 #include "worker/state/history.h"
 #include "worker/state/memory.h"
 #include "worker/state/output.h"
+#include "worker/state/slot.h"
 
 /* What a state does next. The numbers are stored. */
 enum phase {
@@ -38,7 +39,8 @@ struct checkpoint {
 
 struct state {
     enum phase phase;
-    uint64_t address;
+    uint32_t address_space; /* not 0 if the address is no place in memory, but one that a user's layer knows */
+    uint64_t address, address_fields[2];
     struct value operand;
     char *reason; /* a GRefString, or NULL */
 
@@ -49,12 +51,15 @@ struct state {
 
     struct lineage *lineage;
     struct note *assumptions, *symbols;
+    struct slot *slots;
     uint32_t
         variable_count; /* the path has more if it comes from a step that declared some and then forked */
     uint64_t block_count;
     uint64_t steered_block; /* block_count + 1 once the steering at this address has been applied */
+    uint64_t hooked_block;  /* likewise once a hook that leaves the instruction to run has run */
     uint64_t forked_at;     /* the step that made this state a sibling */
     bool has_entered;       /* the user's start or call has been made */
+    bool is_edited;         /* the job alone cannot rebuild it; see state_edit */
     unsigned jump_targets;  /* already split off this symbolic jump */
     uint64_t expense;       /* what the search has spent on this path, in its own units */
     unsigned effort;        /* already spent in vain on a pending path */
@@ -73,6 +78,8 @@ static inline bool state_has_ended(const struct state *state) { return state->ph
 /* Ends it as PHASE_FAILED. */
 void state_fail(struct state *state, const char *reason);
 void state_assume(struct state *state, const char *assumption);
+/* After a change from outside the engine: the next checkpoint is a new one, and no replay starts before it. */
+void state_edit(struct state *state);
 
 void state_mark(const struct state *state, struct expr_pool *pool);
 /* Replaces every symbolic value by what it is under the model of `path`. */
