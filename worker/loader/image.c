@@ -272,8 +272,8 @@ static unsigned permissions_of(const GElf_Phdr *segment, unsigned implied) {
 }
 
 void image_map(const struct image *image, const struct blob *blob, struct machine *machine, uint64_t shift,
-               unsigned implied) {
-    uint8_t traits = image_is_movable(image) ? REGION_RANDOMISED : 0;
+               unsigned implied, uint8_t traits) {
+    if (image_is_movable(image)) traits |= REGION_RANDOMISED;
     for (size_t i = 0; i < image->segment_count; i++) {
         const GElf_Phdr *segment = &image->segments[i];
         uint64_t start = segment->p_vaddr + shift;

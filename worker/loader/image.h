@@ -46,6 +46,6 @@ Elf_Data *image_table(const struct image *image, uint64_t address, uint64_t size
 const char *image_string(const struct image *image, uint64_t offset);
 
 /* Maps the file, which is `blob`, with `shift` added to its addresses. `implied` is added to the permissions
- * of what can be read. */
+ * of what can be read, and `traits` to the traits of every region. */
 void image_map(const struct image *image, const struct blob *blob, struct machine *machine, uint64_t shift,
-               unsigned implied);
+               unsigned implied, uint8_t traits);

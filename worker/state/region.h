@@ -11,6 +11,7 @@ enum { PERMIT_READ = 1, PERMIT_WRITE = 2, PERMIT_EXECUTE = 4 };
 enum {
     REGION_RANDOMISED = 1, /* a real run has it at another address each time */
     REGION_RECYCLED = 2,   /* a real run may find leftovers, not zeros, in what it has not written */
+    REGION_LOADER = 4,     /* part of the dynamic loader */
 };
 
 struct region {

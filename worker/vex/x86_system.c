@@ -1,5 +1,6 @@
 /* Instructions that enter the kernel, ask about the processor, or move the flags through the stack. */
 #include "worker/arch/amd64.h"
+#include "worker/state/access.h"
 #include "worker/vex/algebra.h"
 #include "worker/vex/x86_lift.h"
 
@@ -163,10 +164,19 @@ void x86_cpuid(struct lifter *lifter, const struct x86_instruction *instruction)
         x86_put(lifter, number, 32, lifter_pure(lifter, identify, number, 32, &leaf, 1));
 }
 
+/* glibc's loader times itself in every run, for statistics that nothing depends on. */
+static struct value assume_clock(struct machine *machine, const struct value *arguments, uint64_t unused) {
+    (void)arguments, (void)unused;
+    if (!(access_region_at(machine, machine->address)->traits & REGION_LOADER))
+        machine_assume(machine, "the time-stamp counter moves only when it is read");
+    return value_of(0);
+}
+
 /* The counter moves only when it is read, so that it is the same on every worker and a wait for it ends. */
 void x86_read_clock(struct lifter *lifter, const struct x86_instruction *instruction) {
     enum { TICKS_PER_READ = 32 };
     struct builder *builder = lifter->builder;
+    lifter_effect(lifter, assume_clock, 0, 1, NULL, 0);
     struct word ticks =
         lifter_apply(lifter, OP_ADD, 64, builder_get(builder, X86_FAMILY_TSC), TICKS_PER_READ);
     builder_put(builder, X86_FAMILY_TSC, ticks);
