@@ -2,7 +2,6 @@
 
 #include <assert.h>
 #include <setjmp.h>
-#include <stdnoreturn.h>
 
 /* libpyvex exports what follows, but ships no header for it. The library is pinned by its hash. */
 struct front_end_result {
@@ -43,7 +42,7 @@ static struct {
     struct guest guests[sizeof front_ends / sizeof *front_ends];
 } vex;
 
-static noreturn void recover(void) { longjmp(vex.on_panic, 1); }
+__attribute__((noreturn)) static void recover(void) { longjmp(vex.on_panic, 1); }
 
 static void ignore_log(const HChar *text, SizeT size) { (void)text, (void)size; }
 

@@ -403,7 +403,8 @@ static void check_registers(struct translation *to, const struct trace_step *ste
 }
 
 IRSB *trace_ir_build(const struct trace_step *steps, size_t count, struct driver *driver, GArray *exits) {
-    struct translation to = {emptyIRSB(), driver, exits, .resume = {steps->block, steps->block->ops}};
+    struct translation to = {emptyIRSB(), driver, exits,
+                             .resume = {.block = steps->block, .op = steps->block->ops}};
     to.base = word(&to, IRExpr_Get(TRACE_DRIVER_OFFSET, Ity_I64), 64);
     check_registers(&to, steps, count);
     for (size_t i = 0; i < count; i++) {
