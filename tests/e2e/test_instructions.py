@@ -4,7 +4,7 @@ import pytest
 
 from harness import explore, replay, solve
 
-HEADERS = "".join(f"#include <{name}.h>\n" for name in ["cpuid", "signal", "stdio", "unistd", "x86intrin"])
+HEADERS = "".join(f"#include <{name}.h>\n" for name in ["cpuid", "signal", "stdio", "unistd"])
 X87 = "x87 at double precision"
 
 
@@ -26,7 +26,10 @@ def only_path(program):
 
 
 def test_a_handler_returns_to_after_a_trap(program):
-    assert only_path(program('signal(SIGTRAP, caught); asm("int3"); puts("after");')).stdout == b"caught\nafter\n"
+    assert (
+        only_path(program('signal(SIGTRAP, caught); asm("int3"); puts("after");')).stdout
+        == b"caught\nafter\n"
+    )
 
 
 def test_a_system_call_leaves_the_flags_in_r11(guest_from_text):
@@ -43,7 +46,8 @@ def test_the_x87_is_an_assumption_only_where_it_rounds(program, calculation, ass
 
 
 def test_the_clock_is_an_assumption_only_outside_the_loader(guest_from_text):
-    for body, assumes in [("putchar('0');", False), ("long t = __rdtsc(); putchar('0' + (__rdtsc() > t));", True)]:
+    timed = "long then = __builtin_ia32_rdtsc(); putchar('0' + (__builtin_ia32_rdtsc() > then));"
+    for body, assumes in [("putchar('0');", False), (timed, True)]:
         record = only_path(guest_from_text(f"{HEADERS}int main(void) {{ {body} }}"))
         assert any("time-stamp" in assumption for assumption in record.assumes) == assumes
 
@@ -54,7 +58,7 @@ def test_cpuid_is_the_same_everywhere(program):
 
 
 def test_an_unknown_instruction_is_an_error_that_names_it(program):
-    result = explore(program("unsigned x; return _rdrand32_step(&x);", "-mrdrnd"), "--libc", "real")
+    result = explore(program('asm("rdrand %eax");'), "--libc", "real")
     assert not result.complete
     assert any("unsupported instruction" in reason and "rdrand" in reason for reason in result.reasons)
 
@@ -66,4 +70,4 @@ def test_vector_code_is_solved(program):
               v = _mm256_add_epi16(_mm256_shuffle_epi32(v, 0x1b), _mm256_slli_epi32(key, 9));
               v = _mm256_cmpeq_epi8(v, _mm256_set1_epi8('w'));
               if (_mm_popcnt_u32(_mm256_movemask_epi8(v)) == 32) puts("granted");"""
-    solve(program(body, "-mavx2 -mpopcnt"), "granted", "--stdin", "sym:32")
+    solve(program(body, "-mavx2 -mpopcnt -include immintrin.h"), "granted", "--stdin", "sym:32")
