@@ -11,6 +11,7 @@ struct bucket {
 
     uint64_t charge, turn_cost, turns;
     uint64_t last_push;
+    bool is_hard;
     GSequenceIter *waiting; /* NULL while it is empty */
 };
 
@@ -78,11 +79,12 @@ static struct bucket *hard_bucket(struct frontier *frontier, unsigned effort) {
     struct bucket *bucket = find_bucket(frontier, UINT64_MAX - effort, &is_new);
     bucket->turn_cost = (uint64_t)HARD_TURNS
                         << (2 * effort + (frontier->order == ORDER_FAIR ? 0 : HARD_DELAY_BITS));
+    bucket->is_hard = true;
     if (is_new) bucket->charge = bucket->turn_cost;
     return bucket;
 }
 
-/* Each further context of a place starts further back, and there are only so many: recursion gains nothing.
+/* Each further context of a place gets a smaller share, and there are only so many: recursion gains nothing.
  */
 static struct bucket *place_bucket(struct frontier *frontier, uint64_t address, struct placement placement) {
     uint64_t contexts = GPOINTER_TO_SIZE(g_hash_table_lookup(frontier->places, GSIZE_TO_POINTER(address)));
@@ -91,9 +93,21 @@ static struct bucket *place_bucket(struct frontier *frontier, uint64_t address, 
     bool is_new = false;
     struct bucket *bucket = find_bucket(frontier, key, &is_new);
     if (!is_new) return bucket;
-    bucket->charge = placement.is_novel ? 0 : contexts + 1;
+    bucket->turn_cost = contexts + 1;
+    bucket->charge = placement.is_novel ? 0 : bucket->turn_cost;
     g_hash_table_insert(frontier->places, GSIZE_TO_POINTER(address), GSIZE_TO_POINTER(contexts + 1));
     return bucket;
+}
+
+static struct bucket *choose_bucket(struct frontier *frontier, const struct state *state,
+                                    struct placement placement) {
+    bool is_new = false;
+    if (placement.is_hard) return hard_bucket(frontier, state->effort);
+    if (frontier->order != ORDER_FAIR) return find_bucket(frontier, 0, &is_new);
+    /* A path from a rare place would be lost in the crowd at whatever common code its turn happens to end. */
+    if (placement.has_run && frontier->last_popped && !frontier->last_popped->is_hard)
+        return frontier->last_popped;
+    return place_bucket(frontier, state->address, placement);
 }
 
 static gint compare_expenses(gconstpointer left, gconstpointer right, gpointer unused) {
@@ -108,15 +122,11 @@ static struct entry *cheapest(const struct bucket *bucket) {
 }
 
 void frontier_push(struct frontier *frontier, struct entry *entry, struct placement placement) {
-    bool is_new = false;
-    struct bucket *bucket = placement.is_hard ? hard_bucket(frontier, entry->state->effort)
-                            : frontier->order == ORDER_FAIR
-                                ? place_bucket(frontier, entry->state->address, placement)
-                                : find_bucket(frontier, 0, &is_new);
+    struct bucket *bucket = choose_bucket(frontier, entry->state, placement);
     entry->bucket = bucket;
     entry->in_age = entry->in_bucket = (GList){.data = entry};
     g_queue_push_tail_link(&frontier->by_age, &entry->in_age);
-    if (placement.has_run && frontier->order == ORDER_DEPTH_FIRST)
+    if (placement.is_spinning && frontier->order == ORDER_DEPTH_FIRST)
         g_queue_push_head_link(&bucket->entries, &entry->in_bucket);
     else
         g_queue_push_tail_link(&bucket->entries, &entry->in_bucket);

@@ -35,7 +35,8 @@ struct placement {
     uint64_t context; /* tells apart the callers of one place */
     bool is_novel;    /* its code has never run */
     bool is_hard;     /* the solver has had a real try at it */
-    bool has_run;     /* it has had a whole turn and is not done */
+    bool has_run;     /* it is the one last popped, back from its turn */
+    bool is_spinning; /* that turn ran out of blocks */
 };
 
 /* Borrows the entry until it is taken out. */

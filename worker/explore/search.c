@@ -208,7 +208,8 @@ static void give_turn(struct search *search, struct entry *entry) {
     uint64_t reached = first_block;
     while (!finish(search)) {
         if (yields) {
-            search_add(search, driver_leave(driver), (struct placement){.has_run = reached >= last_block});
+            search_add(search, driver_leave(driver),
+                       (struct placement){.has_run = true, .is_spinning = reached >= last_block});
             break;
         }
         yields = advance(search, last_block, first_expense);
