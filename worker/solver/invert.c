@@ -19,9 +19,13 @@ static const struct expr *operand(const struct inverter *inverter, unsigned side
     return inverter->node->term->operands[side];
 }
 
+static bool is_fixed(const struct inverter *inverter, unsigned side) {
+    return !(operand(inverter, side)->variable_mask & inverter->query->movable_mask);
+}
+
 static void wish(struct inverter *inverter, unsigned side, uint64_t value) {
     const struct expr *term = operand(inverter, side);
-    if (expr_is_constant(term) || term->width > 64 || inverter->count == MAX_WISHES) return;
+    if (is_fixed(inverter, side) || term->width > 64 || inverter->count == MAX_WISHES) return;
     inverter->wishes[inverter->count++] =
         (struct wish){inverter->node->operands[side], value & bits_mask(term->width)};
 }
@@ -30,12 +34,13 @@ static void wish(struct inverter *inverter, unsigned side, uint64_t value) {
 static uint64_t attainable(const struct inverter *inverter, unsigned side, uint64_t value) {
     const struct expr *term = operand(inverter, side);
     uint64_t mask = bits_mask(term->width);
+    if (is_fixed(inverter, side)) return inverter->values[side];
     return (range_nearest(range_of_term(term), value & mask, mask) | term->ones) & ~term->zeros;
 }
 
 static unsigned free_side(const struct inverter *inverter) {
-    if (expr_is_constant(operand(inverter, 1))) return 0;
-    return expr_is_constant(operand(inverter, 0)) ? 1 : query_random(inverter->query, 2);
+    if (is_fixed(inverter, 1)) return 0;
+    return is_fixed(inverter, 0) ? 1 : query_random(inverter->query, 2);
 }
 
 /* What one operand must be for the result to be `value`, given the other. */

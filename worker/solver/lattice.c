@@ -6,7 +6,7 @@
 #include <math.h>
 
 /* An equation goes in by this many bits at a time, so that doubles can follow the basis. */
-enum { BITS_AT_ONCE = 20, WORK_BETWEEN_POLLS = 1 << 22, STEPS_BETWEEN_POLLS = 1 << 14 };
+enum { BITS_AT_ONCE = 20, WALK_STEPS_PER_ROW = 64, WORK_BETWEEN_POLLS = 1 << 22, STEPS_BETWEEN_POLLS = 1 << 14 };
 
 #define SWAP_THRESHOLD 0.9
 #define LARGEST_MULTIPLE 0x1p62
@@ -15,7 +15,7 @@ struct lattice {
     struct arena *arena;
     unsigned count;
     uint64_t work, limit, next_poll;
-    const struct solver *solver;
+    struct solver *solver;
     const uint64_t *spans;
     /* Rows of `count` numbers. Row `count`, after the basis, is the point. */
     uint64_t **rows;
@@ -26,7 +26,7 @@ struct lattice {
 };
 
 struct lattice *lattice_new(struct arena *arena, unsigned count, const uint64_t *spans, uint64_t work,
-                            const struct solver *solver) {
+                            struct solver *solver) {
     struct lattice *lattice = ARENA_NEW(arena, struct lattice, 1);
     *lattice = (struct lattice){arena,
                                 count,
@@ -228,6 +228,32 @@ static bool search_ball(const struct lattice *lattice, const struct lattice_sear
     return false;
 }
 
+/* How far outside the box the point would be after adding a multiple of the row, in units of the spans. */
+static double excess(const struct lattice *lattice, const struct lattice_search *search, const uint64_t *point, uint64_t multiple, const uint64_t *row) {
+    double total = 0;
+    for (unsigned i = 0; i < lattice->count; i++) {
+        double value = (double)(int64_t)(point[i] + multiple * row[i]);
+        total += MAX(MAX((double)search->low[i] - value, value - (double)search->high[i]), 0) * lattice->scales[i];
+    }
+    return total;
+}
+
+/* Where solutions abound, the point nearest the middle is a few steps along the basis from one in the box. */
+static bool walk_into_box(const struct lattice *lattice, const struct lattice_search *search) {
+    unsigned count = lattice->count;
+    uint64_t *point = arena_copy(lattice->arena, lattice->rows[count], count * sizeof *point);
+    double least = excess(lattice, search, point, 0, point);
+    for (uint64_t steps = MIN(search->steps, WALK_STEPS_PER_ROW * count); steps && least > 0; steps--) {
+        const uint64_t *row = lattice->rows[query_random(&lattice->solver->query, count)];
+        uint64_t multiple = query_random(&lattice->solver->query, 2) ? 1 : UINT64_MAX;
+        double next = excess(lattice, search, point, multiple, row);
+        if (next > least) continue;
+        least = next;
+        add_multiple(lattice, point, multiple, row);
+    }
+    return least <= 0 && search->accept(search->context, point);
+}
+
 bool lattice_search(struct lattice *lattice, const struct lattice_search *search) {
     double corner = 0;
     for (unsigned i = 0; i < lattice->count; i++) {
@@ -238,6 +264,7 @@ bool lattice_search(struct lattice *lattice, const struct lattice_search *search
     if (!lattice->limit) return false;
     lattice->limit += lattice->limit;
     reduce(lattice);
+    if (lattice->limit && walk_into_box(lattice, search)) return true;
     /* A typical point of a box is a third as far from the middle as a corner is, in squares. */
     static const double fractions[] = {0.2, 0.4, 1.01};
     for (size_t i = 0; i < G_N_ELEMENTS(fractions) && lattice->limit; i++)

@@ -15,7 +15,7 @@ struct solver;
 /* Starts with every point a solution. Unknown i is meant to lie from 0 to spans[i], which are borrowed. Lives
  * in the arena. It does about `work` multiplications at most, and fewer if the solver must stop. */
 struct lattice *lattice_new(struct arena *arena, unsigned count, const uint64_t *spans, uint64_t work,
-                            const struct solver *solver);
+                            struct solver *solver);
 
 /* Keeps the solutions for which the sum of factors[i] * unknown i is `total`, modulo 2^bits. False if none is
  * left. */

@@ -27,9 +27,11 @@ void query_add_variable(struct query *query, const struct expr *variable, struct
 
 void query_compile(struct query *query) {
     tape_clear(&query->tape);
+    query->movable_mask = 0;
     VECTOR_EACH (variable, query->variables) {
         tape_add(&query->tape, variable->term);
         variable->first_value = variable->value;
+        if (!byteset_is_single(&variable->set)) query->movable_mask |= variable->term->variable_mask;
     }
     VECTOR_EACH (atom, query->atoms) atom->node = tape_add(&query->tape, atom->atom.subject);
 }

@@ -27,6 +27,7 @@ struct query {
     struct tape tape;
     struct expr_memo indices; /* of variables */
     struct arena scratch;     /* for the links, until the next query */
+    uint64_t movable_mask; /* the variables that have a choice, as in `variable_mask` of a term */
     uint64_t random;
 };
 

@@ -6,7 +6,8 @@
 
 enum {
     CONFLICTS = 1500,
-    GATES = 100000,
+    SMALL_CIRCUIT = 8000,
+    GATES = 40000,
     MAX_GATES = 8 << 20,
     STEPS_BETWEEN_POLLS = 4096,
     SATISFIABLE = 10,
@@ -137,7 +138,9 @@ static enum solver_answer solve(struct encoder *encoder, unsigned effort) {
     ccadical_set_option(encoder->cadical, "quiet", 1);
     if (!add_circuit(encoder)) return SOLVER_UNKNOWN;
     if (encoder->solver->stop) ccadical_set_terminate(encoder->cadical, encoder->solver, must_stop);
-    ccadical_limit(encoder->cadical, "conflicts", (int)MIN(solver_budget(effort, CONFLICTS), INT_MAX));
+    /* A conflict costs more in a larger circuit. */
+    uint64_t conflicts = solver_budget(effort, CONFLICTS) * SMALL_CIRCUIT / MAX(encoder->gates.all.count, SMALL_CIRCUIT);
+    ccadical_limit(encoder->cadical, "conflicts", (int)MIN(conflicts, INT_MAX));
     int result = ccadical_solve(encoder->cadical);
     if (result != SATISFIABLE) return result == UNSATISFIABLE ? SOLVER_UNSAT : SOLVER_UNKNOWN;
     read_model(encoder);

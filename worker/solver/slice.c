@@ -4,8 +4,7 @@
 
 #include <time.h>
 
-/* Each round may pin more variables, and costs the whole query. */
-enum { MAX_SUBSTITUTION_ROUNDS = 8 };
+enum { SUBSTITUTION_WORK = 2000000 };
 
 static void add_variable(const struct path *path, const struct expr *term) {
     struct query *query = &path->solver->query;
@@ -57,63 +56,114 @@ static bool add_atom(struct solver *solver, struct atom atom) {
     return true;
 }
 
-static bool lacks_variables(void *mask, const struct expr *term) {
-    return !(term->variable_mask & *(uint64_t *)mask);
+/* ---- What is pinned, a variable or a subject, is replaced by its value inside the other subjects. ---- */
+
+struct substitution {
+    struct solver *solver;
+    uint64_t mask; /* of the variables below what is pinned */
+    uint64_t work;
+};
+
+static bool is_untouched(void *context, const struct expr *term) {
+    return !(term->variable_mask & ((const struct substitution *)context)->mask);
 }
 
-/* The memo holds the value of each pinned variable. */
-static const struct expr *substituted(struct solver *solver, const struct expr *term, uint64_t pinned_mask) {
-    expr_walk_start(&solver->walk, term);
-    for (const struct expr *next;
-         (next = expr_walk_next_pruned(&solver->walk, &solver->memo, lacks_variables, &pinned_mask));) {
-        const struct expr *operands[3] = {0};
-        bool changed = false;
-        for (unsigned i = 0; i < next->operand_count && !lacks_variables(&pinned_mask, next); i++) {
-            operands[i] = expr_memo_get(&solver->memo, next->operands[i]).term;
-            changed |= operands[i] != next->operands[i];
-        }
-        const struct expr *result = changed ? expr_rebuild(solver->pool, next, operands) : next;
-        expr_memo_add(&solver->memo, next)->term = result;
+/* Once the operands are in the memo. */
+static const struct expr *rebuilt(struct solver *solver, const struct expr *term) {
+    const struct expr *operands[3] = {0};
+    bool changed = false;
+    for (unsigned i = 0; i < term->operand_count; i++) {
+        operands[i] = expr_memo_get(&solver->memo, term->operands[i]).term;
+        changed |= operands[i] != term->operands[i];
     }
-    return expr_memo_get(&solver->memo, term).term;
+    return changed ? expr_rebuild(solver->pool, term, operands) : term;
 }
 
-/* False if the query turns out unsatisfiable. */
-static bool substitute_pinned(struct solver *solver) {
+/* The subject itself stays, or the atom that pins it would vanish. */
+static const struct expr *substituted(struct substitution *substitution, const struct expr *subject) {
+    struct solver *solver = substitution->solver;
+    solver->walk.count = 0;
+    for (unsigned i = 0; i < subject->operand_count; i++) expr_walk_push(&solver->walk, subject->operands[i]);
+    for (const struct expr *next; (next = expr_walk_next_pruned(&solver->walk, &solver->memo, is_untouched, substitution));) {
+        const struct expr *result = is_untouched(substitution, next) ? next : rebuilt(solver, next);
+        expr_memo_add(&solver->memo, next)->term = result;
+        substitution->work++;
+    }
+    return rebuilt(solver, subject);
+}
+
+static void pin(struct substitution *substitution, const struct expr *term, uint64_t value) {
+    const struct expr *constant = expr_constant(substitution->solver->pool, term->width, value);
+    expr_memo_add(&substitution->solver->memo, term)->term = constant;
+    substitution->mask |= term->variable_mask;
+}
+
+/* Each round may pin more, which undoes a chain of reversible steps one step at a time. False if the query
+ * turns out unsatisfiable. */
+static bool substitute_pinned(struct solver *solver, unsigned effort) {
     struct query *query = &solver->query;
-    size_t substituted_count = 0;
-    for (unsigned round = 0; round < MAX_SUBSTITUTION_ROUNDS && query->atoms.count; round++) {
-        uint64_t mask = 0;
-        size_t pinned_count = 0, count = query->atoms.count;
+    struct substitution substitution = {.solver = solver};
+    for (bool changed = true; changed && substitution.work < solver_budget(effort, SUBSTITUTION_WORK);) {
         expr_memo_clear(&solver->memo);
-        VECTOR_EACH (variable, query->variables) {
-            if (!byteset_is_single(&variable->set)) continue;
-            const struct expr *value = expr_constant(solver->pool, 8, variable->value);
-            expr_memo_add(&solver->memo, variable->term)->term = value;
-            mask |= variable->term->variable_mask;
-            pinned_count++;
-        }
-        if (pinned_count == substituted_count) break;
-        substituted_count = pinned_count;
+        substitution.mask = 0;
+        VECTOR_EACH(variable, query->variables) if (byteset_is_single(&variable->set)) pin(&substitution, variable->term, variable->value);
+        size_t count = query->atoms.count;
+        VECTOR_EACH(atom, query->atoms)
+            if (count > 1 && !atom->atom.range.span && atom->atom.subject->width > 1) pin(&substitution, atom->atom.subject, atom->atom.range.start);
+        if (!substitution.mask || !count) break;
+        substitution.work += query->variables.count + count;
+        arena_reset(&query->scratch);
         const struct query_atom *old = arena_copy(&query->scratch, query->atoms.items, count * sizeof *old);
         query->atoms.count = 0;
-        for (size_t i = 0; i < count; i++)
-            if (!add_atom(solver,
-                          (struct atom){substituted(solver, old[i].atom.subject, mask), old[i].atom.range}))
-                return false;
+        changed = false;
+        for (size_t i = 0; i < count; i++) {
+            const struct expr *subject = substituted(&substitution, old[i].atom.subject);
+            changed |= subject != old[i].atom.subject;
+            if (subject == old[i].atom.subject) VECTOR_PUSH(query->atoms, old[i]);
+            else if (!add_atom(solver, (struct atom){subject, old[i].atom.range})) return false;
+        }
     }
+    return true;
+}
+
+/* ---- Queries ---- */
+
+/* False if the goal cannot hold. */
+static bool start_query(const struct path *path, struct atom goal) {
+    struct solver *solver = path->solver;
+    query_clear(&solver->query);
+    VECTOR_EACH(variable, solver->found) add_variable(path, *variable);
+    return add_atom(solver, goal);
+}
+
+/* A goal that brings in a variable which no constraint uses can often be met by that one alone, whatever the
+ * length of the path. */
+static bool guess_with_fresh_variables(const struct path *path, struct atom goal) {
+    struct solver *solver = path->solver;
+    size_t fresh_count = 0;
+    VECTOR_EACH(variable, solver->found) fresh_count += !path_variable(path, (*variable)->first_variable)->uses;
+    if (!fresh_count || fresh_count == solver->found.count || !start_query(path, goal)) return false;
+    VECTOR_EACH(variable, solver->query.variables) {
+        const struct variable *held = path_variable(path, variable->term->first_variable);
+        if (!held->uses) continue;
+        if (variable->value != held->value) return false;
+        variable->set = byteset_of_range((struct range){held->value, 0});
+    }
+    query_compile(&solver->query);
+    if (guess_decide(solver, &solver->query, SOLVER_EFFORT_CHEAP) != SOLVER_SAT) return false;
+    search_tidy(&solver->query);
+    solver->decided[LINK_FRESH]++;
     return true;
 }
 
 static enum solver_answer decide(const struct path *path, struct atom goal, unsigned effort) {
     struct solver *solver = path->solver;
     struct query *query = &solver->query;
-    query_clear(query);
     solver_find_variables(solver, goal.subject);
-    VECTOR_EACH (variable, solver->found) add_variable(path, *variable);
-    bool is_possible = add_atom(solver, goal);
+    if (solver_uses(solver, LINK_FRESH) && guess_with_fresh_variables(path, goal)) return SOLVER_SAT;
+    bool is_possible = start_query(path, goal);
     if (is_possible) add_related(path);
-    if (is_possible && solver_uses(solver, LINK_BYTES)) is_possible = substitute_pinned(solver);
+    if (is_possible && solver_uses(solver, LINK_BYTES)) is_possible = substitute_pinned(solver, effort);
     if (!is_possible || !query->atoms.count) {
         solver->decided[LINK_BYTES]++;
         return is_possible ? SOLVER_SAT : SOLVER_UNSAT;

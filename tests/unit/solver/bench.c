@@ -96,7 +96,7 @@ static const enum operation arithmetic[] = {
 static const enum operation comparisons[] = {OPERATIONS_COMPARISON(X)};
 #undef X
 
-static enum operation random_comparison(struct bench *bench) {
+enum operation bench_comparison(struct bench *bench) {
     return comparisons[bench_below(bench, G_N_ELEMENTS(comparisons))];
 }
 
@@ -111,8 +111,8 @@ static const struct expr *random_node(struct bench *bench, const struct expr *a,
                               : expr_constant(pool, width, random_bits(bench));
     switch (bench_below(bench, 10)) {
     case 0: return width <= 64 ? expr_concat(pool, a, b) : a;
-    case 1: return expr_ite(pool, bench_with(bench, random_comparison(bench), c, random_bits(bench)), a, b);
-    case 2: return expr_binary(pool, random_comparison(bench), a, b);
+    case 1: return expr_ite(pool, bench_with(bench, bench_comparison(bench), c, random_bits(bench)), a, b);
+    case 2: return expr_binary(pool, bench_comparison(bench), a, b);
     case 3: {
         uint64_t table[40];
         for (size_t i = 0; i < G_N_ELEMENTS(table); i++) table[i] = random_bits(bench) & UINT16_MAX;
@@ -142,11 +142,11 @@ const struct expr *bench_condition(struct bench *bench, unsigned variables, unsi
     const struct expr *a = bench_term(bench, variables, bench_below(bench, operations + 1));
     if (a->width == 1) return a;
     if (bench_below(bench, 3))
-        return bench_with(bench, random_comparison(bench), a,
+        return bench_with(bench, bench_comparison(bench), a,
                           expr_evaluate_wide(bench->evaluator, a).words[0] + bench_below(bench, 4) / 3);
     const struct expr *b =
         bench_resized(bench, bench_term(bench, variables, bench_below(bench, operations + 1) / 2), a->width);
-    return expr_binary(bench->pool, random_comparison(bench), a, b);
+    return expr_binary(bench->pool, bench_comparison(bench), a, b);
 }
 
 struct path *bench_path(struct bench *bench, uint32_t count) {

@@ -37,6 +37,7 @@ const struct expr *bench_word(struct bench *bench, uint32_t first, unsigned coun
 const struct expr *bench_with(struct bench *bench, enum operation operation, const struct expr *a,
                               uint64_t constant);
 const struct expr *bench_resized(struct bench *bench, const struct expr *a, unsigned width);
+enum operation bench_comparison(struct bench *bench);
 /* A random term of any width, over the first `variables` variables, without floats. */
 const struct expr *bench_term(struct bench *bench, unsigned variables, unsigned operations);
 /* A random comparison, often one that is close to holding under the model that was set. */

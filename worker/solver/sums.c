@@ -1,0 +1,162 @@
+#include "worker/solver/sums.h"
+
+#include "worker/solver/intervals.h"
+#include "worker/solver/invert.h"
+
+bool sums_start(struct sums *sums, struct solver *solver, struct query *query, unsigned widest, bool keeps_words) {
+    sums->solver = solver;
+    sums->query = query;
+    sums->count = 0;
+    sums->widest = widest;
+    sums->keeps_words = keeps_words;
+    sums->ranges = intervals_of_query(query, true);
+    sums->factors = ARENA_NEW(&query->scratch, uint64_t, query->tape.nodes.count);
+    sums->unknown_of_node = ARENA_NEW(&query->scratch, uint32_t, query->tape.nodes.count);
+    return sums->ranges;
+}
+
+/* A node's value as constant + factors[0] * nodes[0] + factors[1] * nodes[1], modulo its width. */
+struct form {
+    uint64_t constant, factors[2];
+    uint32_t nodes[2];
+};
+
+/* The node as a base, or as none if it is constant, plus a constant. */
+static struct form offset_form(const struct tape *tape, uint32_t number) {
+    const struct tape_node *node = &tape->nodes.items[number];
+    const struct expr *term = node->term;
+    if (expr_is_constant(term)) return (struct form){.constant = term->parameter};
+    if (term->operation != OP_ADD || !expr_is_constant(term->operands[1]))
+        return (struct form){0, {1}, {number}};
+    return (struct form){term->operands[1]->parameter, {1}, {node->operands[0]}};
+}
+
+/* False if the node is not linear in its operands. */
+static bool form_of(struct form *form, const struct tape *tape, const struct tape_node *node) {
+    const struct expr *term = node->term;
+    *form = (struct form){0, {1, 0}, {node->operands[0], node->operands[1]}};
+    if (!term->operand_count || expr_is_wide(term) || term->width == 1) return false;
+    switch (term->operation) {
+    case OP_ZEXT: return true;
+    case OP_EXTRACT: return !term->parameter;
+    case OP_NOT: form->constant = form->factors[0] = UINT64_MAX; return true;
+    case OP_ADD: form->factors[1] = 1; return true;
+    case OP_SUB: form->factors[1] = UINT64_MAX; return true;
+    case OP_CONCAT:
+        form->factors[0] <<= term->operands[1]->width;
+        form->factors[1] = 1;
+        return true;
+    case OP_MUL:
+    case OP_SHL:
+        if (!expr_is_constant(term->operands[1])) return false;
+        form->factors[0] =
+            (uint64_t)bits_signed(expr_apply(term, 1, term->operands[1]->parameter, 0), term->width);
+        return true;
+    case OP_ITE: {
+        struct form then = offset_form(tape, node->operands[1]);
+        *form = offset_form(tape, node->operands[2]);
+        form->factors[1] = (uint64_t)bits_signed(then.constant - form->constant, term->width);
+        form->nodes[1] = node->operands[0];
+        return then.factors[0] == form->factors[0] && then.nodes[0] == form->nodes[0];
+    }
+    default: return false;
+    }
+}
+
+static uint64_t mask_of(const struct sums *sums, uint32_t node) {
+    return bits_mask(sums->query->tape.nodes.items[node].term->width);
+}
+
+/* Makes the form hold without a modulus, if the sum always wraps the same number of times. */
+static bool make_exact(const struct sums *sums, struct form *form, unsigned width) {
+    __int128 low = form->constant, high = low;
+    for (unsigned i = 0; i < 2; i++) {
+        if (!form->factors[i]) continue;
+        uint64_t mask = mask_of(sums, form->nodes[i]);
+        __int128 factor = (int64_t)form->factors[i];
+        __int128 first = factor * range_low(sums->ranges[form->nodes[i]], mask),
+                 last = factor * range_high(sums->ranges[form->nodes[i]], mask);
+        if (__builtin_add_overflow(low, MIN(first, last), &low) ||
+            __builtin_add_overflow(high, MAX(first, last), &high))
+            return false;
+    }
+    form->constant -= (uint64_t)low & ~bits_mask(width);
+    return low >> width == high >> width;
+}
+
+static bool add_unknown(struct sums *sums, struct sum *sum, uint32_t node, uint64_t factor) {
+    struct range range = sums->ranges[node];
+    uint64_t mask = mask_of(sums, node);
+    /* A range that wraps serves only where no sum can tell. */
+    if (mask < bits_mask(sums->widest) && range_wraps(range, mask)) range = (struct range){0, mask};
+    sum->constant += factor * range.start;
+    if (!range.span) return true;
+    if (!sums->unknown_of_node[node]) {
+        if (sums->count == SUMS_MAX_UNKNOWNS) return false;
+        sums->nodes[sums->count] = node;
+        sums->starts[sums->count] = range.start;
+        sums->spans[sums->count] = range.span;
+        sums->unknown_of_node[node] = ++sums->count;
+    }
+    sum->factors[sums->unknown_of_node[node] - 1] = factor;
+    return true;
+}
+
+static bool unfold_node(struct sums *sums, struct sum *sum, uint32_t number, uint64_t factor) {
+    const struct tape *tape = &sums->query->tape;
+    const struct expr *term = tape->nodes.items[number].term;
+    bool is_kept = sums->keeps_words && term->operation == OP_CONCAT && term->operands[0]->operation == OP_VARIABLE &&
+                   !expr_is_constant(term->operands[1]);
+    bool may_wrap = term->width + (unsigned)__builtin_ctzll(factor) >= sum->bits;
+    struct form form;
+    if (is_kept || !form_of(&form, tape, &tape->nodes.items[number]) || !(may_wrap || make_exact(sums, &form, term->width)))
+        return add_unknown(sums, sum, number, factor);
+    sum->constant += factor * form.constant;
+    for (unsigned i = 0; i < 2; i++) sums->factors[form.nodes[i]] += factor * form.factors[i];
+    return true;
+}
+
+/* Hands each factor down to the operands, from `top` to the unknowns. */
+static struct sum *unfold(struct sums *sums, uint32_t top, unsigned bits) {
+    struct sum *sum = ARENA_NEW(&sums->query->scratch, struct sum, 1);
+    bool fits = true;
+    sum->bits = bits;
+    for (uint32_t node = top + 1; node--;) {
+        uint64_t factor = sums->factors[node] & bits_mask(bits);
+        sums->factors[node] = 0;
+        if (factor) fits &= unfold_node(sums, sum, node, factor);
+    }
+    return fits ? sum : NULL;
+}
+
+struct sum *sums_of_node(struct sums *sums, uint32_t node) {
+    sums->factors[node] = 1;
+    return unfold(sums, node, sums->query->tape.nodes.items[node].term->width);
+}
+
+struct sum *sums_of_difference(struct sums *sums, uint32_t node) {
+    const struct tape_node *both = &sums->query->tape.nodes.items[node];
+    sums->factors[both->operands[0]]++;
+    sums->factors[both->operands[1]]--;
+    return unfold(sums, node, both->term->operands[0]->width);
+}
+
+static void assign(const struct sums *sums, uint32_t node, uint64_t value) {
+    struct query *query = sums->query;
+    const struct expr *term = query->tape.nodes.items[node].term;
+    if (!expr_has_one_variable(term) || node < query->variables.count) {
+        invert_toward(query, node, value);
+        return;
+    }
+    struct query_variable *variable =
+        query_find(query, expr_variable(sums->solver->pool, term->first_variable));
+    struct byteset fitting =
+        byteset_and(variable->set, truth_table(&sums->solver->truth, atom_equal(term, value)));
+    if (!byteset_is_empty(fitting) && !byteset_has(&fitting, variable->value))
+        variable->value = byteset_choose(&fitting);
+}
+
+bool sums_adopt(const struct sums *sums, const uint64_t *solution) {
+    for (unsigned i = 0; i < sums->count; i++) assign(sums, sums->nodes[i], (solution[i] + sums->starts[i]) & mask_of(sums, sums->nodes[i]));
+    return query_holds(sums->query);
+}
