@@ -118,6 +118,14 @@ static bool split_choice(struct atom_splitter *splitter, struct atom atom) {
     return false;
 }
 
+/* An equation that came out of a larger one has not met the simplifier, which may undo its last operation. */
+static bool split_inverted(struct atom_splitter *splitter, struct atom atom) {
+    struct atom inverted = atom_equal(atom_term(splitter->pool, atom), 1), reduced = inverted;
+    if (atom_reduce(&reduced) == ATOM_OPEN && reduced.subject->depth >= atom.subject->depth) return false;
+    VECTOR_PUSH(splitter->waiting, inverted);
+    return true;
+}
+
 static bool split_once(struct atom_splitter *splitter, struct atom atom) {
     const struct expr *term = atom.subject;
     if (expr_has_one_variable(term)) return false;
@@ -131,7 +139,7 @@ static bool split_once(struct atom_splitter *splitter, struct atom atom) {
         right = value & ~term->operands[1]->zeros;
         left = value & ~right;
     } else if (term->operation != OP_AND || value != atom_mask(atom)) {
-        return false;
+        return term->width > 1 && split_inverted(splitter, atom);
     }
     VECTOR_PUSH(splitter->waiting, atom_equal(term->operands[1], right));
     VECTOR_PUSH(splitter->waiting, atom_equal(term->operands[0], left));

@@ -46,8 +46,9 @@ enum atom_truth atom_reduce(struct atom *atom);
 /* The atom as a term of width 1. */
 const struct expr *atom_term(struct expr_pool *pool, struct atom atom);
 
-/* Breaks conjunctions apart. Zeroed, it is ready. */
+/* Breaks conjunctions apart. Zeroed but for its pool, it is ready. */
 struct atom_splitter {
+    struct expr_pool *pool;
     atom_vector parts, waiting;
     struct expr_memo values;
 };

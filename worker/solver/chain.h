@@ -7,25 +7,25 @@
 #include "worker/solver/truth.h"
 
 /* X(NAME, name). The path applies these itself, before it makes a query. */
-#define CHAIN_PATH_LINKS(X)                                             \
-    X(FACTS, facts) /* what the path knows rewrites the condition */    \
-    X(BYTES, bytes) /* conditions on one byte are sets of its values */ \
+#define CHAIN_PATH_LINKS(X)                                                 \
+    X(FACTS, facts) /* what the path knows rewrites the condition */        \
+    X(BYTES, bytes) /* conditions on one byte are sets of its values */     \
     X(FRESH, fresh) /* variables that no constraint uses are tried alone */ \
     X(SLICE, slice) /* only related constraints go into the query */
 
 /* X(NAME, name, least effort, whether more effort helps). A query meets these in order; name_decide is the
  * link. */
-#define CHAIN_QUERY_LINKS(X)                             \
-    X(ORDER, order, SOLVER_EFFORT_CHEAP, true)           \
-    X(INTERVALS, intervals, SOLVER_EFFORT_CHEAP, false)  \
-    X(GUESS, guess, SOLVER_EFFORT_CHEAP, false)          \
-    X(CACHE, cache, SOLVER_EFFORT_CHEAP, false)          \
-    X(PARITY, parity, SOLVER_EFFORT_CHEAP, true)         \
-    X(LINEAR, linear, SOLVER_EFFORT_CHEAP, true)         \
+#define CHAIN_QUERY_LINKS(X)                                 \
+    X(ORDER, order, SOLVER_EFFORT_CHEAP, true)               \
+    X(INTERVALS, intervals, SOLVER_EFFORT_CHEAP, false)      \
+    X(GUESS, guess, SOLVER_EFFORT_CHEAP, false)              \
+    X(CACHE, cache, SOLVER_EFFORT_CHEAP, false)              \
+    X(PARITY, parity, SOLVER_EFFORT_CHEAP, true)             \
+    X(LINEAR, linear, SOLVER_EFFORT_CHEAP, true)             \
     X(INEQUALITIES, inequalities, SOLVER_EFFORT_CHEAP, true) \
-    X(EXHAUSTIVE, exhaustive, SOLVER_EFFORT_CHEAP, true) \
-    X(SAT, sat, SOLVER_EFFORT_FIRST, true)               \
-    X(SEARCH, search, SOLVER_EFFORT_FIRST, true)         \
+    X(EXHAUSTIVE, exhaustive, SOLVER_EFFORT_CHEAP, true)     \
+    X(SAT, sat, SOLVER_EFFORT_FIRST, true)                   \
+    X(SEARCH, search, SOLVER_EFFORT_FIRST, true)             \
     X(SMT, smt, SOLVER_EFFORT_FIRST, true)
 
 enum link {

@@ -1,9 +1,11 @@
-/* The link that tries every assignment, when there are few. */
+/* The link that tries every assignment, when there are few. If there are too many, it tries those of the
+ * goal's own variables, which may be enough to find a model, or to refute the atoms that use no others. */
 #include "worker/solver/chain.h"
 
 enum {
-    WORK = 2000000, /* assignments times nodes; past this the SAT solver is usually quicker */
+    WORK = 12000000, /* assignments times nodes; past this the SAT solver is usually quicker */
     MAX_VARIABLES = 24,
+    PARTIAL_SEARCH_DIVISOR = 64,
     BATCHES_BETWEEN_POLLS = 256,
 };
 
@@ -15,12 +17,13 @@ struct odometer {
 };
 
 /* Returns the number of assignments, or 0 if there are more than `limit`. */
-static uint64_t odometer_start(struct odometer *odometer, const struct query *query, uint64_t limit) {
+static uint64_t odometer_start(struct odometer *odometer, const struct query *query, const bool *is_held,
+                               uint64_t limit) {
     uint64_t total = 1;
     odometer->count = 0;
     for (uint32_t i = 0; i < query->variables.count; i++) {
         const struct byteset *set = &query->variables.items[i].set;
-        if (byteset_is_single(set)) continue;
+        if (byteset_is_single(set) || (is_held && is_held[i])) continue;
         total *= byteset_count(set);
         if (total > limit || odometer->count == MAX_VARIABLES) return 0;
         odometer->nodes[odometer->count++] = i;
@@ -49,25 +52,52 @@ static void odometer_fill(struct odometer *odometer, struct tape *tape) {
     }
 }
 
+/* Marks the nodes that depend on a variable which has a choice and is not in the goal's first atom. */
+static const bool *held_nodes(struct query *query) {
+    const struct tape *tape = &query->tape;
+    bool *is_below = ARENA_NEW(&query->scratch, bool, tape->nodes.count),
+         *is_held = ARENA_NEW(&query->scratch, bool, tape->nodes.count);
+    is_below[query->atoms.items[0].node] = true;
+    for (uint32_t i = query->atoms.items[0].node + 1; i--;)
+        for (unsigned j = 0; is_below[i] && j < tape->nodes.items[i].term->operand_count; j++)
+            is_below[tape->nodes.items[i].operands[j]] = true;
+    for (uint32_t i = 0; i < tape->nodes.count; i++) {
+        is_held[i] =
+            i < query->variables.count && !is_below[i] && !byteset_is_single(&query->variables.items[i].set);
+        for (unsigned j = 0; j < tape->nodes.items[i].term->operand_count; j++)
+            is_held[i] |= is_held[tape->nodes.items[i].operands[j]];
+    }
+    return is_held;
+}
+
 enum solver_answer exhaustive_decide(struct solver *solver, struct query *query, unsigned effort) {
     struct odometer odometer;
-    uint64_t limit = MAX(solver_budget(effort, WORK) / query->tape.nodes.count, BYTESET_END);
+    uint64_t work = solver_budget(effort, WORK), limit = MAX(work / query->tape.nodes.count, BYTESET_END);
     /* Floats are slow to solve in any other way. */
     if (query->tape.has_floats && effort > SOLVER_EFFORT_CHEAP) limit *= 8;
-    uint64_t total = odometer_start(&odometer, query, limit);
+    const bool *is_held = NULL;
+    uint64_t total = odometer_start(&odometer, query, NULL, limit);
+    if (!total) total = odometer_start(&odometer, query, is_held = held_nodes(query), limit);
     if (!total) return SOLVER_UNKNOWN;
     if (query_holds(query)) return SOLVER_SAT;
     tape_spread(&query->tape, odometer.nodes, odometer.count);
+    bool is_proof = true;
     for (uint64_t batch = 0; batch * TAPE_LANES < total; batch++) {
         if ((batch + 1) % BATCHES_BETWEEN_POLLS == 0 && solver_must_stop(solver)) return SOLVER_UNKNOWN;
         odometer_fill(&odometer, &query->tape);
         tape_run_lanes(&query->tape);
-        unsigned holding = query_lanes_hold(query);
+        unsigned holding = query_lanes_hold(query, is_held);
+        if (holding && is_held) {
+            /* With no proof left to hope for, the search is worth only a short while more. */
+            is_proof = false;
+            total = MIN(total, limit / PARTIAL_SEARCH_DIVISOR);
+            holding = query_lanes_hold(query, NULL);
+        }
         if (!holding) continue;
         for (const uint32_t *node = odometer.nodes; node < odometer.nodes + odometer.count; node++)
             query->variables.items[*node].value =
                 (uint8_t)tape_lanes(&query->tape, *node)[__builtin_ctz(holding)];
         return SOLVER_SAT;
     }
-    return SOLVER_UNSAT;
+    return is_proof ? SOLVER_UNSAT : SOLVER_UNKNOWN;
 }

@@ -47,13 +47,17 @@ static void add_range(struct system *system, const struct sum *sum, struct range
     if (first + 2 * period <= high) return;
     struct simplex_row row = {whole.factors, {1, 0}, {0, 0}};
     bool has_second = first + period <= high;
-    if (first <= high) row.bounds = (struct simplex_bounds){(int64_t)MAX(first, low), (int64_t)MIN(first + has_second * period + range.span, high)};
-    if (has_second) row.gap = (struct simplex_bounds){(int64_t)(first + range.span), (int64_t)(first + period)};
+    if (first <= high)
+        row.bounds = (struct simplex_bounds){(int64_t)MAX(first, low),
+                                             (int64_t)MIN(first + has_second * period + range.span, high)};
+    if (has_second)
+        row.gap = (struct simplex_bounds){(int64_t)(first + range.span), (int64_t)(first + period)};
     add_row(system, row);
 }
 
 /* False unless the node's key, its value with `flip` toggled, is always the sum plus `*offset`. */
-static bool key_of(struct integer_sum *out, __int128 *offset, struct sums *sums, uint32_t node, uint64_t flip) {
+static bool key_of(struct integer_sum *out, __int128 *offset, struct sums *sums, uint32_t node,
+                   uint64_t flip) {
     const struct sum *sum = sums_of_node(sums, node);
     if (!to_integers(out, sums, sum)) return false;
     uint64_t mask = bits_mask(sum->bits), least = ((uint64_t)out->reach.low + sum->constant + flip) & mask;
@@ -65,12 +69,16 @@ static void add_comparison(struct system *system, const struct tape_node *node, 
     uint64_t flip = node->term->operation == OP_SLT ? bits_mask(node->term->operands[0]->width) / 2 + 1 : 0;
     struct integer_sum a, b;
     __int128 a_offset, b_offset;
-    if (!key_of(&a, &a_offset, &system->sums, node->operands[0], flip) || !key_of(&b, &b_offset, &system->sums, node->operands[1], flip)) return;
+    if (!key_of(&a, &a_offset, &system->sums, node->operands[0], flip) ||
+        !key_of(&b, &b_offset, &system->sums, node->operands[1], flip))
+        return;
     for (unsigned i = 0; i < system->sums.count; i++) a.factors[i] -= b.factors[i];
     struct simplex_bounds bounds = {a.reach.low - b.reach.high, a.reach.high - b.reach.low};
     int64_t tie = (int64_t)CLAMP(b_offset - a_offset, bounds.low, bounds.high + 1);
-    if (holds) bounds.high = tie - 1;
-    else bounds.low = tie;
+    if (holds)
+        bounds.high = tie - 1;
+    else
+        bounds.low = tie;
     add_row(system, (struct simplex_row){a.factors, bounds, {0, 0}});
 }
 
@@ -88,7 +96,8 @@ static void add_atom(struct system *system, const struct query_atom *atom) {
         add_range(system, sums_of_node(&system->sums, atom->node), atom->atom.range);
     } else if (node->term->operation == OP_EQ) {
         struct range zero = {0, 0};
-        add_range(system, sums_of_difference(&system->sums, atom->node), holds ? zero : range_complement(zero, bits_mask(sum_width(atom))));
+        add_range(system, sums_of_difference(&system->sums, atom->node),
+                  holds ? zero : range_complement(zero, bits_mask(sum_width(atom))));
     } else {
         add_comparison(system, node, holds);
     }
@@ -96,13 +105,14 @@ static void add_atom(struct system *system, const struct query_atom *atom) {
 
 enum solver_answer inequalities_decide(struct solver *solver, struct query *query, unsigned effort) {
     unsigned widest = 0;
-    VECTOR_EACH(atom, query->atoms) widest = MAX(widest, sum_width(atom));
+    VECTOR_EACH (atom, query->atoms) widest = MAX(widest, sum_width(atom));
     if (!widest) return SOLVER_UNKNOWN;
     struct system system;
     struct sums *sums = &system.sums;
     system.count = system.is_refuted = 0;
     if (!sums_start(sums, solver, query, widest, true)) return SOLVER_UNSAT;
-    size_t limit = MIN(query->atoms.count, MIN(MAX_ROWS, solver_budget(effort, MAX_UNFOLDED_NODES) / query->tape.nodes.count));
+    size_t limit = MIN(query->atoms.count,
+                       MIN(MAX_ROWS, solver_budget(effort, MAX_UNFOLDED_NODES) / query->tape.nodes.count));
     for (size_t i = 0; i < limit; i++)
         if (sum_width(&query->atoms.items[i])) add_atom(&system, &query->atoms.items[i]);
     if (system.is_refuted) return SOLVER_UNSAT;

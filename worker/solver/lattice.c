@@ -6,7 +6,12 @@
 #include <math.h>
 
 /* An equation goes in by this many bits at a time, so that doubles can follow the basis. */
-enum { BITS_AT_ONCE = 20, WALK_STEPS_PER_ROW = 64, WORK_BETWEEN_POLLS = 1 << 22, STEPS_BETWEEN_POLLS = 1 << 14 };
+enum {
+    BITS_AT_ONCE = 20,
+    WALK_STEPS_PER_ROW = 64,
+    WORK_BETWEEN_POLLS = 1 << 22,
+    STEPS_BETWEEN_POLLS = 1 << 14
+};
 
 #define SWAP_THRESHOLD 0.9
 #define LARGEST_MULTIPLE 0x1p62
@@ -229,11 +234,13 @@ static bool search_ball(const struct lattice *lattice, const struct lattice_sear
 }
 
 /* How far outside the box the point would be after adding a multiple of the row, in units of the spans. */
-static double excess(const struct lattice *lattice, const struct lattice_search *search, const uint64_t *point, uint64_t multiple, const uint64_t *row) {
+static double excess(const struct lattice *lattice, const struct lattice_search *search,
+                     const uint64_t *point, uint64_t multiple, const uint64_t *row) {
     double total = 0;
     for (unsigned i = 0; i < lattice->count; i++) {
         double value = (double)(int64_t)(point[i] + multiple * row[i]);
-        total += MAX(MAX((double)search->low[i] - value, value - (double)search->high[i]), 0) * lattice->scales[i];
+        total +=
+            MAX(MAX((double)search->low[i] - value, value - (double)search->high[i]), 0) * lattice->scales[i];
     }
     return total;
 }

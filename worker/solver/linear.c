@@ -30,7 +30,8 @@ static const struct sum *equation_of(struct sums *sums, const struct query_atom 
 /* Where a sum stays small, a smaller modulus says as much about the box and costs less. */
 static unsigned useful_bits(const struct sums *sums, const struct sum *sum) {
     double reach = fabs((double)bits_signed(sum->constant, sum->bits)) + 1;
-    for (unsigned i = 0; i < sums->count; i++) reach += fabs((double)bits_signed(sum->factors[i], sum->bits)) * (double)sums->spans[i];
+    for (unsigned i = 0; i < sums->count; i++)
+        reach += fabs((double)bits_signed(sum->factors[i], sum->bits)) * (double)sums->spans[i];
     return MIN((unsigned)ilogb(reach) + 1, sum->bits);
 }
 
@@ -39,12 +40,14 @@ static enum solver_answer decide_fixed(const struct system *system) {
     const struct sums *sums = &system->sums;
     struct query *query = sums->query;
     size_t open_count = 0;
-    VECTOR_EACH(variable, query->variables) open_count += !byteset_is_single(&variable->set);
+    VECTOR_EACH (variable, query->variables) open_count += !byteset_is_single(&variable->set);
     for (unsigned i = 0; i < sums->count; i++) {
         uint64_t value;
         if (!lattice_fixes(system->lattice, i, &value)) continue;
         if (value > sums->spans[i]) return SOLVER_UNSAT;
-        if (sums->nodes[i] >= query->variables.count || byteset_is_single(&query->variables.items[sums->nodes[i]].set)) continue;
+        if (sums->nodes[i] >= query->variables.count ||
+            byteset_is_single(&query->variables.items[sums->nodes[i]].set))
+            continue;
         query->variables.items[sums->nodes[i]].value = (uint8_t)(value + sums->starts[i]);
         open_count--;
     }
@@ -88,25 +91,28 @@ static bool search_box(struct system *system, unsigned effort, bool printable) {
 
 enum solver_answer linear_decide(struct solver *solver, struct query *query, unsigned effort) {
     unsigned widest = 0, count = 0;
-    VECTOR_EACH(atom, query->atoms) widest = MAX(widest, equation_width(atom));
+    VECTOR_EACH (atom, query->atoms) widest = MAX(widest, equation_width(atom));
     if (!widest) return SOLVER_UNKNOWN;
     struct system system;
     struct sums *sums = &system.sums;
     if (!sums_start(sums, solver, query, widest, false)) return SOLVER_UNSAT;
     const struct sum *equations[MAX_EQUATIONS];
-    VECTOR_EACH(atom, query->atoms) {
+    VECTOR_EACH (atom, query->atoms) {
         if (!equation_width(atom) || count == MAX_EQUATIONS) continue;
         equations[count] = equation_of(sums, atom);
         if (!equations[count++]) return SOLVER_UNKNOWN;
     }
     if (sums->count < 2) return SOLVER_UNKNOWN;
 
-    system.lattice = lattice_new(&query->scratch, sums->count, sums->spans, solver_budget(effort, WORK), solver);
+    system.lattice =
+        lattice_new(&query->scratch, sums->count, sums->spans, solver_budget(effort, WORK), solver);
     while (count) {
         const struct sum *sum = equations[--count];
-        if (!lattice_restrict(system.lattice, sum->factors, -sum->constant, useful_bits(sums, sum))) return SOLVER_UNSAT;
+        if (!lattice_restrict(system.lattice, sum->factors, -sum->constant, useful_bits(sums, sum)))
+            return SOLVER_UNSAT;
     }
     enum solver_answer answer = decide_fixed(&system);
     if (answer != SOLVER_UNKNOWN) return answer;
-    return search_box(&system, effort, true) || search_box(&system, effort, false) ? SOLVER_SAT : SOLVER_UNKNOWN;
+    return search_box(&system, effort, true) || search_box(&system, effort, false) ? SOLVER_SAT
+                                                                                   : SOLVER_UNKNOWN;
 }

@@ -53,9 +53,10 @@ void query_restore(struct query *query) {
     VECTOR_EACH (variable, query->variables) variable->value = variable->first_value;
 }
 
-unsigned query_lanes_hold(const struct query *query) {
+unsigned query_lanes_hold(const struct query *query, const bool *is_ignored) {
     unsigned holding = (1U << TAPE_LANES) - 1;
     VECTOR_EACH (atom, query->atoms) {
+        if (is_ignored && is_ignored[atom->node]) continue;
         if (!query->tape.is_moving.items[atom->node]) {
             if (query_atom_holds(query, atom)) continue;
             return 0;

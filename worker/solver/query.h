@@ -27,7 +27,7 @@ struct query {
     struct tape tape;
     struct expr_memo indices; /* of variables */
     struct arena scratch;     /* for the links, until the next query */
-    uint64_t movable_mask; /* the variables that have a choice, as in `variable_mask` of a term */
+    uint64_t movable_mask;    /* the variables that have a choice, as in `variable_mask` of a term */
     uint64_t random;
 };
 
@@ -52,7 +52,8 @@ static inline bool query_atom_equates(const struct query_atom *atom) {
     const struct expr *subject = atom->atom.subject;
     return subject->operation == OP_EQ && atom->atom.range.start && subject->operands[0]->width <= 64;
 }
-/* After tape_run_lanes: a bit for each lane in which every atom holds. */
-unsigned query_lanes_hold(const struct query *query);
+/* After tape_run_lanes: a bit for each lane in which every atom holds. If `is_ignored` is given, atoms on the
+ * nodes that it marks do not count. */
+unsigned query_lanes_hold(const struct query *query, const bool *is_ignored);
 /* Repeatable: the sequence starts anew with each query. `limit` is not 0. */
 uint32_t query_random(struct query *query, size_t limit);

@@ -110,8 +110,7 @@ static bool add_circuit(struct encoder *encoder) {
     for (literal gate = count; --gate;)
         for (unsigned i = 0; i < 3 && numbers[gate]; i++)
             numbers[ABS(encoder->gates.all.items[gate].inputs[i])] = 1;
-    /* CaDiCaL first decides its highest variables, so those are the inputs. */
-    for (literal gate = count; --gate;)
+    for (literal gate = LITERAL_TRUE; gate < count; gate++)
         if (numbers[gate]) numbers[gate] = ++used;
     VECTOR_EACH (bit, encoder->required) add_clause(encoder, *bit, 0, 0);
     for (literal gate = count; --gate;) {
@@ -136,10 +135,13 @@ static int must_stop(void *solver) { return solver_must_stop(solver); }
 static enum solver_answer solve(struct encoder *encoder, unsigned effort) {
     encoder->solver->sat_calls++;
     ccadical_set_option(encoder->cadical, "quiet", 1);
+    /* Its trial of uniform assignments would only find that the model at hand is wrong. */
+    ccadical_set_option(encoder->cadical, "lucky", 0);
     if (!add_circuit(encoder)) return SOLVER_UNKNOWN;
     if (encoder->solver->stop) ccadical_set_terminate(encoder->cadical, encoder->solver, must_stop);
     /* A conflict costs more in a larger circuit. */
-    uint64_t conflicts = solver_budget(effort, CONFLICTS) * SMALL_CIRCUIT / MAX(encoder->gates.all.count, SMALL_CIRCUIT);
+    uint64_t conflicts =
+        solver_budget(effort, CONFLICTS) * SMALL_CIRCUIT / MAX(encoder->gates.all.count, SMALL_CIRCUIT);
     ccadical_limit(encoder->cadical, "conflicts", (int)MIN(conflicts, INT_MAX));
     int result = ccadical_solve(encoder->cadical);
     if (result != SATISFIABLE) return result == UNSATISFIABLE ? SOLVER_UNSAT : SOLVER_UNKNOWN;

@@ -1,7 +1,7 @@
 /* The links that look for a model by changing the one at hand. They never refute.
  *
  * `guess` is short: it inverts broken atoms, then tries every value of a byte or two. `search` goes on doing
- * both, for queries that the SAT solver has given up on. */
+ * both, with random changes to get out of ruts, for queries that the SAT solver has given up on. */
 #include "worker/solver/chain.h"
 #include "worker/solver/invert.h"
 
@@ -9,7 +9,7 @@ enum {
     GUESS_INVERSIONS = 6,
     GUESS_SWEEPS = 2,
     GUESS_MAX_SWEPT_NODES = 4096,
-    SEARCH_WORK = 500000, /* nodes, each run on TAPE_LANES values */
+    SEARCH_WORK = 300000, /* nodes, each run on TAPE_LANES values */
     TIDY_WORK = 100000,
 };
 
@@ -34,8 +34,7 @@ static void invert_broken_atom(struct query *query, bool go_far) {
 
 /* A variable below a broken atom. */
 static uint32_t blamed_variable(struct query *query) {
-    uint32_t number = broken_atom(query)->node;
-    const struct expr *subject = query->tape.nodes.items[number].term;
+    const struct expr *subject = broken_atom(query)->atom.subject;
     uint32_t chosen = 0, seen = 0;
     for (uint32_t i = 0; i < query->variables.count; i++) {
         const struct query_variable *variable = &query->variables.items[i];
@@ -112,14 +111,26 @@ enum solver_answer guess_decide(G_GNUC_UNUSED struct solver *solver, struct quer
     return query_holds(query) ? SOLVER_SAT : SOLVER_UNKNOWN;
 }
 
+static void shake(struct query *query) {
+    struct query_variable *variable = &query->variables.items[blamed_variable(query)];
+    struct byteset choices = byteset_and(variable->set, BYTESET_PRINTABLE);
+    if (byteset_is_empty(choices) || query_random(query, 2)) choices = variable->set;
+    unsigned value = byteset_next(&choices, 0);
+    for (unsigned skipped = query_random(query, byteset_count(&choices)); skipped; skipped--)
+        value = byteset_next(&choices, value + 1);
+    variable->value = (uint8_t)value;
+}
+
 enum solver_answer search_decide(struct solver *solver, struct query *query, unsigned effort) {
     uint64_t budget = solver_budget(effort, SEARCH_WORK);
     for (uint64_t work = 0; work < budget && !solver_must_stop(solver);
          work += query->tape.nodes.count + 16) {
         if (query_holds(query)) return SOLVER_SAT;
         unsigned move = query_random(query, 8);
-        if (move < 3)
+        if (move < 2)
             invert_broken_atom(query, !move);
+        else if (move == 2)
+            shake(query);
         else
             work += sweep(query, blamed_variable(query));
     }
@@ -138,7 +149,7 @@ void search_tidy(struct query *query) {
         work += query->tape.nodes.count;
         for (unsigned from = 0; run_members(query, number, &printable, &from);
              work += query->tape.moving.count)
-            for (unsigned holding = query_lanes_hold(query); holding; holding &= holding - 1)
+            for (unsigned holding = query_lanes_hold(query, NULL); holding; holding &= holding - 1)
                 byteset_add(&fitting, (uint8_t)tape_lanes(&query->tape, number)[__builtin_ctz(holding)]);
         if (byteset_is_empty(fitting)) continue;
         variable->value = byteset_choose(&fitting);

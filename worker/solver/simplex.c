@@ -20,11 +20,14 @@ struct tableau {
     unsigned pivots;
 };
 
-static double *row_at(const struct tableau *tableau, unsigned row) { return tableau->table + (size_t)row * tableau->width; }
+static double *row_at(const struct tableau *tableau, unsigned row) {
+    return tableau->table + (size_t)row * tableau->width;
+}
 
 static void move_column(struct tableau *tableau, unsigned column, double by) {
     tableau->values[tableau->other[column]] += by;
-    for (unsigned row = 0; row < tableau->height; row++) tableau->values[tableau->basic[row]] += by * row_at(tableau, row)[column];
+    for (unsigned row = 0; row < tableau->height; row++)
+        tableau->values[tableau->basic[row]] += by * row_at(tableau, row)[column];
 }
 
 static void pivot(struct tableau *tableau, unsigned row, unsigned column) {
@@ -45,24 +48,29 @@ static void pivot(struct tableau *tableau, unsigned row, unsigned column) {
 /* What would bring a quantity within its bounds. */
 static double shortfall(const struct tableau *tableau, unsigned quantity) {
     double value = tableau->values[quantity];
-    return CLAMP(value, (double)tableau->bounds[quantity].low, (double)tableau->bounds[quantity].high) - value;
+    return CLAMP(value, (double)tableau->bounds[quantity].low, (double)tableau->bounds[quantity].high) -
+           value;
 }
 
 static unsigned broken_row(const struct tableau *tableau) {
     unsigned chosen = NONE;
     for (unsigned row = 0; row < tableau->height; row++)
-        if (fabs(shortfall(tableau, tableau->basic[row])) > TOLERANCE && (chosen == NONE || tableau->basic[row] < tableau->basic[chosen])) chosen = row;
+        if (fabs(shortfall(tableau, tableau->basic[row])) > TOLERANCE &&
+            (chosen == NONE || tableau->basic[row] < tableau->basic[chosen]))
+            chosen = row;
     return chosen;
 }
 
-/* The column that can help the row most; or, since that may go round in circles, the lowest that can at all. */
+/* The column that can help the row most; or, since that may go round in circles, the lowest that can at all.
+ */
 static unsigned helping_column(const struct tableau *tableau, unsigned row, double needed, bool is_greedy) {
     unsigned chosen = NONE;
     double best = 0;
     for (unsigned column = 0; column < tableau->width; column++) {
         unsigned quantity = tableau->other[column];
         double factor = row_at(tableau, row)[column], value = tableau->values[quantity];
-        double room = factor * needed > 0 ? (double)tableau->bounds[quantity].high - value : value - (double)tableau->bounds[quantity].low;
+        double room = factor * needed > 0 ? (double)tableau->bounds[quantity].high - value
+                                          : value - (double)tableau->bounds[quantity].low;
         double merit = is_greedy ? fabs(factor) * room : 1.0 / (quantity + 1);
         if (fabs(factor) < NEGLIGIBLE || room < TOLERANCE || merit <= best) continue;
         best = merit;
@@ -95,7 +103,8 @@ static bool is_contradiction(const struct tableau *tableau, unsigned row, double
     }
     for (unsigned unknown = 0; unknown < tableau->width; unknown++) {
         __int128 factor = 0;
-        for (unsigned sum = 0; sum < tableau->height; sum++) factor -= (__int128)(int64_t)of_sums[sum] * problem->rows[sum].factors[unknown];
+        for (unsigned sum = 0; sum < tableau->height; sum++)
+            factor -= (__int128)(int64_t)of_sums[sum] * problem->rows[sum].factors[unknown];
         add_product(reach, factor, tableau->bounds[unknown]);
     }
     return reach[0] > 0 || reach[1] < 0;
@@ -109,7 +118,8 @@ static enum solver_answer relax(struct tableau *tableau, double *scratch) {
     }
     for (unsigned count = 0;; count++) {
         tableau->work_left -= (tableau->width + 4) * (tableau->height + 4);
-        if (++tableau->pivots % PIVOTS_BETWEEN_POLLS == 0 && solver_must_stop(tableau->solver)) tableau->work_left = 0;
+        if (++tableau->pivots % PIVOTS_BETWEEN_POLLS == 0 && solver_must_stop(tableau->solver))
+            tableau->work_left = 0;
         if (tableau->work_left <= 0) return SOLVER_UNKNOWN;
         unsigned row = broken_row(tableau);
         if (row == NONE) return SOLVER_SAT;
@@ -131,7 +141,8 @@ static bool rounds_to_solution(const struct tableau *tableau, uint64_t *point) {
     for (const struct simplex_row *row = problem->rows; row < problem->rows + problem->row_count; row++) {
         int64_t sum = 0;
         for (unsigned i = 0; i < tableau->width; i++) sum += row->factors[i] * (int64_t)point[i];
-        if (sum < row->bounds.low || sum > row->bounds.high || (sum > row->gap.low && sum < row->gap.high)) return false;
+        if (sum < row->bounds.low || sum > row->bounds.high || (sum > row->gap.low && sum < row->gap.high))
+            return false;
     }
     return true;
 }
@@ -152,7 +163,9 @@ static bool branch_out(struct tableau *tableau, struct branch *branch) {
         if (!(value > (double)bounds->low - 1 && value < (double)bounds->high + 1)) return false;
         struct simplex_bounds gap = {(int64_t)floor(value), (int64_t)floor(value) + 1};
         if (quantity >= tableau->width) gap = tableau->problem->rows[quantity - tableau->width].gap;
-        if (value < (double)gap.low + TOLERANCE || value > (double)gap.high - TOLERANCE || gap.low < bounds->low || gap.high > bounds->high) continue;
+        if (value < (double)gap.low + TOLERANCE || value > (double)gap.high - TOLERANCE ||
+            gap.low < bounds->low || gap.high > bounds->high)
+            continue;
         struct simplex_bounds below = {bounds->low, gap.low}, above = {gap.high, bounds->high};
         bool goes_up = (double)gap.high - value < value - (double)gap.low;
         *branch = (struct branch){quantity, *bounds, goes_up ? below : above, true};
@@ -162,15 +175,24 @@ static bool branch_out(struct tableau *tableau, struct branch *branch) {
     return false;
 }
 
-static struct tableau tableau_of(struct solver *solver, const struct simplex_problem *problem, const uint64_t *point) {
+static struct tableau tableau_of(struct solver *solver, const struct simplex_problem *problem,
+                                 const uint64_t *point) {
     struct arena *arena = &solver->query.scratch;
     unsigned width = problem->unknown_count, height = problem->row_count;
-    struct tableau tableau = {solver, problem, width, height, ARENA_NEW(arena, double, width * height), ARENA_NEW(arena, double, width + height),
-                              ARENA_NEW(arena, struct simplex_bounds, width + height), ARENA_NEW(arena, unsigned, height), .other = ARENA_NEW(arena, unsigned, width)};
+    struct tableau tableau = {solver,
+                              problem,
+                              width,
+                              height,
+                              ARENA_NEW(arena, double, width *height),
+                              ARENA_NEW(arena, double, width + height),
+                              ARENA_NEW(arena, struct simplex_bounds, width + height),
+                              ARENA_NEW(arena, unsigned, height),
+                              .other = ARENA_NEW(arena, unsigned, width)};
     for (unsigned row = 0; row < height; row++) {
         tableau.basic[row] = width + row;
         tableau.bounds[width + row] = problem->rows[row].bounds;
-        for (unsigned column = 0; column < width; column++) row_at(&tableau, row)[column] = (double)problem->rows[row].factors[column];
+        for (unsigned column = 0; column < width; column++)
+            row_at(&tableau, row)[column] = (double)problem->rows[row].factors[column];
     }
     for (unsigned column = 0; column < width; column++) {
         tableau.other[column] = column;
@@ -180,7 +202,8 @@ static struct tableau tableau_of(struct solver *solver, const struct simplex_pro
     return tableau;
 }
 
-enum solver_answer simplex_solve(struct solver *solver, const struct simplex_problem *problem, uint64_t *point, uint64_t work) {
+enum solver_answer simplex_solve(struct solver *solver, const struct simplex_problem *problem,
+                                 uint64_t *point, uint64_t work) {
     struct tableau tableau = tableau_of(solver, problem, point);
     double *scratch = ARENA_NEW(&solver->query.scratch, double, tableau.width + tableau.height);
     struct branch branches[MAX_DEPTH];
@@ -194,7 +217,8 @@ enum solver_answer simplex_solve(struct solver *solver, const struct simplex_pro
             continue;
         }
         is_proof &= answer == SOLVER_UNSAT;
-        for (; depth && !branches[depth - 1].has_other; depth--) tableau.bounds[branches[depth - 1].quantity] = branches[depth - 1].before;
+        for (; depth && !branches[depth - 1].has_other; depth--)
+            tableau.bounds[branches[depth - 1].quantity] = branches[depth - 1].before;
         if (!depth) return is_proof ? SOLVER_UNSAT : SOLVER_UNKNOWN;
         tableau.bounds[branches[depth - 1].quantity] = branches[depth - 1].other;
         branches[depth - 1].has_other = false;

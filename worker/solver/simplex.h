@@ -1,7 +1,7 @@
 /* Integer points that keep weighted sums within bounds: the simplex method, with branch and bound.
  *
- * Pivoting is in floating point. A branch counts as refuted only when the multipliers that it suggests, rounded
- * to integers, give a contradiction in exact arithmetic. */
+ * Pivoting is in floating point. A branch counts as refuted only when the multipliers that it suggests,
+ * rounded to integers, give a contradiction in exact arithmetic. */
 #pragma once
 
 #include "worker/solver/chain.h"
@@ -27,4 +27,5 @@ struct simplex_problem {
 };
 
 /* `point` is where to start, within the spans, and after SAT the solution. `work` counts multiplications. */
-enum solver_answer simplex_solve(struct solver *solver, const struct simplex_problem *problem, uint64_t *point, uint64_t work);
+enum solver_answer simplex_solve(struct solver *solver, const struct simplex_problem *problem,
+                                 uint64_t *point, uint64_t work);

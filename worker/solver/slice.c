@@ -84,7 +84,8 @@ static const struct expr *substituted(struct substitution *substitution, const s
     struct solver *solver = substitution->solver;
     solver->walk.count = 0;
     for (unsigned i = 0; i < subject->operand_count; i++) expr_walk_push(&solver->walk, subject->operands[i]);
-    for (const struct expr *next; (next = expr_walk_next_pruned(&solver->walk, &solver->memo, is_untouched, substitution));) {
+    for (const struct expr *next;
+         (next = expr_walk_next_pruned(&solver->walk, &solver->memo, is_untouched, substitution));) {
         const struct expr *result = is_untouched(substitution, next) ? next : rebuilt(solver, next);
         expr_memo_add(&solver->memo, next)->term = result;
         substitution->work++;
@@ -106,10 +107,12 @@ static bool substitute_pinned(struct solver *solver, unsigned effort) {
     for (bool changed = true; changed && substitution.work < solver_budget(effort, SUBSTITUTION_WORK);) {
         expr_memo_clear(&solver->memo);
         substitution.mask = 0;
-        VECTOR_EACH(variable, query->variables) if (byteset_is_single(&variable->set)) pin(&substitution, variable->term, variable->value);
+        VECTOR_EACH (variable, query->variables)
+            if (byteset_is_single(&variable->set)) pin(&substitution, variable->term, variable->value);
         size_t count = query->atoms.count;
-        VECTOR_EACH(atom, query->atoms)
-            if (count > 1 && !atom->atom.range.span && atom->atom.subject->width > 1) pin(&substitution, atom->atom.subject, atom->atom.range.start);
+        VECTOR_EACH (atom, query->atoms)
+            if (count > 1 && !atom->atom.range.span && atom->atom.subject->width > 1)
+                pin(&substitution, atom->atom.subject, atom->atom.range.start);
         if (!substitution.mask || !count) break;
         substitution.work += query->variables.count + count;
         arena_reset(&query->scratch);
@@ -119,8 +122,10 @@ static bool substitute_pinned(struct solver *solver, unsigned effort) {
         for (size_t i = 0; i < count; i++) {
             const struct expr *subject = substituted(&substitution, old[i].atom.subject);
             changed |= subject != old[i].atom.subject;
-            if (subject == old[i].atom.subject) VECTOR_PUSH(query->atoms, old[i]);
-            else if (!add_atom(solver, (struct atom){subject, old[i].atom.range})) return false;
+            if (subject == old[i].atom.subject)
+                VECTOR_PUSH(query->atoms, old[i]);
+            else if (!add_atom(solver, (struct atom){subject, old[i].atom.range}))
+                return false;
         }
     }
     return true;
@@ -132,7 +137,7 @@ static bool substitute_pinned(struct solver *solver, unsigned effort) {
 static bool start_query(const struct path *path, struct atom goal) {
     struct solver *solver = path->solver;
     query_clear(&solver->query);
-    VECTOR_EACH(variable, solver->found) add_variable(path, *variable);
+    VECTOR_EACH (variable, solver->found) add_variable(path, *variable);
     return add_atom(solver, goal);
 }
 
@@ -141,9 +146,10 @@ static bool start_query(const struct path *path, struct atom goal) {
 static bool guess_with_fresh_variables(const struct path *path, struct atom goal) {
     struct solver *solver = path->solver;
     size_t fresh_count = 0;
-    VECTOR_EACH(variable, solver->found) fresh_count += !path_variable(path, (*variable)->first_variable)->uses;
+    VECTOR_EACH (variable, solver->found)
+        fresh_count += !path_variable(path, (*variable)->first_variable)->uses;
     if (!fresh_count || fresh_count == solver->found.count || !start_query(path, goal)) return false;
-    VECTOR_EACH(variable, solver->query.variables) {
+    VECTOR_EACH (variable, solver->query.variables) {
         const struct variable *held = path_variable(path, variable->term->first_variable);
         if (!held->uses) continue;
         if (variable->value != held->value) return false;

@@ -17,7 +17,7 @@ static const struct {
 
 struct solver *solver_new(struct expr_pool *pool) {
     struct solver *solver = g_new0(struct solver, 1);
-    solver->pool = pool;
+    solver->pool = solver->splitter.pool = pool;
     solver->evaluator = expr_evaluator_new(pool);
     return solver;
 }

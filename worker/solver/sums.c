@@ -3,7 +3,8 @@
 #include "worker/solver/intervals.h"
 #include "worker/solver/invert.h"
 
-bool sums_start(struct sums *sums, struct solver *solver, struct query *query, unsigned widest, bool keeps_words) {
+bool sums_start(struct sums *sums, struct solver *solver, struct query *query, unsigned widest,
+                bool keeps_words) {
     sums->solver = solver;
     sums->query = query;
     sums->count = 0;
@@ -21,18 +22,43 @@ struct form {
     uint32_t nodes[2];
 };
 
-/* The node as a base, or as none if it is constant, plus a constant. */
-static struct form offset_form(const struct tape *tape, uint32_t number) {
-    const struct tape_node *node = &tape->nodes.items[number];
-    const struct expr *term = node->term;
-    if (expr_is_constant(term)) return (struct form){.constant = term->parameter};
-    if (term->operation != OP_ADD || !expr_is_constant(term->operands[1]))
-        return (struct form){0, {1}, {number}};
-    return (struct form){term->operands[1]->parameter, {1}, {node->operands[0]}};
+/* Takes the constant out of a term that is one or adds one, and returns what is left, or NULL. */
+static const struct expr *without_constant(const struct expr *term, uint64_t *constant) {
+    bool adds = term->operation == OP_ADD && expr_is_constant(term->operands[1]);
+    *constant = adds ? term->operands[1]->parameter : expr_is_constant(term) ? term->parameter : 0;
+    return adds ? term->operands[0] : expr_is_constant(term) ? NULL : term;
+}
+
+/* Whether a - b is a constant, as it is between the sides of a merged `if (c) total += k`. Small sums of that
+ * kind are trees of choices. */
+static bool differ_by_constant(const struct expr *a, const struct expr *b, uint64_t *difference) {
+    enum { MAX_PAIRS = 128 };
+    const struct expr *pairs[MAX_PAIRS][2] = {{a, b}};
+    bool is_first = true;
+    for (unsigned next = 0, count = 1; next < count; next++) {
+        uint64_t left, right;
+        a = pairs[next][0];
+        b = pairs[next][1];
+        if (without_constant(a, &left) == without_constant(b, &right)) {
+            uint64_t found = (uint64_t)bits_signed(left - right, a->width);
+            if (!is_first && found != *difference) return false;
+            *difference = found;
+            is_first = false;
+            continue;
+        }
+        if (a->operation != OP_ITE || b->operation != OP_ITE || a->operands[0] != b->operands[0] ||
+            count + 2 > MAX_PAIRS)
+            return false;
+        for (unsigned side = 1; side <= 2; side++, count++) {
+            pairs[count][0] = a->operands[side];
+            pairs[count][1] = b->operands[side];
+        }
+    }
+    return true;
 }
 
 /* False if the node is not linear in its operands. */
-static bool form_of(struct form *form, const struct tape *tape, const struct tape_node *node) {
+static bool form_of(struct form *form, const struct tape_node *node) {
     const struct expr *term = node->term;
     *form = (struct form){0, {1, 0}, {node->operands[0], node->operands[1]}};
     if (!term->operand_count || expr_is_wide(term) || term->width == 1) return false;
@@ -52,13 +78,10 @@ static bool form_of(struct form *form, const struct tape *tape, const struct tap
         form->factors[0] =
             (uint64_t)bits_signed(expr_apply(term, 1, term->operands[1]->parameter, 0), term->width);
         return true;
-    case OP_ITE: {
-        struct form then = offset_form(tape, node->operands[1]);
-        *form = offset_form(tape, node->operands[2]);
-        form->factors[1] = (uint64_t)bits_signed(then.constant - form->constant, term->width);
+    case OP_ITE:
+        form->nodes[0] = node->operands[2];
         form->nodes[1] = node->operands[0];
-        return then.factors[0] == form->factors[0] && then.nodes[0] == form->nodes[0];
-    }
+        return differ_by_constant(term->operands[1], term->operands[2], &form->factors[1]);
     default: return false;
     }
 }
@@ -84,8 +107,8 @@ static bool make_exact(const struct sums *sums, struct form *form, unsigned widt
     return low >> width == high >> width;
 }
 
-static bool add_unknown(struct sums *sums, struct sum *sum, uint32_t node, uint64_t factor) {
-    struct range range = sums->ranges[node];
+static bool add_unknown(struct sums *sums, struct sum *sum, uint32_t node, struct range range,
+                        uint64_t factor) {
     uint64_t mask = mask_of(sums, node);
     /* A range that wraps serves only where no sum can tell. */
     if (mask < bits_mask(sums->widest) && range_wraps(range, mask)) range = (struct range){0, mask};
@@ -102,15 +125,43 @@ static bool add_unknown(struct sums *sums, struct sum *sum, uint32_t node, uint6
     return true;
 }
 
+/* A remainder by a constant, of a dividend that is not negative, whose value the query fixes. */
+static bool is_fixed_remainder(const struct sums *sums, uint32_t number) {
+    const struct tape_node *node = &sums->query->tape.nodes.items[number];
+    const struct expr *term = node->term;
+    if ((term->operation != OP_UREM && term->operation != OP_SREM) || term->width > 64 ||
+        sums->ranges[number].span)
+        return false;
+    uint64_t mask = bits_mask(term->width), most = term->operation == OP_SREM ? mask / 2 : mask;
+    struct range divisor = sums->ranges[node->operands[1]];
+    return !divisor.span && divisor.start && divisor.start <= most &&
+           range_high(sums->ranges[node->operands[0]], mask) <= most;
+}
+
+/* The remainder is the dividend less a multiple of the divisor. The node's unknown stands for that multiple.
+ */
+static bool unfold_remainder(struct sums *sums, struct sum *sum, uint32_t number, uint64_t factor) {
+    const uint32_t *operands = sums->query->tape.nodes.items[number].operands;
+    struct range dividend = sums->ranges[operands[0]];
+    uint64_t divisor = sums->ranges[operands[1]].start, mask = mask_of(sums, number);
+    sums->factors[operands[0]] += factor;
+    return add_unknown(
+        sums, sum, number,
+        range_between(range_low(dividend, mask) / divisor, range_high(dividend, mask) / divisor),
+        -factor * divisor);
+}
+
 static bool unfold_node(struct sums *sums, struct sum *sum, uint32_t number, uint64_t factor) {
     const struct tape *tape = &sums->query->tape;
     const struct expr *term = tape->nodes.items[number].term;
-    bool is_kept = sums->keeps_words && term->operation == OP_CONCAT && term->operands[0]->operation == OP_VARIABLE &&
-                   !expr_is_constant(term->operands[1]);
+    if (is_fixed_remainder(sums, number)) return unfold_remainder(sums, sum, number, factor);
+    bool is_kept = sums->keeps_words && term->operation == OP_CONCAT &&
+                   term->operands[0]->operation == OP_VARIABLE && !expr_is_constant(term->operands[1]);
     bool may_wrap = term->width + (unsigned)__builtin_ctzll(factor) >= sum->bits;
     struct form form;
-    if (is_kept || !form_of(&form, tape, &tape->nodes.items[number]) || !(may_wrap || make_exact(sums, &form, term->width)))
-        return add_unknown(sums, sum, number, factor);
+    if (is_kept || !form_of(&form, &tape->nodes.items[number]) ||
+        !(may_wrap || make_exact(sums, &form, term->width)))
+        return add_unknown(sums, sum, number, sums->ranges[number], factor);
     sum->constant += factor * form.constant;
     for (unsigned i = 0; i < 2; i++) sums->factors[form.nodes[i]] += factor * form.factors[i];
     return true;
@@ -144,6 +195,7 @@ struct sum *sums_of_difference(struct sums *sums, uint32_t node) {
 static void assign(const struct sums *sums, uint32_t node, uint64_t value) {
     struct query *query = sums->query;
     const struct expr *term = query->tape.nodes.items[node].term;
+    if (is_fixed_remainder(sums, node)) return;
     if (!expr_has_one_variable(term) || node < query->variables.count) {
         invert_toward(query, node, value);
         return;
@@ -157,6 +209,7 @@ static void assign(const struct sums *sums, uint32_t node, uint64_t value) {
 }
 
 bool sums_adopt(const struct sums *sums, const uint64_t *solution) {
-    for (unsigned i = 0; i < sums->count; i++) assign(sums, sums->nodes[i], (solution[i] + sums->starts[i]) & mask_of(sums, sums->nodes[i]));
+    for (unsigned i = 0; i < sums->count; i++)
+        assign(sums, sums->nodes[i], (solution[i] + sums->starts[i]) & mask_of(sums, sums->nodes[i]));
     return query_holds(sums->query);
 }

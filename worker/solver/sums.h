@@ -1,7 +1,8 @@
 /* The subjects of a query as weighted sums of unknowns.
  *
- * An unknown is a variable, or a term that is not linear in its operands. Unknowns are treated as independent,
- * so what is impossible for them is impossible for the query, and a solution has yet to be checked. */
+ * An unknown is a variable, a term that is not linear in its operands, or the quotient behind a remainder.
+ * Unknowns are treated as independent, so what is impossible for them is impossible for the query, and a
+ * solution has yet to be checked. */
 #pragma once
 
 #include "worker/solver/chain.h"
@@ -29,9 +30,10 @@ struct sum {
     unsigned bits;
 };
 
-/* No sum will be wider than `widest`. `keeps_words` makes a word of variables one unknown. False if the ranges
- * of its terms already refute the query. */
-bool sums_start(struct sums *sums, struct solver *solver, struct query *query, unsigned widest, bool keeps_words);
+/* No sum will be wider than `widest`. `keeps_words` makes a word of variables one unknown. False if the
+ * ranges of its terms already refute the query. */
+bool sums_start(struct sums *sums, struct solver *solver, struct query *query, unsigned widest,
+                bool keeps_words);
 /* The sum for a node, in the query's scratch arena; NULL if that takes too many unknowns. */
 struct sum *sums_of_node(struct sums *sums, uint32_t node);
 /* The same for the first operand of a node less its second. */

@@ -88,9 +88,14 @@ static const struct expr *special_condition(struct world *world) {
                            bench_with(bench, world->flavour, sum, weight), sum);
         if (!bench_below(bench, 3)) width = 8U << bench_below(bench, 4);
     }
-    if (!bench_below(bench, 4)) return expr_binary(bench->pool, bench_comparison(bench), sum, bench_resized(bench, bench_term(bench, VARIABLES, 1), sum->width));
+    if (!bench_below(bench, 4))
+        sum = bench_with(bench, bench_below(bench, 2) ? OP_UREM : OP_SREM, sum, bench_below(bench, 200));
+    if (!bench_below(bench, 4))
+        return expr_binary(bench->pool, bench_comparison(bench), sum,
+                           bench_resized(bench, bench_term(bench, VARIABLES, 1), sum->width));
     uint64_t value = expr_evaluate(bench->evaluator, sum) - bench_below(bench, 4) / 3;
-    return bench_with(bench, OP_ULE, bench_with(bench, OP_SUB, sum, value), bench_below(bench, 2) ? bench_below(bench, 8) / 3 : bench_below(bench, 3000));
+    return bench_with(bench, OP_ULE, bench_with(bench, OP_SUB, sum, value),
+                      bench_below(bench, 2) ? bench_below(bench, 8) / 3 : bench_below(bench, 3000));
 }
 
 static const struct expr *random_condition(struct world *world) {
@@ -218,7 +223,8 @@ static void each_link_off(void **state) {
 }
 
 static void each_cheap_link_alone(void **state) {
-    static const char *const links[] = {"order", "intervals", "guess", "parity", "linear", "inequalities", "exhaustive"};
+    static const char *const links[] = {"order",  "intervals",    "guess",     "parity",
+                                        "linear", "inequalities", "exhaustive"};
     for (size_t i = 0; i < G_N_ELEMENTS(links); i++) {
         g_autofree char *counter = g_strconcat("solver_by_", links[i], NULL);
         bench_use_only(*state, links[i]);
