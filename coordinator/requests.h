@@ -11,13 +11,11 @@ struct service {
     GArray *started_jobs; /* ids, in a private service */
     int64_t now;
 
-    GArray *written; /* struct exchange: answered, but not yet committed */
-    GArray *reading; /* struct exchange: to be answered after the commit */
-    GArray *waiting; /* struct waiter */
+    GArray *reading, *writing; /* struct exchange: this round's */
+    GArray *waiting;           /* struct waiter */
     GPtrArray *snapshots;
     uint64_t last_snapshot;
     struct arena round, scratch; /* until the round ends; until the request is done with */
-    size_t round_bytes;
 
     GError *trouble; /* why the store cannot be written, for now */
     int64_t retry_time;

@@ -12,7 +12,7 @@
 enum {
     CURVE_OVERHEAD = 64,
     /* Frames queued from and to one peer, which bound the memory that it can take. */
-    INBOUND_QUEUE = 32,
+    INBOUND_QUEUE = 4,
     OUTBOUND_QUEUE = 128,
     FAREWELL_MILLISECONDS = 200,
 };

@@ -1,9 +1,8 @@
 #include "coordinator/requests.h"
 
 enum {
-    ROUND_BYTES = 4 << 20,
+    ROUND_BYTES = 8 << 20,
     READS_PER_ROUND = 32,
-    READ_REQUEST_LIMIT = 4096,
     UNPACK_ALLOWANCE = 128 << 20, /* beyond twice a request's own size */
 };
 
@@ -35,7 +34,7 @@ struct service *service_new(const struct service_options *options, GError **erro
     struct service *service = g_new(struct service, 1);
     *service = (struct service){.options = *options,
                                 .started_jobs = g_array_new(false, false, sizeof(uint64_t)),
-                                .written = g_array_new(false, false, sizeof(struct exchange)),
+                                .writing = g_array_new(false, false, sizeof(struct exchange)),
                                 .reading = g_array_new(false, false, sizeof(struct exchange)),
                                 .waiting = g_array_new(false, false, sizeof(struct waiter)),
                                 .snapshots = g_ptr_array_new(),
@@ -54,7 +53,7 @@ void service_free(struct service *service) {
     scheduler_free(service->scheduler);
     catalog_free(service->catalog);
     g_array_unref(service->started_jobs);
-    g_array_unref(service->written);
+    g_array_unref(service->writing);
     g_array_unref(service->reading);
     g_array_unref(service->waiting);
     g_ptr_array_unref(service->snapshots);
@@ -88,43 +87,39 @@ void service_refuse(struct service *service, const struct route *route, uint64_t
     send_reply(service, route, &reply);
 }
 
-static bool take_request(struct service *service, struct exchange *exchange, ProtobufCBinaryData bytes,
-                         GError **error) {
+/* NULL, and an error, if the request is to be refused unanswered. */
+static const struct request_kind *screen(const struct service *service, const struct exchange *exchange,
+                                         GError **error) {
     const struct request_kind *kind = exchange->request ? requests_kind(exchange->request) : NULL;
     if (!exchange->rights)
-        return error_set(error, ERROR_INPUT, "the coordinator refuses this key: it is not authorized");
-    if (!kind || (!kind->writes && bytes.len > READ_REQUEST_LIMIT))
-        return error_set(error, ERROR_DAMAGED, "the coordinator cannot decode the request");
-    if (!(kind->rights & exchange->rights))
-        return error_set(error, ERROR_INPUT,
-                         "the coordinator refuses this key: it has no right to the request");
-    if (service->damage) return error_set(error, ERROR_DAMAGED, "%s", service->damage->message);
-    if (!kind->writes) {
-        exchange->request = arena_unpack(&service->round, &pb__request__descriptor, bytes.data, bytes.len);
-        g_array_append_val(service->reading, *exchange);
-        return true;
-    }
-    if (!kind->answer(service, exchange, error)) return false;
-    exchange->request = NULL;
-    if (exchange->reply.body_case) g_array_append_val(service->written, *exchange);
-    return true;
+        error_set(error, ERROR_INPUT, "the coordinator refuses this key: it is not authorized");
+    else if (!kind)
+        error_set(error, ERROR_DAMAGED, "the coordinator cannot decode the request");
+    else if (!(kind->rights & exchange->rights))
+        error_set(error, ERROR_INPUT, "the coordinator refuses this key: it has no right to the request");
+    else if (service->damage)
+        error_set(error, ERROR_DAMAGED, "%s", service->damage->message);
+    else
+        return kind;
+    return NULL;
 }
 
 void service_receive(struct service *service, const struct route *route, unsigned rights,
                      ProtobufCBinaryData request) {
     struct exchange exchange = {.route = *route, .rights = rights, .reply = PB__REPLY__INIT};
-    exchange.request = arena_unpack_within(&service->scratch, &pb__request__descriptor, request.data,
+    exchange.request = arena_unpack_within(&service->round, &pb__request__descriptor, request.data,
                                            request.len, 2 * request.len + UNPACK_ALLOWANCE);
     exchange.reply.id = exchange.request ? exchange.request->id : 0;
     g_autoptr(GError) error = NULL;
-    if (!take_request(service, &exchange, request, &error))
+    const struct request_kind *kind = screen(service, &exchange, &error);
+    if (kind)
+        g_array_append_val(kind->writes ? service->writing : service->reading, exchange);
+    else
         service_refuse(service, route, exchange.reply.id, error);
-    service->round_bytes += request.len;
-    arena_reset(&service->scratch);
 }
 
 bool service_is_laden(const struct service *service) {
-    return service->round_bytes >= ROUND_BYTES || service->reading->len >= READS_PER_ROUND;
+    return service->round.used >= ROUND_BYTES || service->reading->len >= READS_PER_ROUND;
 }
 
 /* ---- Ending a round ---- */
@@ -157,24 +152,34 @@ static void retry_writing(struct service *service) {
     admit_all(service);
 }
 
+static void apply_writes(struct service *service) {
+    retry_writing(service);
+    for (guint i = 0; i < service->writing->len; i++) {
+        struct exchange *exchange = &g_array_index(service->writing, struct exchange, i);
+        g_autoptr(GError) error = NULL;
+        if (!requests_kind(exchange->request)->answer(service, exchange, &error))
+            service_refuse(service, &exchange->route, exchange->reply.id, error);
+    }
+    scheduler_plan(service->scheduler, service->now);
+}
+
 static void finish_writes(struct service *service) {
     g_autoptr(GError) failure = NULL;
-    if (!service->damage) {
-        retry_writing(service);
-        scheduler_plan(service->scheduler, service->now);
-    }
-    if (commit(service, &failure)) {
-        scheduler_acknowledge(service->scheduler);
-        service->may_sweep |= service->written->len > 0;
-    }
-    for (guint i = 0; i < service->written->len; i++) {
-        const struct exchange *exchange = &g_array_index(service->written, struct exchange, i);
+    if (service->damage)
+        g_array_set_size(service->writing, 0);
+    else
+        apply_writes(service);
+    if (commit(service, &failure)) scheduler_acknowledge(service->scheduler);
+    for (guint i = 0; i < service->writing->len; i++) {
+        const struct exchange *exchange = &g_array_index(service->writing, struct exchange, i);
+        if (!exchange->reply.body_case) continue;
+        service->may_sweep |= !failure;
         if (failure)
             service_refuse(service, &exchange->route, exchange->reply.id, failure);
         else
             send_reply(service, &exchange->route, &exchange->reply);
     }
-    g_array_set_size(service->written, 0);
+    g_array_set_size(service->writing, 0);
 }
 
 /* Sends what was read, unless reading failed or met damage. Consumes `error`. */
@@ -231,14 +236,13 @@ static void sweep(struct service *service) {
 
 int64_t service_finish_round(struct service *service, int64_t now) {
     service->now = now;
+    finish_reads(service);
     finish_writes(service);
     if (service_is_sweeping(service)) sweep(service);
-    finish_reads(service);
     int64_t deadline = wake_waiters(service);
     store_abort(service->options.store); /* the reads' batch */
     snapshots_close_idle(service, now - SNAPSHOT_PATIENCE);
     arena_reset(&service->round);
-    service->round_bytes = 0;
     if (service_is_sweeping(service)) return now;
     return MIN(deadline, now + (scheduler_busy_workers(service->scheduler, NULL) ? BUSY_TICK : IDLE_TICK));
 }

@@ -1,7 +1,7 @@
 /* All that the coordinator does between a request's bytes and its reply, with no socket and no clock.
  *
- * Work goes in rounds. Requests that write are applied as they come, share one commit, and are answered after
- * it. Requests that read wait until then too, so that nobody sees what might yet be undone. */
+ * Work goes in rounds. Requests that read are answered first, so they see only what is committed, and do not
+ * wait for the disk. Requests that write then share one commit, and are answered after it. */
 #pragma once
 
 #include "common/transport/keys.h"

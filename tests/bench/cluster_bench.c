@@ -272,6 +272,7 @@ static void measure_large_store(struct bench *bench, uint64_t states) {
     REQUIRE(bench, client_move(bench->client, job, "deadended", "moved", 0, &moved, &bench->error) &&
                        moved == paths);
     printf("  moving all %" G_GUINT64_FORMAT " states: %.3f s\n", moved, seconds_since(start));
+    REQUIRE(bench, client_control(bench->client, job, PB__ACTION__ACTION_CANCEL, NULL, &bench->error));
     start = g_get_monotonic_time();
     struct client_census census;
     REQUIRE(bench, client_check(bench->client, &census, &bench->error));

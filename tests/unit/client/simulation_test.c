@@ -111,7 +111,7 @@ static const struct {
     {pulse, 400, false},          {bring_back, 60, false},     {lose, 60, true},
     {hasten, 100, true},          {put_aside, 120, true},      {expire_leases, 15, true},
     {kill_coordinator, 20, true}, {kill_worker, 20, true},     {retire_worker, 15, true},
-    {interfere, 30, true},        {fill_disk, 2, true},
+    {interfere, 30, true},        {fill_disk, 4, true},
 };
 
 /* Each schedule has some kinds of fault and not others, so that rare ones are not always drowned by the rest.
@@ -143,7 +143,6 @@ static void submit_jobs(struct schedule *schedule) {
 }
 
 static void finish_job(struct world *world, uint64_t job, const struct toy *toy) {
-    while (world_status(world, job)->phase == PB__PHASE__PHASE_DISK_FULL) world->now += G_TIME_SPAN_SECOND;
     world_control(world, job, PB__ACTION__ACTION_RESUME);
     world_move(world, job, "parked", "active", 0);
     const Pb__JobStatus *status = world_settle(world, job);
