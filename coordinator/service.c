@@ -244,5 +244,6 @@ int64_t service_finish_round(struct service *service, int64_t now) {
     snapshots_close_idle(service, now - SNAPSHOT_PATIENCE);
     arena_reset(&service->round);
     if (service_is_sweeping(service)) return now;
-    return MIN(deadline, now + (scheduler_busy_workers(service->scheduler, NULL) ? BUSY_TICK : IDLE_TICK));
+    int64_t tick = scheduler_busy_workers(service->scheduler, NULL) ? BUSY_TICK : IDLE_TICK;
+    return MIN(deadline, now + tick);
 }

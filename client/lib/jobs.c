@@ -52,7 +52,8 @@ static const Pb__JobStatus *recall_status(const struct client *client, uint64_t 
 static bool poll_status(struct client *client, uint64_t job, int64_t deadline, int interrupt,
                         bool *has_settled, GError **error) {
     SCOPED_ARENA(arena);
-    int64_t wait = CLAMP(deadline - g_get_monotonic_time(), 0, LONGEST_POLL);
+    int64_t left = deadline - g_get_monotonic_time();
+    int64_t wait = CLAMP(left, 0, LONGEST_POLL);
     Pb__GetStatus get = PB__GET_STATUS__INIT;
     get.job = job;
     get.wait_milliseconds = (wait + G_TIME_SPAN_MILLISECOND - 1) / G_TIME_SPAN_MILLISECOND;

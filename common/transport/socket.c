@@ -52,7 +52,8 @@ void socket_skip_rest(void *socket, zmq_msg_t *frame) {
 }
 
 void socket_poll(zmq_pollitem_t *items, int count, int64_t deadline) {
-    int64_t left = CLAMP(deadline - g_get_monotonic_time(), 0, G_TIME_SPAN_HOUR);
+    int64_t now = g_get_monotonic_time();
+    int64_t left = CLAMP(deadline - now, 0, G_TIME_SPAN_HOUR);
     if (zmq_poll(items, count, (left + G_TIME_SPAN_MILLISECOND - 1) / G_TIME_SPAN_MILLISECOND) >= 0) return;
     for (int i = 0; i < count; i++) items[i].revents = 0;
 }

@@ -164,7 +164,8 @@ static void grant_ahead(struct scheduler *scheduler, struct session *session) {
     uint64_t waiting = stash_waiting(share->job);
     if (session->grants_ahead + session->is_busy > 1 || share->suspects.length || !waiting) return;
     uint64_t even_part = (waiting + share->sessions.length - 1) / share->sessions.length;
-    uint64_t wanted = MAX(session->appetite, is_outranked(session) ? URGENT_GRANT : 0);
+    uint64_t wanted =
+        session->appetite < URGENT_GRANT && is_outranked(session) ? URGENT_GRANT : session->appetite;
     grant_states(scheduler, session, share, MIN(even_part, wanted));
 }
 

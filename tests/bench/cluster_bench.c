@@ -10,6 +10,7 @@
 #include "tests/unit/client/toy.h"
 #include "worker/process/runner.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -23,9 +24,8 @@ enum { OUTCOME_SIZE = 300, PULSE_INTERVAL = 500000, FLOODING_WORKERS = 4, PATH_M
 
 struct bench {
     const char *warren;
-    char *store, *keys, *endpoint;
+    char *store, *keys, *log, *endpoint;
     GPid coordinator;
-    int log;
     struct client *client;
     struct arena arena;
     GError *error;
@@ -46,15 +46,20 @@ static void die_with_parent(gpointer context) {
 static void start_coordinator(struct bench *bench) {
     const char *command[] = {bench->warren, "coordinator", "--store",           bench->store, "--keys",
                              bench->keys,   "--listen",    "tcp://127.0.0.1:0", NULL};
+    int log = open(bench->log, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     REQUIRE(bench,
-            g_spawn_async_with_pipes(NULL, (char **)command, NULL, G_SPAWN_DO_NOT_REAP_CHILD, die_with_parent,
-                                     NULL, &bench->coordinator, NULL, NULL, &bench->log, &bench->error));
-    char line[256] = "";
-    for (size_t size = 0; size + 1 < sizeof line && !strchr(line, '\n'); size++)
-        REQUIRE(bench, read(bench->log, line + size, 1) == 1);
-    const char *endpoint = strstr(g_strchomp(line), "tcp://");
+            g_spawn_async_with_fds(NULL, (char **)command, NULL, G_SPAWN_DO_NOT_REAP_CHILD, die_with_parent,
+                                   NULL, &bench->coordinator, -1, -1, log, &bench->error));
+    close(log);
+    g_autofree char *line = NULL;
+    while (!line || !strchr(line, '\n')) {
+        g_usleep(G_TIME_SPAN_MILLISECOND);
+        g_free(line);
+        REQUIRE(bench, g_file_get_contents(bench->log, &line, NULL, &bench->error));
+    }
+    const char *endpoint = strstr(line, "tcp://");
     if (!endpoint) g_error("%s", line);
-    bench->endpoint = g_strdup(endpoint);
+    bench->endpoint = g_strndup(endpoint, strcspn(endpoint, "\n"));
     bench->client = client_connect(bench->endpoint, bench->keys, &bench->error);
     REQUIRE(bench, bench->client);
 }
@@ -63,7 +68,6 @@ static void kill_coordinator(struct bench *bench) {
     client_close(bench->client);
     kill(bench->coordinator, SIGKILL);
     waitpid(bench->coordinator, NULL, 0);
-    close(bench->log);
     g_free(bench->endpoint);
 }
 
@@ -292,7 +296,8 @@ int main(int argc, char **argv) {
     setvbuf(stdout, NULL, _IOLBF, 0);
     g_autofree char *store = g_build_filename(argv[2], "store", NULL);
     g_autofree char *keys = g_build_filename(argv[2], "keys", NULL);
-    struct bench bench = {.warren = argv[1], .store = store, .keys = keys};
+    g_autofree char *log = g_build_filename(argv[2], "log", NULL);
+    struct bench bench = {.log = log, .warren = argv[1], .store = store, .keys = keys};
     REQUIRE(&bench, keys_generate(keys, &bench.error));
     start_coordinator(&bench);
     uint64_t states = argument(argc, argv, 3, 5000000), workers = argument(argc, argv, 4, 1000);

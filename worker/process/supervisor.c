@@ -47,10 +47,9 @@ static bool supervisor_init(struct supervisor *supervisor, struct child_plan pla
         return error_set(error, ERROR_INPUT, "a worker needs at least %d MiB of memory",
                          SMALLEST_MEMORY >> 20);
     supervisor->count = options->count ? options->count : resources_cores();
-    supervisor->plan.memory = options->memory;
-    if (!options->memory)
-        supervisor->plan.memory =
-            MAX(resources_memory() / 100 * MEMORY_PERCENT / supervisor->count, (size_t)SMALLEST_MEMORY);
+    size_t memory =
+        options->memory ? options->memory : resources_memory() / 100 * MEMORY_PERCENT / supervisor->count;
+    supervisor->plan.memory = MAX(memory, (size_t)SMALLEST_MEMORY);
     supervisor->children = g_new0(struct child, supervisor->count);
     supervisor->polled = g_new0(struct pollfd, supervisor->count + 1);
     /* Inherited as ignored, it would make the kernel discard how children end. */
