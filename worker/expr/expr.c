@@ -49,7 +49,7 @@ bool shape_is_valid(const struct shape *shape) {
 }
 
 static bool is_all_constant(const struct shape *shape) {
-    for (unsigned i = 0; i < shape->operand_count; i++)
+    for (unsigned i = 0; i < 3 && shape->operands[i]; i++)
         if (!expr_is_constant(shape->operands[i])) return false;
     return true;
 }
@@ -58,7 +58,7 @@ static const struct expr *fold(struct expr_pool *pool, const struct shape *shape
     struct expr node;
     shape_sketch(shape, &node);
     struct wide values[3] = {0};
-    for (unsigned i = 0; i < shape->operand_count; i++) values[i] = expr_wide_value(shape->operands[i]);
+    for (unsigned i = 0; i < 3 && shape->operands[i]; i++) values[i] = expr_wide_value(shape->operands[i]);
     struct wide result = expr_apply_wide(&node, values);
     return node.width <= 64 ? expr_constant(pool, node.width, result.words[0])
                             : expr_wide_constant(pool, node.width, result);

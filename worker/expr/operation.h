@@ -48,7 +48,7 @@ static inline uint64_t bits_signed_remainder(int64_t a, int64_t b) {
     X(XOR, 31, 2, a ^ b)                                                                          \
     X(SHL, 32, 2, b < width ? a << b : 0)                                                         \
     X(LSHR, 33, 2, b < width ? a >> b : 0)                                                        \
-    X(ASHR, 34, 2, (uint64_t)(bits_signed(a, width) >> (b < width ? b : width - 1)))
+    X(ASHR, 34, 2, (uint64_t)(bits_signed(a, width) >> (b < width ? b : 63)))
 
 /* As above, but the result has width 1. */
 #define OPERATIONS_COMPARISON(X)                                 \

@@ -53,8 +53,8 @@ static const struct expr *and_with_constant(struct expr_pool *pool, const struct
 /* `b` again, or its negation, among the operands of `a`. */
 static const struct expr *absorb(struct expr_pool *pool, enum operation operation, const struct expr *a,
                                  const struct expr *b) {
-    if (other_operand(a, operation, b)) return a;
-    if (other_operand(a, operation == OP_AND ? OP_OR : OP_AND, b)) return b;
+    if ((is(a, OP_AND) || is(a, OP_OR)) && (a->operands[0] == b || a->operands[1] == b))
+        return is(a, operation) ? a : b;
     if (operation != OP_AND) return NULL;
     const struct expr *inner = is(a, OP_NOT) ? a->operands[0] : a;
     if (!is(inner, OP_AND)) return NULL;

@@ -161,6 +161,7 @@ static const struct twin *symbol(struct twins *twins, unsigned first, unsigned w
             NULL);
         all = all ? concat(twins, byte, all) : byte;
     }
+    g_assert(all);
     return resize(twins, OP_EXTRACT, all, 0, width);
 }
 
