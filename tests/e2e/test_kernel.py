@@ -5,7 +5,7 @@ import itertools
 
 import pytest
 
-from harness import explore, replay, solve
+from harness import explore, refusal, replay, solve
 
 LIBRARIES = {
     "glibc": ("gcc", "-O1 -w"),
@@ -191,6 +191,28 @@ def test_an_input_that_guesses_the_canary_says_so(program, libc):
     guarded = program(body, "-fstack-protector-all")
     [record] = explore(guarded, "--libc", libc, "--stdin", "sym:16", "--find", "exit:7").records
     assert "canary" in " ".join(record.assumes) and replay(guarded, record).returncode < 0
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("-- sym:131072", "too large"),
+        ("--file a=sym:1 --file a/b=sym:1", "folder"),
+        ("--file /dev=sym:1", "folder"),
+        ("--file a/=sym:1", "folder"),
+        ("--file a=sym:1 --file ./a=sym:1", "two spellings"),
+        (f"--file {'n' * 256}=sym:1", "longer than 255"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_inputs_that_linux_could_not_give_are_refused(options, cause):
+    assert cause in refusal("explore", "/usr/bin/true", *options.split())
+
+
+def test_a_device_can_be_made_an_input(program):
+    gambler = program('char c; read(open("/dev/urandom", O_RDONLY), &c, 1); return c;')
+    [record] = explore(gambler, "--file", "/dev/urandom=sym:1", "--find", "exit:9").records
+    assert (record.files, record.assumes) == ({"/dev/urandom": b"\t"}, [])
 
 
 def test_the_guest_leaves_the_host_alone(program, tmp_path):

@@ -160,6 +160,18 @@ def test_a_missing_library_is_named_and_can_be_given(application, tmp_path):
     solve(moved, "open", "--stdin", "sym:1", "--env", f"LD_LIBRARY_PATH=text:{application}/lib")
 
 
+def test_a_library_for_dlopen_is_given_as_a_file(application, guest_from_text):
+    opener = guest_from_text("""
+        #include <dlfcn.h>
+        #include <stdio.h>
+        int main(void) {
+            int (*inner)(void) = dlsym(dlopen("./plug.so", RTLD_NOW), "inner");
+            if (inner && getchar() == inner()) puts("open");
+        }""")
+    assert "no file ./plug.so" in " ".join(explore(opener, "--stdin", "sym:1").assumes)
+    solve(opener, "open", "--stdin", "sym:1", "--file", f"plug.so=file:{application}/lib/inner/libinner.so")
+
+
 def test_a_library_is_not_a_program(application):
     assert "shared library" in refusal("explore", application / "lib" / "libouter.so")
 

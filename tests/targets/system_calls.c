@@ -15,6 +15,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/select.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -176,6 +177,13 @@ static void descriptors(void) {
     struct pollfd asked[] = {{ends[0], POLLIN}, {ends[1], POLLOUT}, {99, POLLIN}, {-1, POLLIN}};
     SHOW(poll(asked, 4, 0));
     for (int i = 0; i < 4; i++) SHOW(asked[i].revents);
+    fd_set readable = {0};
+    FD_SET(ends[0], &readable);
+    FD_SET(ends[1], &readable);
+    SHOW(select(20, &readable, NULL, NULL, &(struct timeval){1, 0}));
+    SHOW(FD_ISSET(ends[0], &readable) - FD_ISSET(ends[1], &readable));
+    SHOW(select(0, NULL, NULL, NULL, &(struct timeval){0, 10}));
+    SHOW(setresgid(getgid(), -1, getegid()));
     SHOW(close(ends[1]));
     SHOW(close(ends[1]));
     SHOW(read(ends[0], text + 3, 10));

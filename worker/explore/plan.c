@@ -1,6 +1,7 @@
 #include "worker/explore/plan.h"
 
 #include "worker/explore/explorer.h"
+#include "worker/linux/process.h"
 
 static bool refuse_parameter(const char *parameter, const char *wanted, GError **error) {
     g_autofree char *printable = g_strescape(parameter, NULL);
@@ -128,7 +129,8 @@ static bool choose_libc(Pb__JobSpec *spec, const struct program *program, GError
 bool explorer_prepare(Pb__JobSpec *spec, const char *path, const char *sysroot, struct blob_set *blobs,
                       struct arena *arena, GError **error) {
     struct plan plan;
-    if (!program_bundle(spec, path, blobs, arena, error) || !plan_read(&plan, spec, blobs, error))
+    if (!program_bundle(spec, path, blobs, arena, error) || !process_check(spec, error) ||
+        !plan_read(&plan, spec, blobs, error))
         return false;
     bool is_valid = choose_libc(spec, plan.program, error);
     plan_release(&plan);

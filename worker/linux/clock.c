@@ -1,8 +1,7 @@
 /* Time passes only when the guest sleeps, and by a millisecond whenever it looks. */
 #include "worker/linux/signal.h"
 
-#define SECOND UINT64_C(1000000000)
-#define LONGEST_SLEEP (SECOND << 30)
+#define LONGEST_SLEEP (TASK_SECOND << 30)
 enum { TICK = 1000000, LAST_CLOCK = 11 };
 
 bool task_sleep(struct machine *machine, uint64_t nanoseconds) {
@@ -22,7 +21,7 @@ static uint64_t clock_origin(struct request *request, int clock) {
     if (clock < 0) request_unmodelled(request, "clock", (uint32_t)clock);
     request_require(request, clock <= LAST_CLOCK, EINVAL);
     bool tells_date = clock == REAL || clock == REAL_COARSE || clock == REAL_ALARM || clock == ATOMIC;
-    return tells_date ? TASK_START_SECONDS * SECOND : 0;
+    return tells_date ? TASK_START_SECONDS * TASK_SECOND : 0;
 }
 
 static uint64_t look(struct request *request, int clock) {
@@ -36,13 +35,13 @@ static uint64_t look(struct request *request, int clock) {
 /* Seconds, and then their fraction in units of `unit` nanoseconds. */
 static struct value store_time(struct request *request, uint64_t address, unsigned size, uint64_t time,
                                uint64_t unit) {
-    request_store(request, address, size, time / SECOND);
-    request_store(request, address + size, size, time % SECOND / unit);
+    request_store(request, address, size, time / TASK_SECOND);
+    request_store(request, address + size, size, time % TASK_SECOND / unit);
     return value_of(0);
 }
 
 struct value system_time(struct request *request) {
-    uint64_t address = request_word(request, 0), seconds = look(request, 0) / SECOND;
+    uint64_t address = request_word(request, 0), seconds = look(request, 0) / TASK_SECOND;
     if (address) request_store(request, address, request->word, seconds);
     return value_of(seconds);
 }
@@ -78,8 +77,8 @@ static struct value sleep_for(struct request *request, unsigned argument, unsign
     uint64_t address = request_word(request, argument);
     int64_t seconds = bits_signed(request_load(request, address, size), size * 8);
     uint64_t fraction = request_load(request, address + size, size) & bits_mask(request->word * 8);
-    request_require(request, seconds >= 0 && fraction < SECOND, EINVAL);
-    uint64_t wanted = MIN((uint64_t)seconds, UINT32_MAX) * SECOND + fraction;
+    request_require(request, seconds >= 0 && fraction < TASK_SECOND, EINVAL);
+    uint64_t wanted = MIN((uint64_t)seconds, UINT32_MAX) * TASK_SECOND + fraction;
     wanted -= MIN(wanted, already);
     uint64_t end = task_view(machine)->nanoseconds + wanted;
     if (task_sleep(machine, wanted)) return value_of(0);
@@ -116,8 +115,8 @@ static uint64_t set_alarm(struct machine *machine, uint64_t nanoseconds) {
 }
 
 struct value system_alarm(struct request *request) {
-    uint64_t left = set_alarm(request->machine, (uint32_t)request_int(request, 0) * SECOND);
-    return value_of(left ? MAX((left + SECOND / 2) / SECOND, 1) : 0);
+    uint64_t left = set_alarm(request->machine, (uint32_t)request_int(request, 0) * TASK_SECOND);
+    return value_of(left ? MAX((left + TASK_SECOND / 2) / TASK_SECOND, 1) : 0);
 }
 
 struct value system_setitimer(struct request *request) {
@@ -129,8 +128,8 @@ struct value system_setitimer(struct request *request) {
         times[i] = request_load(request, wanted + i * word, word);
     if (timer || times[0] || times[1])
         request_unmodelled(request, "processor time or an interval, for timer", timer);
-    request_require(request, times[2] <= INT32_MAX && times[3] < SECOND / MICROSECOND, EINVAL);
-    uint64_t left = set_alarm(request->machine, times[2] * SECOND + times[3] * MICROSECOND);
+    request_require(request, times[2] <= INT32_MAX && times[3] < TASK_SECOND / MICROSECOND, EINVAL);
+    uint64_t left = set_alarm(request->machine, times[2] * TASK_SECOND + times[3] * MICROSECOND);
     if (!previous) return value_of(0);
     request_clear(request, previous, 2 * word);
     return store_time(request, previous + 2 * word, word, left, MICROSECOND);

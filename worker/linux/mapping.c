@@ -5,6 +5,7 @@
 #include "worker/loader/program.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { LOWEST_MAPPING = 0x10000, ALL_PERMISSIONS = PERMIT_READ | PERMIT_WRITE | PERMIT_EXECUTE };
 
@@ -270,21 +271,34 @@ struct value system_madvise(struct request *request) {
     return value_of(0);
 }
 
+static const char *name_of(struct machine *machine, struct region region) {
+    struct task task = *task_view(machine);
+    for (uint32_t node = NODE_ROOT; region.file && node <= task.node_count; node++)
+        if (node_kind(machine, node) == NODE_PROGRAM && node_blob(machine, node) == region.file)
+            return node_path(machine, node);
+    if (region.start < task.heap_end && task.heap_start < region.end) return "[heap]";
+    return region.end == machine->arch->kernel->addresses.stack_end ? "[stack]" : "";
+}
+
+static void append(struct machine *machine, uint32_t node, const char *text) {
+    uint64_t size = node_view(machine, node)->capacity, length = strlen(text);
+    access_write(machine, node_content(machine, node) + size, text, length);
+    node_set_size(machine, node, value_of(size + length), size + length);
+}
+
 void mapping_describe(struct machine *machine, uint32_t node) {
     descriptor_resize(machine, node, 0);
-    size_t count = 0, size = 0;
+    size_t count = 0;
     access_regions(machine, &count);
     for (size_t i = 0; i < count; i++) {
         struct region region = access_regions(machine, &count)[i];
-        char line[128];
-        int length =
-            g_snprintf(line, sizeof line, "%08" PRIx64 "-%08" PRIx64 " %c%c%cp %08" PRIx64 " 00:00 0 %s\n",
-                       region.start, region.end, region.permissions & PERMIT_READ ? 'r' : '-',
-                       region.permissions & PERMIT_WRITE ? 'w' : '-',
-                       region.permissions & PERMIT_EXECUTE ? 'x' : '-', region.file ? region.file_offset : 0,
-                       region.end == machine->arch->kernel->addresses.stack_end ? "[stack]" : "");
-        access_write(machine, node_content(machine, node) + size, line, length);
-        size += length;
+        char fields[96];
+        g_snprintf(fields, sizeof fields, "%08" PRIx64 "-%08" PRIx64 " %c%c%cp %08" PRIx64 " 00:00 0 ",
+                   region.start, region.end, region.permissions & PERMIT_READ ? 'r' : '-',
+                   region.permissions & PERMIT_WRITE ? 'w' : '-',
+                   region.permissions & PERMIT_EXECUTE ? 'x' : '-', region.file ? region.file_offset : 0);
+        append(machine, node, fields);
+        append(machine, node, name_of(machine, region));
+        append(machine, node, "\n");
     }
-    node_set_size(machine, node, value_of(size), size);
 }

@@ -123,29 +123,30 @@ uint32_t node_install(struct machine *machine, const char *path, enum node_kind 
     }
 }
 
+static const struct {
+    const char *path;
+    enum node_kind kind;
+    uint32_t detail;
+} standard_nodes[] = {
+    {"/dev/null", NODE_NULL, 0},
+    {"/dev/zero", NODE_ZERO, 0},
+    {"/dev/random", NODE_RANDOM, 0},
+    {"/dev/urandom", NODE_RANDOM, 0},
+    {"/dev/stdin", NODE_LINK, NODE_STDIN},
+    {"/dev/stdout", NODE_LINK, NODE_STDOUT},
+    {"/dev/stderr", NODE_LINK, NODE_STDERR},
+    {"/proc/self/maps", NODE_MAPS, 0},
+    {"/tmp", NODE_FOLDER, 0},
+};
+
 void node_start(struct machine *machine) {
-    static const struct {
-        const char *path;
-        enum node_kind kind;
-        uint32_t detail;
-    } standard[] = {
-        {"/dev/null", NODE_NULL, 0},
-        {"/dev/zero", NODE_ZERO, 0},
-        {"/dev/random", NODE_RANDOM, 0},
-        {"/dev/urandom", NODE_RANDOM, 0},
-        {"/dev/stdin", NODE_LINK, NODE_STDIN},
-        {"/dev/stdout", NODE_LINK, NODE_STDOUT},
-        {"/dev/stderr", NODE_LINK, NODE_STDERR},
-        {"/proc/self/maps", NODE_MAPS, 0},
-        {"/tmp", NODE_FOLDER, 0},
-    };
     node_create(machine, NODE_ROOT, "", NODE_FOLDER, 0);
     node_create(machine, NODE_NONE, "", NODE_PIPE, 0);
     node_create(machine, NODE_NONE, "", NODE_OUTPUT, CHANNEL_STDOUT);
     node_create(machine, NODE_NONE, "", NODE_OUTPUT, CHANNEL_STDERR);
-    for (size_t i = 0; i < G_N_ELEMENTS(standard); i++)
-        node_install(machine, standard[i].path, standard[i].kind, standard[i].detail);
-    uint32_t working_folder = node_install(machine, "/home/user", NODE_FOLDER, 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(standard_nodes); i++)
+        node_install(machine, standard_nodes[i].path, standard_nodes[i].kind, standard_nodes[i].detail);
+    uint32_t working_folder = node_install(machine, NODE_HOME, NODE_FOLDER, 0);
     task_edit(machine)->working_folder = working_folder;
 
     const struct program *program = machine->program;
@@ -153,4 +154,46 @@ void node_start(struct machine *machine) {
         uint32_t node = node_install(machine, program->files[i].path, NODE_PROGRAM, i);
         if (i == FILE_EXECUTABLE) node_install(machine, "/proc/self/exe", NODE_LINK, node);
     }
+}
+
+/* Adds the folders above `path`, which is canonical, to the set. */
+static void add_folders(GHashTable *folders, const char *path) {
+    for (const char *slash = path; slash; slash = strchr(slash + 1, '/'))
+        g_hash_table_add(folders, g_strndup(path, MAX(slash - path, 1)));
+}
+
+static char *canonical_path(ProtobufCBinaryData path) {
+    g_autofree char *text = g_strndup(path.len ? (const char *)path.data : "", path.len);
+    return g_canonicalize_filename(text, NODE_HOME);
+}
+
+bool node_check_files(const Pb__JobSpec *spec, GError **error) {
+    if (!spec->n_files) return true;
+    if (spec->n_files > MAX_NODES / 4)
+        return error_set(error, ERROR_INPUT, "a job has at most %d files", MAX_NODES / 4);
+    g_autoptr(GHashTable) folders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autofree char *program = canonical_path(spec->program->path);
+    add_folders(folders, program);
+    add_folders(folders, NODE_HOME "/");
+    add_folders(folders, "/tmp/");
+    for (size_t i = 0; i < G_N_ELEMENTS(standard_nodes); i++) add_folders(folders, standard_nodes[i].path);
+    for (size_t i = 0; i < spec->n_files; i++) {
+        if (spec->files[i]->name.len >= PATH_MAX)
+            return error_set(error, ERROR_INPUT, "the path of a --file is too long");
+        char *path = canonical_path(spec->files[i]->name);
+        add_folders(folders, path);
+        if (!g_hash_table_add(files, path))
+            return error_set(error, ERROR_INPUT, "--file has two spellings of %s; use one", path);
+    }
+    for (size_t i = 0; i < spec->n_files; i++) {
+        ProtobufCBinaryData name = spec->files[i]->name;
+        g_autofree char *path = canonical_path(name);
+        if (g_hash_table_contains(folders, path) || name.data[name.len - 1] == '/')
+            return error_set(error, ERROR_INPUT, "--file cannot be %s, which is a folder in the guest", path);
+        if (strlen(strrchr(path, '/')) > NODE_NAME_BYTES)
+            return error_set(error, ERROR_INPUT, "the name of a --file is longer than %d bytes",
+                             NODE_NAME_BYTES - 1);
+    }
+    return true;
 }

@@ -2,7 +2,10 @@
  * never reused, so a node that was removed lives on for whoever has it open. */
 #pragma once
 
+#include "proto/job.pb-c.h"
 #include "worker/linux/task.h"
+
+#define NODE_HOME "/home/user" /* where the guest starts */
 
 enum { NODE_NONE, NODE_ROOT, NODE_STDIN, NODE_STDOUT, NODE_STDERR };
 enum { NODE_NAME_BYTES = 256, NODE_MAX_BYTES = 1 << 30 };
@@ -62,3 +65,5 @@ const struct blob *node_blob(struct machine *machine, uint32_t node);
 void node_start(struct machine *machine);
 /* Makes a node at `path`, with the folders above it, in place of any that is there. */
 uint32_t node_install(struct machine *machine, const char *path, enum node_kind kind, uint32_t detail);
+/* Whether node_install has a place of its own for each of the job's input files. */
+bool node_check_files(const Pb__JobSpec *spec, GError **error);

@@ -54,30 +54,40 @@ static uint64_t map_program(struct machine *machine) {
     return shift;
 }
 
-static uint64_t strings_size(struct machine *machine, Pb__Input *const *inputs, size_t count,
-                             bool are_named) {
+/* Returns the bytes of all the arguments and variables, and raises `*longest` to those of each. */
+static uint64_t strings_size(const Pb__JobSpec *spec, uint64_t *longest) {
     uint64_t total = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t size = (are_named ? inputs[i]->name.len + 1 : 0) + input_capacity(inputs[i]) + 1;
-        if (size > LONGEST_STRING)
-            machine_fail(machine, "Linux passes no argument or variable longer than %d bytes",
-                         LONGEST_STRING - 1);
+    for (size_t i = 0; i < spec->n_arguments + spec->n_environment; i++) {
+        const Pb__Input *input =
+            i < spec->n_arguments ? spec->arguments[i] : spec->environment[i - spec->n_arguments];
+        uint64_t size = (i < spec->n_arguments ? 0 : input->name.len + 1) + input_capacity(input) + 1;
+        *longest = MAX(*longest, size);
         total += size;
     }
     return total;
+}
+
+bool process_check(const Pb__JobSpec *spec, GError **error) {
+    uint64_t longest = 0, size = strings_size(spec, &longest);
+    if (longest > LONGEST_STRING)
+        return error_set(error, ERROR_INPUT,
+                         "an argument or a variable is too large: Linux passes at most %d bytes in one",
+                         LONGEST_STRING - 1);
+    if (size + (spec->n_arguments + spec->n_environment) * sizeof(uint64_t) > TASK_STACK_BYTES / 4)
+        return error_set(error, ERROR_INPUT,
+                         "the arguments and variables are too large: Linux passes at most 2 MiB");
+    return node_check_files(spec, error);
 }
 
 static struct stack map_stack(struct machine *machine) {
     const Pb__JobSpec *spec = program_spec(machine->program);
     const struct arch_linux *kernel = machine->arch->kernel;
     const struct program_file *executable = &machine->program->files[FILE_EXECUTABLE];
-    uint64_t bytes = strings_size(machine, spec->arguments, spec->n_arguments, false);
-    bytes += strings_size(machine, spec->environment, spec->n_environment, true);
+    uint64_t longest = 0, bytes = strings_size(spec, &longest);
     bytes += 2 * (strlen(executable->path) + 1) + strlen(kernel->platform) + 1 + RANDOM_BYTES + 8;
     uint64_t words = 4 + spec->n_arguments + spec->n_environment + 2 * AUXILIARY_ENTRIES;
     uint64_t end = kernel->addresses.stack_end, size = page_ceiling(bytes + words * machine->arch->word_size);
-    if (size > TASK_STACK_BYTES / 4)
-        machine_fail(machine, "Linux passes no more than 2 MiB of arguments and variables");
+    if (size >= TASK_STACK_BYTES) machine_fail(machine, "the arguments and variables fill the stack");
 
     unsigned permissions = PERMIT_READ | PERMIT_WRITE | task_view(machine)->implied_permissions |
                            (executable->image->stack.p_flags & PF_X ? PERMIT_EXECUTE : 0);

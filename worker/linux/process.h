@@ -4,6 +4,9 @@
 #include "proto/successors.pb-c.h"
 #include "worker/loader/program.h"
 
+/* Whether Linux could start the job's program with its arguments, variables and files. */
+bool process_check(const Pb__JobSpec *spec, GError **error);
+
 /* As execve, on an empty state: declares the job's inputs, maps the executable (and its loader, unless the
  * job's libc is summaries), builds the stack, and sets the stack pointer and the address. Variables are
  * numbered by the job's specification alone. Symbolic bytes are placed, never computed with, where possible.

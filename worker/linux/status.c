@@ -181,7 +181,7 @@ struct value system_getcwd(struct request *request) {
     const char *path = node_path(machine, folder);
     request_require(request, strlen(path) < request_word(request, 1), ERANGE);
     request_write(request, request_word(request, 0), path, strlen(path) + 1);
-    machine_assume(machine, "the program starts in the folder /home/user");
+    machine_assume(machine, "the program starts in the folder " NODE_HOME);
     return value_of(strlen(path) + 1);
 }
 

@@ -84,6 +84,42 @@ struct value system_getgroups(struct request *request) {
     return value_of(0);
 }
 
+/* Of users and of groups alike. The guest has no privilege, so it can only stay what it is. */
+static struct value set_identities(struct request *request, unsigned count) {
+    system_getuid(request);
+    for (unsigned i = 0; i < count; i++) {
+        int identity = request_int(request, i);
+        request_require(request, identity != -1 || count > 1, EINVAL);
+        request_require(request, identity == -1 || identity == TASK_USER_ID, EPERM);
+    }
+    return value_of(0);
+}
+
+struct value system_setid(struct request *request) {
+    return set_identities(request, 1);
+}
+
+struct value system_setreid(struct request *request) {
+    return set_identities(request, 2);
+}
+
+struct value system_setresid(struct request *request) {
+    return set_identities(request, 3);
+}
+
+/* Only other processes can tell these settings, since reading them back is not modelled. */
+struct value system_prctl(struct request *request) {
+    enum { SET_DUMPABLE = 4, SET_NAME = 15 };
+    int option = request_int(request, 0);
+    if (option == SET_DUMPABLE)
+        request_require(request, request_word(request, 1) <= 1, EINVAL);
+    else if (option == SET_NAME)
+        request_check(request, request_word(request, 1), 1, PERMIT_READ);
+    else
+        request_unmodelled(request, "option", option);
+    return value_of(0);
+}
+
 struct value system_uname(struct request *request) {
     char fields[6][65] = {"Linux", "localhost", "6.1.0", "#1", "", "(none)"};
     g_strlcpy(fields[4], request->kernel->machine, sizeof fields[4]);

@@ -23,6 +23,7 @@ enum {
     TASK_START_SECONDS = 1700000000, /* what the clock says at first, and when every file was made */
     TASK_STDOUT_CANDIDATES = 4,
 };
+#define TASK_SECOND UINT64_C(1000000000)
 #define TASK_MEMORY_BYTES (UINT64_C(16) << 30) /* the modelled machine refuses to promise more at once */
 
 struct task {

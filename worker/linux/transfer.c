@@ -146,36 +146,6 @@ struct value system_ioctl(struct request *request) {
     request_refuse(request, file.kind == NODE_RANDOM ? EINVAL : ENOTTY);
 }
 
-static unsigned ready_events(struct machine *machine, int descriptor, unsigned wanted) {
-    enum { READABLE = 0x1 | 0x40, WRITABLE = 0x4 | 0x100, BROKEN = 0x8, HUNG_UP = 0x10, INVALID = 0x20 };
-    struct open_file file = descriptor_find(machine, descriptor);
-    if (!file.node) return descriptor < 0 ? 0 : INVALID;
-    if (file.kind == NODE_OUTPUT) return wanted & WRITABLE;
-    if (file.kind != NODE_PIPE) return wanted & (READABLE | WRITABLE);
-    if (open_file_writes(file))
-        return (wanted & WRITABLE) | (descriptor_has_end(machine, file.node, OPEN_READ_ONLY) ? 0 : BROKEN);
-    bool has_data =
-        (wanted & READABLE) &&
-        machine_decide(machine, value_ne(machine->pool, transfer_remaining(machine, file), value_of(0)));
-    return (has_data ? wanted & READABLE : 0) |
-           (descriptor_has_end(machine, file.node, OPEN_WRITE_ONLY) ? 0 : HUNG_UP);
-}
-
-struct value system_poll(struct request *request) {
-    uint64_t entries = request_word(request, 0), count = request_word(request, 1), ready = 0;
-    int milliseconds = request_int(request, 2);
-    request_require(request, count <= DESCRIPTOR_LIMIT, EINVAL);
-    for (uint64_t entry = entries; entry < entries + count * 8; entry += 8) {
-        int descriptor = (int)request_load(request, entry, 4);
-        unsigned events = ready_events(request->machine, descriptor, request_load(request, entry + 4, 2));
-        request_store(request, entry + 6, 2, events);
-        ready += events != 0;
-    }
-    uint64_t wait = milliseconds < 0 ? UINT64_MAX : milliseconds * UINT64_C(1000000);
-    request_require(request, ready || task_sleep(request->machine, wait), EINTR);
-    return value_of(ready);
-}
-
 struct value system_fadvise(struct request *request) {
     request_require(request, is_seekable(descriptor_file(request, 0)), ESPIPE);
     return value_of(0);
