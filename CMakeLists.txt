@@ -21,6 +21,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototy
 if(WARREN_SANITIZE)
   add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+  add_compile_definitions(WARREN_SANITIZED)
   # With clang, the sanitized build has the fuzzers too.
   if(CMAKE_C_COMPILER_ID STREQUAL Clang)
     set(WARREN_FUZZERS ON)

@@ -9,3 +9,8 @@ warren_module(libc libc warren_linux)
 warren_module(engine engine warren_vex warren_libc)
 warren_module(explore explore warren_engine)
 warren_module(process process warren_explore warren_transport)
+
+if(WARREN_SANITIZE)
+  # Optimising one function with hundreds of instrumented, indirect jumps takes longer than the tests would gain.
+  set_source_files_properties(vex/interpreter.c PROPERTIES COMPILE_OPTIONS -O0)
+endif()

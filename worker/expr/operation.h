@@ -118,9 +118,17 @@ const char *operation_name(unsigned code);
 
 static inline bool operation_is_float(enum operation operation) { return operation >= OP_FADD; }
 
+/* With a constant operation, the switch below folds to one case. Sanitizers would instrument every copy
+ * first. */
+#ifdef WARREN_SANITIZED
+#define OPERATION_INLINE __attribute__((noinline, unused))
+#else
+#define OPERATION_INLINE inline __attribute__((always_inline))
+#endif
+
 /* An arithmetic operation or a comparison, on operands that fit `width`, which is at most 64. */
-static inline __attribute__((always_inline)) uint64_t
-operation_apply(enum operation operation, unsigned width, uint64_t a, uint64_t b) {
+static OPERATION_INLINE uint64_t operation_apply(enum operation operation, unsigned width, uint64_t a,
+                                                 uint64_t b) {
     switch (operation) {
 #define X(name, code, operands, meaning) \
     case OP_##name: return (uint64_t)(meaning)&bits_mask(width);
