@@ -72,9 +72,9 @@ static const bool *held_nodes(struct query *query) {
 
 enum solver_answer exhaustive_decide(struct solver *solver, struct query *query, unsigned effort) {
     struct odometer odometer;
-    uint64_t work = solver_budget(effort, WORK), limit = MAX(work / query->tape.nodes.count, BYTESET_END);
+    uint64_t work = solver_budget(effort, WORK), limit = MAX(work / query->tape.cost, BYTESET_END);
     /* Floats are slow to solve in any other way. */
-    if (query->tape.has_floats && effort > SOLVER_EFFORT_CHEAP) limit *= 8;
+    if (query->tape.has_floats && effort > SOLVER_EFFORT_CHEAP) limit *= 4;
     const bool *is_held = NULL;
     uint64_t total = odometer_start(&odometer, query, NULL, limit);
     if (!total) total = odometer_start(&odometer, query, is_held = held_nodes(query), limit);

@@ -8,7 +8,7 @@
 enum {
     GUESS_INVERSIONS = 6,
     GUESS_SWEEPS = 2,
-    GUESS_MAX_SWEPT_NODES = 4096,
+    GUESS_MAX_SWEPT_COST = 4096,
     SEARCH_WORK = 300000, /* nodes, each run on TAPE_LANES values */
     TIDY_WORK = 100000,
 };
@@ -78,11 +78,11 @@ static void add_lane_costs(const struct query *query, uint64_t costs[TAPE_LANES]
 /* Gives the variable the value that brings the atoms closest to holding. Returns the work done. */
 static uint64_t sweep(struct query *query, uint32_t number) {
     struct query_variable *variable = &query->variables.items[number];
-    uint64_t best = UINT64_MAX, work = query->tape.nodes.count;
+    uint64_t best = UINT64_MAX, work = query->tape.cost;
     struct byteset best_values = {0};
     tape_spread(&query->tape, &number, 1);
     for (unsigned from = 0; run_members(query, number, &variable->set, &from);
-         work += query->tape.moving.count) {
+         work += query->tape.moving_cost) {
         uint64_t costs[TAPE_LANES] = {0};
         add_lane_costs(query, costs);
         for (unsigned i = 0; i < TAPE_LANES; i++) {
@@ -102,7 +102,7 @@ enum solver_answer guess_decide(G_GNUC_UNUSED struct solver *solver, struct quer
         invert_broken_atom(query, i >= GUESS_INVERSIONS / 2);
     }
     if (query_holds(query)) return SOLVER_SAT;
-    if (query->tape.nodes.count > GUESS_MAX_SWEPT_NODES) return SOLVER_UNKNOWN;
+    if (query->tape.cost > GUESS_MAX_SWEPT_COST) return SOLVER_UNKNOWN;
     query_restore(query);
     for (unsigned i = 0; i < GUESS_SWEEPS; i++) {
         if (query_holds(query)) return SOLVER_SAT;
@@ -123,8 +123,7 @@ static void shake(struct query *query) {
 
 enum solver_answer search_decide(struct solver *solver, struct query *query, unsigned effort) {
     uint64_t budget = solver_budget(effort, SEARCH_WORK);
-    for (uint64_t work = 0; work < budget && !solver_must_stop(solver);
-         work += query->tape.nodes.count + 16) {
+    for (uint64_t work = 0; work < budget && !solver_must_stop(solver); work += query->tape.cost + 16) {
         if (query_holds(query)) return SOLVER_SAT;
         unsigned move = query_random(query, 8);
         if (move < 2)
@@ -146,9 +145,9 @@ void search_tidy(struct query *query) {
         /* What an earlier model left unprintable most likely has to be. */
         if (variable->value == variable->first_value) continue;
         tape_spread(&query->tape, &number, 1);
-        work += query->tape.nodes.count;
+        work += query->tape.cost;
         for (unsigned from = 0; run_members(query, number, &printable, &from);
-             work += query->tape.moving.count)
+             work += query->tape.moving_cost)
             for (unsigned holding = query_lanes_hold(query, NULL); holding; holding &= holding - 1)
                 byteset_add(&fitting, (uint8_t)tape_lanes(&query->tape, number)[__builtin_ctz(holding)]);
         if (byteset_is_empty(fitting)) continue;

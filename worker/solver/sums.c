@@ -29,9 +29,19 @@ static const struct expr *without_constant(const struct expr *term, uint64_t *co
     return adds ? term->operands[0] : expr_is_constant(term) ? NULL : term;
 }
 
+/* A choice's condition and sides. An extended truth value chooses between 1 and 0. */
+static bool as_choice(struct expr_pool *pool, const struct expr *term, const struct expr *parts[3]) {
+    bool is_truth = term->operation == OP_ZEXT && term->operands[0]->width == 1;
+    if (!is_truth && term->operation != OP_ITE) return false;
+    for (unsigned i = 0; i < 3; i++)
+        parts[i] = i && is_truth ? expr_constant(pool, term->width, i == 1) : term->operands[i];
+    return true;
+}
+
 /* Whether a - b is a constant, as it is between the sides of a merged `if (c) total += k`. Small sums of that
  * kind are trees of choices. */
-static bool differ_by_constant(const struct expr *a, const struct expr *b, uint64_t *difference) {
+static bool differ_by_constant(struct expr_pool *pool, const struct expr *a, const struct expr *b,
+                               uint64_t *difference) {
     enum { MAX_PAIRS = 128 };
     const struct expr *pairs[MAX_PAIRS][2] = {{a, b}};
     bool is_first = true;
@@ -46,19 +56,20 @@ static bool differ_by_constant(const struct expr *a, const struct expr *b, uint6
             is_first = false;
             continue;
         }
-        if (a->operation != OP_ITE || b->operation != OP_ITE || a->operands[0] != b->operands[0] ||
+        const struct expr *of_a[3], *of_b[3];
+        if (!as_choice(pool, a, of_a) || !as_choice(pool, b, of_b) || of_a[0] != of_b[0] ||
             count + 2 > MAX_PAIRS)
             return false;
         for (unsigned side = 1; side <= 2; side++, count++) {
-            pairs[count][0] = a->operands[side];
-            pairs[count][1] = b->operands[side];
+            pairs[count][0] = of_a[side];
+            pairs[count][1] = of_b[side];
         }
     }
     return true;
 }
 
 /* False if the node is not linear in its operands. */
-static bool form_of(struct form *form, const struct tape_node *node) {
+static bool form_of(struct form *form, struct expr_pool *pool, const struct tape_node *node) {
     const struct expr *term = node->term;
     *form = (struct form){0, {1, 0}, {node->operands[0], node->operands[1]}};
     if (!term->operand_count || expr_is_wide(term) || term->width == 1) return false;
@@ -81,7 +92,7 @@ static bool form_of(struct form *form, const struct tape_node *node) {
     case OP_ITE:
         form->nodes[0] = node->operands[2];
         form->nodes[1] = node->operands[0];
-        return differ_by_constant(term->operands[1], term->operands[2], &form->factors[1]);
+        return differ_by_constant(pool, term->operands[1], term->operands[2], &form->factors[1]);
     default: return false;
     }
 }
@@ -159,7 +170,7 @@ static bool unfold_node(struct sums *sums, struct sum *sum, uint32_t number, uin
                    term->operands[0]->operation == OP_VARIABLE && !expr_is_constant(term->operands[1]);
     bool may_wrap = term->width + (unsigned)__builtin_ctzll(factor) >= sum->bits;
     struct form form;
-    if (is_kept || !form_of(&form, &tape->nodes.items[number]) ||
+    if (is_kept || !form_of(&form, sums->solver->pool, &tape->nodes.items[number]) ||
         !(may_wrap || make_exact(sums, &form, term->width)))
         return add_unknown(sums, sum, number, sums->ranges[number], factor);
     sum->constant += factor * form.constant;

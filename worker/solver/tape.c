@@ -15,10 +15,17 @@ void tape_release(struct tape *tape) {
 void tape_clear(struct tape *tape) {
     tape->nodes.count = tape->values.count = 0;
     tape->has_floats = false;
+    tape->cost = 0;
     expr_memo_clear(&tape->numbers);
 }
 
 static unsigned row_count(const struct expr *term) { return term->width > 64 ? WIDE_WORDS : 1; }
+
+static unsigned cost_of(const struct expr *term) {
+    bool divides = term->operation >= OP_UDIV && term->operation <= OP_SREM;
+    if (expr_is_wide(term)) return divides ? 1024 : 32;
+    return divides || term->operation >= OP_FADD ? 8 : 1;
+}
 
 uint32_t tape_add(struct tape *tape, const struct expr *term) {
     expr_walk_start(&tape->walk, term);
@@ -30,6 +37,7 @@ uint32_t tape_add(struct tape *tape, const struct expr *term) {
         VECTOR_PUSH(tape->nodes, node);
         for (unsigned i = 0; i < row_count(next); i++)
             VECTOR_PUSH(tape->values, expr_is_constant(next) ? expr_wide_value(next).words[i] : 0);
+        tape->cost += cost_of(next);
         tape->has_floats |= next->operation >= OP_FADD;
     }
     return (uint32_t)expr_memo_get(&tape->numbers, term).number;
@@ -71,13 +79,14 @@ void tape_spread(struct tape *tape, const uint32_t *variables, size_t count) {
     VECTOR_RESERVE(tape->is_moving, tape->nodes.count);
     bool *is_moving = memset(tape->is_moving.items, 0, tape->nodes.count);
     for (size_t i = 0; i < count; i++) is_moving[variables[i]] = true;
-    tape->moving.count = 0;
+    tape->moving.count = tape->moving_cost = 0;
     for (uint32_t number = 0; number < tape->nodes.count; number++) {
         const struct tape_node *node = &tape->nodes.items[number];
         unsigned operand_count = node->term->operand_count;
         for (unsigned i = 0; i < operand_count; i++) is_moving[number] |= is_moving[node->operands[i]];
         if (!is_moving[number] || !operand_count) continue;
         VECTOR_PUSH(tape->moving, number);
+        tape->moving_cost += cost_of(node->term);
         for (unsigned i = 0; i < operand_count; i++)
             if (!is_moving[node->operands[i]]) broadcast(tape, &tape->nodes.items[node->operands[i]]);
     }

@@ -26,6 +26,7 @@ struct tape {
     VECTOR(struct tape_lanes) lanes; /* TAPE_LANES assignments; there after tape_spread */
     VECTOR(uint32_t) moving;         /* the nodes that tape_run_lanes computes */
     VECTOR(bool) is_moving;
+    uint64_t cost, moving_cost; /* of a run, counted in plain nodes */
     bool has_floats;
     struct expr_memo numbers;
     struct expr_walk walk;

@@ -150,7 +150,7 @@ static void merged_counts_are_solved(void **state) {
                                   SOLVER_EFFORT_CHEAP, &other);
         struct path *merged = path_merge(matches ? path : other, matches ? other : path, &in_first);
         count = expr_ite(pool, in_first, bench_with(bench, OP_ADD, count, 1), count);
-        score = expr_ite(pool, in_first, bench_with(bench, OP_ADD, score, i), score);
+        score = expr_ite(pool, in_first, bench_with(bench, OP_ADD, score, i + 3), score);
         path_free(path);
         path_free(other);
         path = merged;
@@ -162,6 +162,77 @@ static void merged_counts_are_solved(void **state) {
     assert_printable(path);
     path_free(path);
     assert_no_search(bench);
+}
+
+static void compared_sums_need_no_search(void **state) {
+    struct bench *bench = *state;
+    const struct expr *sums[4], *conditions[6];
+    for (unsigned i = 0; i < 4; i++)
+        sums[i] = expr_binary(bench->pool, OP_ADD, expr_zext(bench->pool, bench_word(bench, i, 1), 32),
+                              expr_zext(bench->pool, bench_word(bench, (i + 1) % 4, 1), 32));
+    for (unsigned i = 0, count = 0; i < 4; i++)
+        for (unsigned j = 0; j < i; j++)
+            conditions[count++] = expr_binary(bench->pool, OP_SLT, sums[i], sums[j]);
+    /* Opposite sums have one total, so only some orders can occur. Four values for each byte reach them all.
+     */
+    bool occurs[1 << G_N_ELEMENTS(conditions)] = {0};
+    unsigned expected = 0;
+    for (unsigned input = 0; input < 256; input++) {
+        unsigned outcome = 0;
+        const uint8_t values[] = {input % 4, input / 4 % 4, input / 16 % 4, input / 64};
+        bench_set_model(bench, values);
+        for (unsigned i = 0; i < G_N_ELEMENTS(conditions); i++)
+            outcome |= expr_evaluate(bench->evaluator, conditions[i]) << i;
+        expected += !occurs[outcome];
+        occurs[outcome] = true;
+    }
+    assert_int_equal(count_outcomes(bench_path(bench, 4), conditions, G_N_ELEMENTS(conditions)), expected);
+    assert_no_search(bench);
+}
+
+static void remainders_need_no_search(void **state) {
+    struct bench *bench = *state;
+    struct path *path = bench_path(bench, 12);
+    for (unsigned divisor = 9973; divisor < 9976; divisor++)
+        path = bench_assume(
+            path,
+            bench_with(bench, OP_EQ,
+                       bench_with(bench, OP_UREM, weighted_sum(bench, 12, 32, false, 1000), divisor), 77),
+            SOLVER_EFFORT_FIRST);
+    assert_printable(path);
+    path_free(path);
+    assert_no_search(bench);
+}
+
+static void reversible_rounds_are_undone(void **state) {
+    struct bench *bench = *state;
+    const struct expr *left = bench_word(bench, 0, 4), *right = bench_word(bench, 4, 4);
+    for (unsigned round = 0; round < 64; round++) {
+        const struct expr *mixed =
+            expr_binary(bench->pool, OP_MUL, right, bench_with(bench, OP_LSHR, right, 1 + round % 7));
+        const struct expr *next =
+            expr_binary(bench->pool, OP_ADD, left, bench_with(bench, OP_XOR, mixed, round));
+        left = right;
+        right = next;
+    }
+    const struct expr *both = expr_binary(bench->pool, OP_AND, bench_with(bench, OP_EQ, left, 0x12345678),
+                                          bench_with(bench, OP_EQ, right, 0x9abcdef0));
+    struct path *path = bench_assume(bench_path(bench, 8), both, SOLVER_EFFORT_CHEAP);
+    assert_true(path_evaluate(path, both));
+    path_free(path);
+}
+
+static void a_chain_grows_by_its_fresh_variable(void **state) {
+    struct bench *bench = *state;
+    enum { LENGTH = 5000 };
+    struct path *path = bench_path(bench, LENGTH);
+    for (unsigned i = 1; i < LENGTH; i++) {
+        const struct expr *mixed = expr_binary(bench->pool, OP_ADD, bench_word(bench, i, 1),
+                                               bench_with(bench, OP_MUL, bench_word(bench, i - 1, 1), 3));
+        path = bench_assume(path, bench_with(bench, OP_EQ, mixed, 7 * i), SOLVER_EFFORT_CHEAP);
+    }
+    assert_true(bench_counter(bench, "solver_by_fresh") >= LENGTH - 2);
+    path_free(path);
 }
 
 static void assumed_conditions_cost_no_query(void **state) {
@@ -270,6 +341,10 @@ int main(void) {
         BENCH_TEST(equations_need_no_search),
         BENCH_TEST(checksums_need_no_search),
         BENCH_TEST(merged_counts_are_solved),
+        BENCH_TEST(compared_sums_need_no_search),
+        BENCH_TEST(remainders_need_no_search),
+        BENCH_TEST(reversible_rounds_are_undone),
+        BENCH_TEST(a_chain_grows_by_its_fresh_variable),
         BENCH_TEST(assumed_conditions_cost_no_query),
         BENCH_TEST(a_counted_loop_keeps_one_constraint),
         BENCH_TEST(siblings_share_a_refutation),
