@@ -29,15 +29,18 @@ struct server {
     bool is_private;
 };
 
-static void send_reply(void *context, const struct route *route, const Pb__Reply *reply) {
+static bool send_reply(void *context, const struct route *route, const Pb__Reply *reply) {
     struct server *server = context;
-    if (zmq_send(server->router, route->bytes, route->size, ZMQ_SNDMORE | ZMQ_DONTWAIT) >= 0)
-        socket_send_whole(server->router, &reply->base);
+    if (zmq_send(server->router, route->bytes, route->size, ZMQ_SNDMORE | ZMQ_DONTWAIT) < 0)
+        return errno != EHOSTUNREACH;
+    socket_send_whole(server->router, &reply->base);
+    return true;
 }
 
 static bool bind_router(struct server *server, struct listener *listener, const char *keys, GError **error) {
     const int64_t frame_limit = FRAME_HEADER_SIZE + FRAME_PART_LIMIT + CURVE_OVERHEAD;
     zmq_setsockopt(server->router, ZMQ_MAXMSGSIZE, &frame_limit, sizeof frame_limit);
+    socket_set(server->router, ZMQ_ROUTER_MANDATORY, 1);
     socket_set(server->router, ZMQ_RCVHWM, INBOUND_QUEUE);
     socket_set(server->router, ZMQ_SNDHWM, OUTBOUND_QUEUE);
     socket_set(server->router, ZMQ_TCP_KEEPALIVE, 1); /* to let go of hosts that have vanished */

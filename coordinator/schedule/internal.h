@@ -25,14 +25,16 @@ struct share {
     GQueue sessions;            /* those that hold its states */
     GQueue suspects;            /* holdings that wait to run alone */
     unsigned yielding, sharing; /* sessions that have been so advised */
+    unsigned refusals;          /* of results, in a row */
     double used;                /* workers' microseconds, divided by the job's weight */
 };
 
 struct session {
     uint64_t worker;
     struct route route;
-    int64_t heard;
-    bool is_dead; /* it is remembered for a while, so that its late messages are ignored */
+    int64_t heard, probed;
+    bool is_cut_off; /* its connection has closed, and it has not been heard on another */
+    bool is_dead;    /* it is remembered for a while, so that its late messages are ignored */
 
     uint64_t turn;
     uint64_t lease; /* 0 once the turn is over */

@@ -6,7 +6,7 @@
 #include "coordinator/stash/states.h"
 #include "coordinator/stash/status.h"
 
-enum { HOLDING_LIMIT = 1 << 16 };
+enum { HOLDING_LIMIT = 1 << 16, REFUSAL_LIMIT = 32 };
 
 static bool bad_ticket(GError **error) {
     return error_set(error, ERROR_DAMAGED, "its tickets are not those of the states that it holds");
@@ -90,6 +90,7 @@ static bool accept(struct session *session, const Pb__Result *result, GError **e
         return false;
     file(session, report);
     session->results++;
+    session->share->refusals = 0;
     return true;
 }
 
@@ -100,6 +101,17 @@ static void carry_on(struct scheduler *scheduler, struct session *session, const
         session_advise(scheduler, session, PB__ADVICE__ADVICE_CONTINUE);
     session->wants_review = true;
     session_update(scheduler, session, pulse);
+}
+
+/* If no worker can send a sound result, the job would otherwise go round for ever. */
+static void refuse(struct scheduler *scheduler, struct session *session, const GError *cause) {
+    if (store_failed(scheduler->catalog->store)) return;
+    g_autofree char *text = g_strdup_printf("a result from worker %016" G_GINT64_MODIFIER "x is refused: %s",
+                                            session->worker, cause->message);
+    log_line(scheduler->log, "%s", text);
+    if (session->share && ++session->share->refusals == REFUSAL_LIMIT)
+        control_fail(session->share->job, text);
+    session_revoke(scheduler, session);
 }
 
 void scheduler_result(struct scheduler *scheduler, const struct route *route, const Pb__Result *result) {
@@ -115,10 +127,7 @@ void scheduler_result(struct scheduler *scheduler, const struct route *route, co
     } else if (accept(session, result, &error)) {
         carry_on(scheduler, session, pulse);
     } else {
-        if (!store_failed(scheduler->catalog->store))
-            log_line(scheduler->log, "a result from worker %016" G_GINT64_MODIFIER "x is refused: %s",
-                     session->worker, error->message);
-        session_revoke(scheduler, session);
+        refuse(scheduler, session, error);
     }
     /* At once, so that the next result in this round cannot overshoot a limit. */
     if (job && status_phase(job) != PB__PHASE__PHASE_RUNNING) scheduler_dismiss(scheduler, job);

@@ -14,7 +14,8 @@
 #include "coordinator/stash/catalog.h"
 
 struct outlet {
-    void (*send)(void *context, const struct route *route, const Pb__Reply *reply);
+    /* False if the route's connection is known to be closed. */
+    bool (*send)(void *context, const struct route *route, const Pb__Reply *reply);
     void *context;
 };
 

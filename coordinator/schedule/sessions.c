@@ -3,6 +3,9 @@
 
 #include "coordinator/stash/tally.h"
 
+/* Two heartbeats. */
+#define PROBE_INTERVAL G_TIME_SPAN_SECOND
+
 enum { SESSION_LIMIT = 1 << 16, APPETITE_LIMIT = 4096 };
 
 void session_address(struct scheduler *scheduler, struct session *session) {
@@ -86,6 +89,7 @@ struct session *session_hear(struct scheduler *scheduler, const struct route *ro
     struct session *session = find_or_add(scheduler, pulse->worker);
     if (!session || session->is_dead || pulse->turn < session->turn) return NULL;
     session->route = *route;
+    session->is_cut_off = false;
     session_address(scheduler, session);
     if (pulse->turn > session->turn) {
         session_revoke(scheduler, session);
@@ -122,13 +126,31 @@ void scheduler_death(struct scheduler *scheduler, const Pb__Death *death) {
     while (holdings.length) suspects_accuse(share, g_queue_pop_head(&holdings), fault);
 }
 
+static void take_back(struct scheduler *scheduler, struct session *session, const char *cause) {
+    if (session->share)
+        log_line(scheduler->log, "worker %016" G_GINT64_MODIFIER "x %s; its states go to others",
+                 session->worker, cause);
+    session_revoke(scheduler, session);
+}
+
+/* Sending to a quiet worker shows whether its connection has closed. If so, its lease need not run out first.
+ */
+static void probe_quiet_sessions(struct scheduler *scheduler) {
+    for (const GList *link = scheduler->by_age.head; link; link = link->next) {
+        struct session *session = link->data;
+        if (scheduler->clock - session->heard < PROBE_INTERVAL) return;
+        if (session->lease && session->is_cut_off) take_back(scheduler, session, "has gone");
+        if (!session->lease || scheduler->clock - session->probed < PROBE_INTERVAL) continue;
+        session->probed = scheduler->clock;
+        session_address(scheduler, session);
+    }
+}
+
 void sessions_expire(struct scheduler *scheduler) {
+    probe_quiet_sessions(scheduler);
     for (struct session *session; (session = g_queue_peek_head(&scheduler->by_age));) {
         if (scheduler->clock - session->heard <= scheduler->lease_microseconds) return;
-        if (session->share)
-            log_line(scheduler->log, "worker %016" G_GINT64_MODIFIER "x is silent; its states go to others",
-                     session->worker);
-        session_revoke(scheduler, session);
+        take_back(scheduler, session, "is silent");
         if (session->owes_standing) g_ptr_array_remove_fast(scheduler->addressed, session);
         g_queue_unlink(&scheduler->by_age, &session->age_link);
         g_hash_table_remove(scheduler->sessions, &session->worker);
@@ -149,7 +171,7 @@ void scheduler_acknowledge(struct scheduler *scheduler) {
         Pb__Reply reply = PB__REPLY__INIT;
         reply.body_case = PB__REPLY__BODY_STANDING;
         reply.standing = &standing;
-        scheduler->outlet.send(scheduler->outlet.context, &session->route, &reply);
+        session->is_cut_off = !scheduler->outlet.send(scheduler->outlet.context, &session->route, &reply);
     }
     g_ptr_array_set_size(scheduler->addressed, 0);
 }

@@ -117,12 +117,13 @@ static GByteArray *alter_bytes(GBytes *sound, ProtobufCBinaryData change) {
     return alter(g_bytes_get_data(sound, NULL), g_bytes_get_size(sound), change);
 }
 
-static void keep_reply(void *context, const struct route *route, const Pb__Reply *reply) {
+static bool keep_reply(void *context, const struct route *route, const Pb__Reply *reply) {
     (void)route;
     struct run *run = context;
-    if (run->last_reply && reply->body_case == PB__REPLY__BODY_STANDING && run->now % 2) return;
+    if (run->last_reply && reply->body_case == PB__REPLY__BODY_STANDING && run->now % 2) return true;
     g_bytes_unref(run->last_reply);
     run->last_reply = pack(&reply->base);
+    return true;
 }
 
 static void restart(struct run *run) {

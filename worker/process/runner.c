@@ -8,6 +8,7 @@ enum {
     FIRST_REPORT_INTERVAL = 25000,
     REPORT_INTERVAL = 200000, /* about the most work that a failure loses */
     REPORT_COST_RATIO = 16,   /* where states are large, reports are rarer still */
+    SETUP_COST_RATIO = 4,     /* and a job that is slow to set up is not left at once */
     SHORT_BATCH = 50000,      /* a worker that runs dry sooner wants larger grants */
 
     KEEP_LIMIT = 1024,
@@ -78,7 +79,6 @@ static bool begin_task(struct runner *runner, const Pb__Grant *grant, GError **e
     struct task *task = &runner->task;
     end_task(runner);
     *task = (struct task){.job = grant->job, .blobs = blob_set_new(fetch, runner)};
-    runner->report_interval = FIRST_REPORT_INTERVAL;
     for (size_t i = 0; i < grant->n_blobs; i++)
         blob_set_add(task->blobs, g_bytes_new(grant->blobs[i]->data.data, grant->blobs[i]->data.len));
     const struct blob *packed = blob_set_get(task->blobs, grant->spec, error);
@@ -103,10 +103,13 @@ static bool adopt_state(struct runner *runner, const Pb__GrantedState *state, GE
 }
 
 static bool adopt_states(struct runner *runner, const Pb__Grant *grant, GError **error) {
-    if ((!runner->task.explorer || runner->task.job != grant->job) && !begin_task(runner, grant, error))
-        return false;
+    int64_t start = now(runner);
+    bool is_new_job = !runner->task.explorer || runner->task.job != grant->job;
+    if (is_new_job && !begin_task(runner, grant, error)) return false;
     for (size_t i = 0; i < grant->n_states; i++)
         if (!adopt_state(runner, grant->states[i], error)) return false;
+    if (is_new_job)
+        runner->report_interval = FIRST_REPORT_INTERVAL + SETUP_COST_RATIO * (now(runner) - start);
     return true;
 }
 

@@ -14,6 +14,7 @@
 #define HELLO_INTERVAL G_TIME_SPAN_SECOND
 #define SILENCE_LIMIT (5 * G_TIME_SPAN_SECOND)
 #define GRACE (5 * G_TIME_SPAN_SECOND)
+#define PRIVATE_GRACE G_TIME_SPAN_SECOND /* a user is waiting */
 
 enum {
     TICK_MILLISECONDS = 20, /* in which a worker can outgrow its limit by some tens of megabytes */
@@ -84,6 +85,8 @@ static bool keep_in_touch(struct supervisor *supervisor, GError **error) {
     GError *failure = NULL;
     for (const Pb__Reply *reply;
          (reply = channel_receive(supervisor->channel, 0, -1, &supervisor->arena, &failure));) {
+        /* A coordinator that refuses for a trouble of its own may be put right. */
+        if (reply->body_case == PB__REPLY__BODY_REFUSAL && reply->refusal->code != ERROR_INPUT) continue;
         if (!reply_check(reply, PB__REPLY__BODY_NUMBER, error)) return false;
         if (!supervisor->is_in_touch)
             log_line(&supervisor->log, "working for %s with %u worker%s", supervisor->plan.endpoint,
@@ -171,8 +174,8 @@ static unsigned signal_children(const struct supervisor *supervisor, int number)
     return count;
 }
 
-static void end_children(struct supervisor *supervisor, bool hand_back) {
-    int64_t deadline = hand_back ? g_get_monotonic_time() + GRACE : 0;
+static void end_children(struct supervisor *supervisor, int64_t grace) {
+    int64_t deadline = g_get_monotonic_time() + grace;
     while (signal_children(supervisor, g_get_monotonic_time() < deadline ? SIGTERM : SIGKILL)) {
         await_events(supervisor, -1);
         for (unsigned i = 0; i < supervisor->count; i++) {
@@ -192,7 +195,7 @@ bool supervisor_serve(const char *endpoint, const char *keys, const struct worke
     supervisor.last_heard = g_get_monotonic_time();
     supervisor.channel = channel_open(endpoint, keys, ROLE_WORKER, error);
     bool was_stopped = supervisor.channel && supervise(&supervisor, stop, error);
-    end_children(&supervisor, was_stopped);
+    end_children(&supervisor, was_stopped ? GRACE : 0);
     supervisor_clear(&supervisor);
     return was_stopped;
 }
@@ -209,7 +212,7 @@ struct crew {
 static void run_crew(void *context, int stop) {
     struct crew *crew = context;
     if (!supervise(&crew->supervisor, stop, &crew->failure)) atomic_store(&crew->has_failed, true);
-    end_children(&crew->supervisor, atomic_load(&crew->hands_back));
+    end_children(&crew->supervisor, atomic_load(&crew->hands_back) ? PRIVATE_GRACE : 0);
 }
 
 struct crew *crew_start(const char *endpoint, int anchor, const struct worker_options *options,

@@ -25,6 +25,10 @@ foreach(symbol GSS_C_NT_HOSTBASED_SERVICE GSS_C_NT_USER_NAME gss_accept_sec_cont
   target_link_options(warren PRIVATE LINKER:--defsym=${symbol}=0)
 endforeach()
 
+# Each ZeroMQ context would start its multicast library, which searches the name service.
+target_sources(warren PRIVATE no_multicast.c)
+target_link_options(warren PRIVATE LINKER:--wrap=pgm_init,--wrap=pgm_shutdown)
+
 # The shared libraries that the modules name come later on the line, by when nothing needs them.
 get_property(modules GLOBAL PROPERTY WARREN_MODULES)
 target_link_libraries(warren PRIVATE -Wl,--start-group ${modules} warren_proto deferred_z3 ${CADICAL} ${archives}

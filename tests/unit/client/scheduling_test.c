@@ -117,6 +117,16 @@ static void test_kills_and_silence_never_count_against_a_state(void **state) {
     assert_int_equal(world_settle(world, job)->verdict, PB__VERDICT__VERDICT_EXHAUSTED);
 }
 
+static void test_a_closed_connection_frees_states_before_the_lease_ends(void **state) {
+    struct world *world = *state;
+    world_resize(world, 2);
+    uint64_t job = submit(world, &endless);
+    world_run(world, SECONDS(0.1));
+    world_resize(world, 1);
+    world_run(world, WORLD_LEASE_MICROSECONDS * 2 / 3);
+    assert_int_equal(world_status(world, job)->workers, 1);
+}
+
 static void test_states_that_users_set_aside_leave_the_job_incomplete(void **state) {
     struct world *world = *state;
     const struct toy toy = {.depth = 8, .blocks = 1, .is_full = true, .block_microseconds = 1000};
@@ -271,6 +281,7 @@ int main(void) {
         TEST(test_the_found_stash_ends_with_exactly_the_limit),
         TEST(test_only_the_state_that_kills_workers_is_given_up),
         TEST(test_kills_and_silence_never_count_against_a_state),
+        TEST(test_a_closed_connection_frees_states_before_the_lease_ends),
         TEST(test_states_that_users_set_aside_leave_the_job_incomplete),
         TEST(test_moves_keep_order),
         TEST(test_each_limit_stops_a_job),

@@ -27,14 +27,15 @@ static void launch(struct world *world, size_t worker, bool is_reply, const Prot
 
 /* ---- The coordinator ---- */
 
-static void send_reply(void *context, const struct route *route, const Pb__Reply *reply) {
+static bool send_reply(void *context, const struct route *route, const Pb__Reply *reply) {
     struct world *world = context;
     if (route->bytes[0] != OUTSIDER) {
         launch(world, route->bytes[0], true, &reply->base);
-        return;
+        return route->bytes[0] < world->worker_count;
     }
     ProtobufCBinaryData packed = arena_pack(&world->arena, &reply->base);
     world->answer = arena_unpack(&world->arena, &pb__reply__descriptor, packed.data, packed.len);
+    return true;
 }
 
 static void note_log(void *context, const char *line) {
