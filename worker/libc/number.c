@@ -1,4 +1,6 @@
-/* One automaton walks every position at which the number may lie. Its states are truth values. */
+/* One automaton, whose states are truth values, walks every position at which the number may lie and marks its
+ * digits. They are then aligned at their end, so the arithmetic is no longer than the longest number that fits,
+ * however long the text is. */
 #include "worker/libc/number.h"
 
 #include <errno.h>
@@ -10,7 +12,8 @@ struct reader {
     struct number_syntax syntax;
     /* What the byte before was. */
     struct value after_sign, after_first_zero, after_prefix, after_digit;
-    struct value is_negative, base, magnitude;
+    struct value is_negative, base;
+    struct cell_list digits; /* one for each position, and zero where it is no digit */
     struct number number;
 };
 
@@ -32,38 +35,6 @@ static struct cell digit_of(struct machine *machine, struct value byte, struct v
     struct cell digit = {choose(machine, is_decimal, nibble, letter), either(machine, is_decimal, is_letter)};
     if (base.expr) digit.present = both(machine, digit.present, value_ult(pool, digit.byte, base));
     return digit;
-}
-
-/* The magnitude with one more digit, and as `present` whether it still fits. */
-static struct cell append_digit(const struct reader *reader, uint64_t base, struct value digit) {
-    struct machine *machine = reader->machine;
-    struct value magnitude = reader->magnitude;
-    uint64_t most = bits_mask(reader->syntax.bits);
-    unsigned __int128 high = (unsigned __int128)value_high(magnitude) * base + value_high(digit);
-    unsigned width = high > most ? reader->syntax.bits : g_bit_storage((gulong)high);
-    struct value product = value_apply(machine->pool, OP_MUL, width, magnitude, value_of(base));
-    struct value overflows =
-        either(machine, exceeds(machine, magnitude, most / base),
-               both(machine, equals(machine, magnitude, most / base), exceeds(machine, digit, most % base)));
-    return (struct cell){value_add(machine->pool, width, product, digit), opposite(machine, overflows)};
-}
-
-static void take_digit(struct reader *reader, struct value takes, struct value digit) {
-    static const uint8_t prefixed_bases[] = {10, 16, 8, 2};
-    struct machine *machine = reader->machine;
-    if (value_is(takes, 0)) return;
-    struct cell next = append_digit(reader, reader->base.expr ? prefixed_bases[0] : reader->base.bits, digit);
-    for (size_t i = 1; reader->base.expr && i < G_N_ELEMENTS(prefixed_bases); i++) {
-        struct value applies = equals(machine, reader->base, prefixed_bases[i]);
-        if (value_is(applies, 0)) continue;
-        struct cell other = append_digit(reader, prefixed_bases[i], digit);
-        next = (struct cell){choose(machine, applies, other.byte, next.byte),
-                             choose(machine, applies, other.present, next.present)};
-    }
-    reader->magnitude = choose(machine, takes, next.byte, reader->magnitude);
-    reader->number.overflows =
-        either(machine, reader->number.overflows, both(machine, takes, opposite(machine, next.present)));
-    reader->number.is_valid = either(machine, reader->number.is_valid, takes);
 }
 
 /* Whether the byte is the letter of a prefix, which then sets the base. */
@@ -89,7 +60,9 @@ static void take_byte(struct reader *reader, struct value begins, struct cell ce
     struct cell digit = digit_of(machine, cell.byte, reader->base);
     struct value is_digit = machine_simplify(machine, digit.present);
     is_digit = both(machine, either(machine, is_first, follows), is_digit);
-    take_digit(reader, is_digit, digit.byte);
+    digit.byte = choose(machine, is_digit, digit.byte, value_of(0));
+    cell_list_add(machine, &reader->digits, (struct cell){digit.byte, ALWAYS});
+    reader->number.is_valid = either(machine, reader->number.is_valid, is_digit);
 
     struct value is_prefix = take_prefix(reader, cell, 'x', 16);
     if (reader->syntax.allows_binary)
@@ -104,21 +77,64 @@ static void take_byte(struct reader *reader, struct value begins, struct cell ce
     reader->number.end = choose(machine, is_digit, value_of(position + 1), reader->number.end);
 }
 
-static void apply_sign(struct reader *reader) {
+/* Puts the last digit first. `after` is the position after the last that was read. */
+static void align_digits(struct reader *reader, uint64_t after) {
     struct machine *machine = reader->machine;
-    struct number *number = &reader->number;
-    unsigned bits = reader->syntax.bits;
-    struct value is_negative = machine_simplify(machine, reader->is_negative);
-    struct value extreme = value_of(bits_mask(bits));
-    if (reader->syntax.is_signed) {
-        uint64_t most = bits_mask(bits - 1);
-        extreme = choose(machine, is_negative, value_of(most + 1), value_of(most));
-        number->overflows =
-            either(machine, number->overflows, value_ult(machine->pool, extreme, reader->magnitude));
+    struct cell *cells = reader->digits.cells;
+    size_t count = reader->digits.count;
+    cells_reverse(cells, count);
+    struct value distance = narrowed(machine, minus(machine, value_of(after), reader->number.consumed), count);
+    for (unsigned bit = g_bit_storage(value_high(distance)); bit-- > 0;) {
+        struct value moves = value_extract(machine->pool, distance, bit, 1);
+        size_t step = (size_t)1 << bit;
+        for (size_t i = 0; i < count; i++)
+            cells[i].byte = choose(machine, moves, step < count - i ? cells[i + step].byte : value_of(0), cells[i].byte);
     }
-    struct value negated = value_sub(machine->pool, bits, value_of(0), reader->magnitude);
-    number->value =
-        choose(machine, number->overflows, extreme, choose(machine, is_negative, negated, reader->magnitude));
+}
+
+/* Compares digit by digit, which keeps the test apart from the arithmetic. */
+static struct value digits_exceed(const struct reader *reader, uint64_t base, uint64_t limit) {
+    struct machine *machine = reader->machine;
+    struct value is_more = NEVER;
+    for (size_t i = 0; i < reader->digits.count; i++, limit /= base) {
+        struct value digit = reader->digits.cells[i].byte;
+        is_more = either(machine, exceeds(machine, digit, limit % base),
+                         limit ? both(machine, equals(machine, digit, limit % base), is_more) : is_more);
+    }
+    return limit ? NEVER : is_more;
+}
+
+static struct value magnitude_of(const struct reader *reader, uint64_t base) {
+    struct expr_pool *pool = reader->machine->pool;
+    unsigned bits = reader->syntax.kept_bits;
+    struct value sum = value_of(0);
+    size_t count = 0;
+    for (uint64_t rest = bits_mask(reader->syntax.bits); rest && count < reader->digits.count; rest /= base) count++;
+    while (count-- > 0) {
+        struct value digit = reader->digits.cells[count].byte;
+        unsigned __int128 high = (unsigned __int128)value_high(sum) * base + value_high(digit);
+        unsigned width = high > bits_mask(bits) ? bits : g_bit_storage((gulong)high);
+        sum = value_add(pool, width, value_apply(pool, OP_MUL, width, sum, value_of(base)), digit);
+    }
+    return sum;
+}
+
+/* Sets the number's value where `applies` holds. */
+static void evaluate(struct reader *reader, uint64_t base, struct value applies) {
+    struct machine *machine = reader->machine;
+    if (value_is(applies, 0)) return;
+    unsigned bits = reader->syntax.kept_bits;
+    uint64_t most = bits_mask(reader->syntax.bits - reader->syntax.is_signed);
+    struct value is_negative = machine_simplify(machine, reader->is_negative);
+    struct value overflows = digits_exceed(reader, base, most), extreme = value_of(most & bits_mask(bits));
+    if (reader->syntax.is_signed && !value_is(is_negative, 0)) {
+        overflows = choose(machine, is_negative, digits_exceed(reader, base, most + 1), overflows);
+        extreme = choose(machine, is_negative, value_of((most + 1) & bits_mask(bits)), extreme);
+    }
+    struct value value = magnitude_of(reader, base);
+    value = choose(machine, is_negative, value_sub(machine->pool, bits, value_of(0), value), value);
+    reader->number.value = choose(machine, applies, choose(machine, overflows, extreme, value), reader->number.value);
+    reader->number.overflows = choose(machine, applies, overflows, reader->number.overflows);
 }
 
 struct number number_read(struct source *source, struct value start, struct number_syntax syntax) {
@@ -144,7 +160,11 @@ struct number number_read(struct source *source, struct value start, struct numb
         if (doubtful >= FIRST_CHECK && !(doubtful & (doubtful - 1)) && !machine_admits(machine, has_more))
             break;
     }
-    apply_sign(&reader);
+    align_digits(&reader, value_low(start) + reader.digits.count);
+    evaluate(&reader, syntax.base ? syntax.base : 10, ALWAYS);
+    static const uint8_t prefixed_bases[] = {2, 8, 16};
+    for (size_t i = !syntax.allows_binary; !syntax.base && i < G_N_ELEMENTS(prefixed_bases); i++)
+        evaluate(&reader, prefixed_bases[i], equals(machine, reader.base, prefixed_bases[i]));
     return reader.number;
 }
 
@@ -171,7 +191,7 @@ static void convert(struct machine *machine, unsigned bits, bool is_signed, bool
         return_number(machine, value_of(0), bits);
         return;
     }
-    struct number_syntax syntax = {machine_concretize(machine, base), bits, is_signed, allows_binary, 0};
+    struct number_syntax syntax = {machine_concretize(machine, base), bits, bits, is_signed, allows_binary, 0};
     struct source source;
     struct number number = read_argument(&source, machine, syntax);
     uint64_t end = argument_pointer(machine, 1);
@@ -181,14 +201,15 @@ static void convert(struct machine *machine, unsigned bits, bool is_signed, bool
     return_number(machine, number.value, bits);
 }
 
-static void convert_decimal(struct machine *machine, unsigned bits) {
+static void convert_decimal(struct machine *machine, unsigned bits, unsigned kept_bits) {
     struct source source;
-    struct number_syntax syntax = {.base = 10, .bits = bits, .is_signed = true};
+    struct number_syntax syntax = {.base = 10, .bits = bits, .kept_bits = kept_bits, .is_signed = true};
     return_number(machine, read_argument(&source, machine, syntax).value, bits);
 }
 
-static void run_atol(struct machine *machine) { convert_decimal(machine, word_bits(machine)); }
-static void run_atoll(struct machine *machine) { convert_decimal(machine, 64); }
+static void run_atoi(struct machine *machine) { convert_decimal(machine, word_bits(machine), 32); }
+static void run_atol(struct machine *machine) { convert_decimal(machine, word_bits(machine), word_bits(machine)); }
+static void run_atoll(struct machine *machine) { convert_decimal(machine, 64, 64); }
 static void run_strtol(struct machine *machine) { convert(machine, word_bits(machine), true, false); }
 static void run_strtoul(struct machine *machine) { convert(machine, word_bits(machine), false, false); }
 static void run_strtoll(struct machine *machine) { convert(machine, 64, true, false); }
@@ -222,7 +243,7 @@ static void run_htons(struct machine *machine) { to_network_order(machine, 2); }
 static void run_htonl(struct machine *machine) { to_network_order(machine, 4); }
 
 const struct summary number_summaries[] = {
-    {"atoi", run_atol},
+    {"atoi", run_atoi},
     {"atol", run_atol},
     {"atoll", run_atoll},
     {"strtol", run_strtol},

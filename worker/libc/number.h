@@ -6,6 +6,7 @@
 struct number_syntax {
     unsigned base; /* 0 lets the prefix choose */
     unsigned bits; /* of the result, which saturates */
+    unsigned kept_bits; /* those of it that are used */
     bool is_signed;
     bool allows_binary; /* the prefix 0b, as C23 has it */
     uint64_t width;     /* the most bytes to read; 0 is any number */

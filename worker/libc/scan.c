@@ -73,30 +73,19 @@ struct value source_clamp(const struct source *source, struct value position) {
     return narrowed(machine, lesser(machine, position, value_of(source->capacity)), source->capacity);
 }
 
-static void append(struct machine *machine, struct cell **cells, size_t *count, size_t *room,
-                   struct cell cell) {
-    if (*count == *room) {
-        *room = MAX(*room * 2, 4);
-        struct cell *larger = ARENA_NEW(&machine->scratch, struct cell, *room);
-        if (*count) memcpy(larger, *cells, *count * sizeof *larger);
-        *cells = larger;
-    }
-    (*cells)[(*count)++] = cell;
-}
-
 bool choice_add(struct machine *machine, struct choice *choice, struct value condition, struct value result) {
     if (value_is(condition, 0)) return false;
-    append(machine, &choice->cases, &choice->count, &choice->room, (struct cell){result, condition});
+    cell_list_add(machine, &choice->cases, (struct cell){result, condition});
     choice->open = both(machine, choice->open, opposite(machine, condition));
-    if (choice->count >= CHOICE_FIRST_CHECK && choice->count == choice->room)
+    if (choice->cases.count >= CHOICE_FIRST_CHECK && choice->cases.count == choice->cases.room)
         return !machine_admits(machine, choice->open);
     return value_is(choice->open, 0);
 }
 
 struct value choice_result(struct machine *machine, const struct choice *choice) {
-    struct value result = choice->cases[choice->count - 1].byte;
-    for (size_t i = choice->count - 1; i-- > 0;)
-        result = choose(machine, choice->cases[i].present, choice->cases[i].byte, result);
+    struct value result = choice->cases.cells[choice->cases.count - 1].byte;
+    for (size_t i = choice->cases.count - 1; i-- > 0;)
+        result = choose(machine, choice->cases.cells[i].present, choice->cases.cells[i].byte, result);
     return result;
 }
 

@@ -68,7 +68,7 @@ static void skip_space(struct scanner *scanner) {
  * is work for a SAT solver. So while the position is concrete, the inputs that keep it so get a path of their
  * own. The others never fork here again, and the paths add up instead of multiplying. */
 static bool keeps_position(struct scanner *scanner, struct value condition) {
-    return !scanner->position.expr && machine_decide(scanner->machine, condition);
+    return !scanner->position.expr && machine_favour(scanner->machine, condition);
 }
 
 static void skip_space_before_text(struct scanner *scanner) {
@@ -104,7 +104,7 @@ static void match_integer(struct scanner *scanner, const struct directive *direc
     struct machine *machine = scanner->machine;
     unsigned bits = directive->letter == 'p' ? word_bits(machine) : directive->bits;
     struct number_syntax syntax = {.base = base,
-                                   .bits = MAX(bits, word_bits(machine)),
+                                   .bits = MAX(bits, word_bits(machine)), .kept_bits = bits,
                                    .is_signed = directive->letter == 'd' || directive->letter == 'i',
                                    .allows_binary = scanner->allows_binary,
                                    .width = directive->width};

@@ -50,7 +50,7 @@ uint64_t summary_pointer(struct machine *machine, struct value pointer) {
     for (size_t i = 0; i < count; i++)
         mapped = either(machine, mapped,
                         value_within(machine->pool, pointer, regions[i].start, regions[i].end - 1));
-    if (machine_decide(machine, mapped)) return machine_concretize(machine, pointer);
+    if (machine_favour(machine, mapped)) return machine_concretize(machine, pointer);
     return machine_decide(machine, equals(machine, pointer, 0)) ? 0 : WILD_POINTER;
 }
 
@@ -158,7 +158,7 @@ noreturn void summary_decline(struct machine *machine, const char *what) {
 }
 
 bool summary_fortify(struct machine *machine, struct value overflows) {
-    if (!machine_decide(machine, overflows)) return true;
+    if (machine_favour(machine, opposite(machine, overflows))) return true;
     summary_die(machine, "*** buffer overflow detected ***: terminated\n");
     return false;
 }

@@ -2,6 +2,16 @@
 
 #include <signal.h>
 
+void cell_list_add(struct machine *machine, struct cell_list *list, struct cell cell) {
+    if (list->count == list->room) {
+        list->room = MAX(list->room * 2, 4);
+        struct cell *larger = ARENA_NEW(&machine->scratch, struct cell, list->room);
+        if (list->count) memcpy(larger, list->cells, list->count * sizeof *larger);
+        list->cells = larger;
+    }
+    list->cells[list->count++] = cell;
+}
+
 struct text text_new(struct machine *machine, size_t count, struct value length) {
     return (struct text){
         .cells = ARENA_NEW(&machine->scratch, struct cell, count), .count = count, .length = length};
@@ -84,7 +94,7 @@ void cells_shift(struct machine *machine, struct cell *cells, size_t count, stru
     }
 }
 
-static void reverse(struct cell *cells, size_t count) {
+void cells_reverse(struct cell *cells, size_t count) {
     for (size_t i = 0; i < count / 2; i++) {
         struct cell cell = cells[i];
         cells[i] = cells[count - 1 - i];
@@ -120,9 +130,9 @@ void text_store_at(struct machine *machine, uint64_t address, struct value offse
     first = text.is_right_aligned ? first - text.count : first + plain;
     size_t count = text.count + slack;
     if (slack) {
-        reverse(text.cells, count);
+        cells_reverse(text.cells, count);
         cells_shift(machine, text.cells, count, minus(machine, offset, value_of(value_low(offset))));
-        reverse(text.cells, count);
+        cells_reverse(text.cells, count);
     }
     bool is_checked = is_writable(machine, address + first, count);
     for (size_t i = 0; i < count; i++) {
@@ -148,15 +158,11 @@ struct text text_split_overflow(struct machine *machine, uint64_t address, struc
         struct value word = access_peek(machine, start + i, size);
         if (word.expr || !word.bits) continue;
         if (!access_region_at(machine, word.bits) && !is_canary(machine, word.bits)) continue;
-        if (machine_decide(machine, text.cells[i].present)) {
-            for (size_t j = 0; j <= i; j++) text.cells[j].present = ALWAYS;
-        } else {
-            text.count = i;
-        }
+        if (machine_favour(machine, opposite(machine, text.cells[i].present))) text.count = i;
+        for (size_t j = 0; i < text.count && j <= i; j++) text.cells[j].present = ALWAYS;
         text.length = value_of(text.plain);
         for (size_t j = 0; j < text.count; j++)
             text.length = choose(machine, text.cells[j].present, value_of(text.plain + j + 1), text.length);
-        break;
     }
     return text;
 }

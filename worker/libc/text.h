@@ -10,6 +10,15 @@ struct cell {
     struct value present; /* a truth value */
 };
 
+/* Grows in scratch memory. A zeroed struct is empty. */
+struct cell_list {
+    struct cell *cells;
+    size_t count, room;
+};
+
+void cell_list_add(struct machine *machine, struct cell_list *list, struct cell cell);
+void cells_reverse(struct cell *cells, size_t count);
+
 /* `plain` bytes that are still in memory and are all there, followed by cells in scratch memory. On any input
  * the cells that are present are the first ones, or the last ones if the text is right-aligned. */
 struct text {

@@ -117,7 +117,8 @@ struct state *driver_fork(struct driver *driver, struct path *path, bool holds, 
 }
 
 /* Returns the model's choice, and sets `*sibling` if the other one may be possible too. */
-static bool split(struct driver *driver, const struct expr *condition, struct state **sibling) {
+static bool split(struct driver *driver, const struct expr *condition, bool is_favoured,
+                  struct state **sibling) {
     if (driver->replay) return path_evaluate(driver->replay, condition);
     driver_using_symbol(driver);
     struct path *path = driver->machine.path, *other = NULL;
@@ -126,6 +127,11 @@ static bool split(struct driver *driver, const struct expr *condition, struct st
     size_t constraints = path_constraint_count(path);
     driver->last_query = driver->machine.address;
     bool holds = path_split(path, condition, driver->effort, &other);
+    if (is_favoured && !holds && other && !path_is_pending(other)) {
+        driver->machine.path = driver->state->path = other;
+        other = path;
+        holds = true;
+    }
     if (other) *sibling = driver_fork(driver, other, holds, constraints);
     return holds;
 }
@@ -133,13 +139,19 @@ static bool split(struct driver *driver, const struct expr *condition, struct st
 bool machine_decide(struct machine *machine, struct value condition) {
     if (!condition.expr) return condition.bits & 1;
     struct state *sibling = NULL;
-    return split(driver_of(machine), value_expr(machine->pool, condition, 1), &sibling);
+    return split(driver_of(machine), value_expr(machine->pool, condition, 1), false, &sibling);
+}
+
+bool machine_favour(struct machine *machine, struct value condition) {
+    if (!condition.expr) return condition.bits & 1;
+    struct state *sibling = NULL;
+    return split(driver_of(machine), value_expr(machine->pool, condition, 1), true, &sibling);
 }
 
 uint64_t driver_branch(struct driver *driver, const struct expr *condition, uint64_t taken,
                        uint64_t otherwise) {
     struct state *sibling = NULL;
-    bool holds = split(driver, condition, &sibling);
+    bool holds = split(driver, condition, false, &sibling);
     if (sibling) {
         sibling->address = holds ? otherwise : taken;
         sibling->block_count++;
