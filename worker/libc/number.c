@@ -104,13 +104,17 @@ static struct value digits_exceed(const struct reader *reader, uint64_t base, ui
     return limit ? NEVER : is_more;
 }
 
+static unsigned digits_needed(unsigned bits, uint64_t base) {
+    unsigned count = 0;
+    for (uint64_t rest = bits_mask(bits); rest; rest /= base) count++;
+    return count;
+}
+
 static struct value magnitude_of(const struct reader *reader, uint64_t base) {
     struct expr_pool *pool = reader->machine->pool;
     unsigned bits = reader->syntax.kept_bits;
     struct value sum = value_of(0);
-    size_t count = 0;
-    for (uint64_t rest = bits_mask(reader->syntax.bits); rest && count < reader->digits.count; rest /= base) count++;
-    while (count-- > 0) {
+    for (size_t count = MIN(reader->digits.count, digits_needed(reader->syntax.bits, base)); count-- > 0;) {
         struct value digit = reader->digits.cells[count].byte;
         unsigned __int128 high = (unsigned __int128)value_high(sum) * base + value_high(digit);
         unsigned width = high > bits_mask(bits) ? bits : g_bit_storage((gulong)high);
@@ -165,6 +169,29 @@ struct number number_read(struct source *source, struct value start, struct numb
     static const uint8_t prefixed_bases[] = {2, 8, 16};
     for (size_t i = !syntax.allows_binary; !syntax.base && i < G_N_ELEMENTS(prefixed_bases); i++)
         evaluate(&reader, prefixed_bases[i], equals(machine, reader.base, prefixed_bases[i]));
+    return reader.number;
+}
+
+unsigned number_slot_digits(struct number_syntax syntax) {
+    return digits_needed(syntax.kept_bits - syntax.is_signed, syntax.base);
+}
+
+struct number number_read_slot(struct source *source, uint64_t start, unsigned digits, struct number_syntax syntax) {
+    struct machine *machine = source->machine;
+    struct reader reader = {.machine = machine, .syntax = syntax};
+    struct byte_set leads = byte_set_of_ranges(RANGES_SPACE "--");
+    struct cell lead = source_cell(source, start, NEVER), after = source_cell(source, start + digits + 1, NEVER);
+    struct value goes_on = both(machine, after.present, digit_of(machine, after.byte, value_of(syntax.base)).present);
+    struct value fits = both(machine, both(machine, lead.present, byte_set_has(machine, &leads, lead.byte)), opposite(machine, goes_on));
+    for (unsigned i = digits; i > 0; i--) {
+        struct cell cell = source_cell(source, start + i, NEVER), digit = digit_of(machine, cell.byte, value_of(syntax.base));
+        fits = both(machine, fits, both(machine, cell.present, digit.present));
+        cell_list_add(machine, &reader.digits, digit);
+    }
+    reader.is_negative = equals(machine, lead.byte, '-');
+    reader.number.is_valid = fits;
+    reader.number.end = reader.number.consumed = value_of(start + digits + 1);
+    evaluate(&reader, syntax.base, ALWAYS);
     return reader.number;
 }
 

@@ -12,7 +12,8 @@ struct scanner {
     struct machine *machine;
     struct source *source; /* its `wanted` says that no directive has failed */
     struct varargs arguments;
-    bool allows_binary;
+    bool allows_binary, has_slots;
+    unsigned conversions_left; /* a guess, for sharing the text among slots */
     struct value start, position;
     unsigned assigned;
     struct value end, reach, result; /* as they really are, with failures */
@@ -100,22 +101,49 @@ static void match_byte(struct scanner *scanner, char byte) {
     scanner->position = source_clamp(scanner->source, scanner->position);
 }
 
+/* A number that may lie anywhere in a long text is slow to solve for. The inputs that pad it to fill a slot keep
+ * the position concrete. False if there is no such path, or this is the other one. */
+static bool read_slot(struct scanner *scanner, struct number_syntax syntax, struct number *number) {
+    enum { LONG_TEXT = 16, FEWEST_DIGITS = 3 };
+    const uint8_t *bytes = NULL;
+    uint64_t start = scanner->position.bits;
+    if (scanner->position.expr || !syntax.base || source_concrete(scanner->source, start, &bytes) > 1) return false;
+    struct scan rest = {.start = scanner->position, .limit = value_of(SOURCE_WINDOW / 4), .set = &every_byte};
+    uint64_t room = value_high(scan_end(scanner->source, rest)) - start;
+    uint64_t share = room / MAX(scanner->conversions_left, 1);
+    if (share <= FEWEST_DIGITS || (room < LONG_TEXT && !scanner->has_slots)) return false;
+    unsigned digits = MIN(number_slot_digits(syntax), share - 1);
+    if (syntax.width && syntax.width <= digits) return false;
+    *number = number_read_slot(scanner->source, start, digits, syntax);
+    if (!keeps_position(scanner, both(scanner->machine, is_going(scanner), number->is_valid))) return false;
+    scanner->has_slots = true;
+    scanner->source->wanted = number->is_valid = ALWAYS;
+    return true;
+}
+
+static struct number read_anywhere(struct scanner *scanner, const struct directive *directive, struct number_syntax syntax) {
+    struct machine *machine = scanner->machine;
+    skip_space(scanner);
+    expect_input(scanner);
+    if (directive->letter == 'p') {
+        struct cell first = source_cell_at(scanner->source, scanner->position);
+        struct value is_nil = both(machine, first.present, equals(machine, first.byte, '('));
+        if (machine_decide(machine, both(machine, is_going(scanner), is_nil))) summary_decline(machine, "(nil) in scanf");
+    }
+    return number_read(scanner->source, scanner->position, syntax);
+}
+
 static void match_integer(struct scanner *scanner, const struct directive *directive, unsigned base) {
     struct machine *machine = scanner->machine;
     unsigned bits = directive->letter == 'p' ? word_bits(machine) : directive->bits;
     struct number_syntax syntax = {.base = base,
-                                   .bits = MAX(bits, word_bits(machine)), .kept_bits = bits,
+                                   .bits = MAX(bits, word_bits(machine)),
+                                   .kept_bits = bits,
                                    .is_signed = directive->letter == 'd' || directive->letter == 'i',
                                    .allows_binary = scanner->allows_binary,
                                    .width = directive->width};
-    expect_input(scanner);
-    if (directive->letter == 'p') {
-        struct cell first = source_cell_at(scanner->source, scanner->position);
-        if (machine_decide(machine, both(machine, both(machine, is_going(scanner), first.present),
-                                         equals(machine, first.byte, '('))))
-            summary_decline(machine, "(nil) in scanf");
-    }
-    struct number number = number_read(scanner->source, scanner->position, syntax);
+    struct number number;
+    if (!read_slot(scanner, syntax, &number)) number = read_anywhere(scanner, directive, syntax);
     consume(scanner, number.consumed, ALWAYS);
     require(scanner, number.is_valid);
     errno_set_if(machine, both(machine, is_going(scanner), number.overflows), ERANGE);
@@ -276,6 +304,7 @@ static void match_directive(struct scanner *scanner, const struct directive *dir
 static void match_format(struct scanner *scanner, uint64_t position) {
     struct machine *machine = scanner->machine;
     struct byte_set space = byte_set_of_ranges(RANGES_SPACE);
+    for (uint64_t at = position; format_byte(machine, at); at++) scanner->conversions_left += format_byte(machine, at) == '%';
     while (!value_is(is_going(scanner), 0)) {
         uint64_t first = position;
         while (byte_set_lists(&space, (uint8_t)format_byte(machine, position))) position++;
@@ -286,13 +315,14 @@ static void match_format(struct scanner *scanner, uint64_t position) {
         skips |= directive.letter && !strchr("[cn", directive.letter);
         if (skips && directive.letter && strchr("s[c", directive.letter))
             skip_space_before_text(scanner);
-        else if (skips)
+        else if (skips && !(directive.letter && strchr("diouxXp", directive.letter))) /* these skip it themselves */
             skip_space(scanner);
         if (!byte) return;
         if (byte == '%')
             match_directive(scanner, &directive, &position);
         else
             match_byte(scanner, byte);
+        scanner->conversions_left -= byte == '%';
     }
 }
 

@@ -219,7 +219,7 @@ static void run_memcmp(struct machine *machine) {
  */
 static struct cell cut_token(struct source *source, struct value start, struct byte_set delimiters) {
     struct machine *machine = source->machine;
-    struct value end = span_end(source, start, byte_set_invert(delimiters));
+    struct value end = value_of(machine_concretize(machine, span_end(source, start, byte_set_invert(delimiters))));
     struct value has_rest = source_cell_at(source, end).present;
     text_store_at(machine, source->address, end, NO_LIMIT, text_of_byte(machine, value_of(0), has_rest));
     return (struct cell){pointer_to(machine, source->address, plus(machine, end, has_rest)), has_rest};
@@ -230,7 +230,7 @@ static struct value next_token(struct machine *machine, uint64_t string, struct 
     struct source source;
     source_open(&source, machine, SOURCE_STRING, string ? string : summary_pointer(machine, rest));
     struct byte_set delimiters = byte_set_of_string(machine, argument_pointer(machine, 1));
-    struct value start = span_end(&source, value_of(0), delimiters);
+    struct value start = value_of(machine_concretize(machine, span_end(&source, value_of(0), delimiters)));
     struct value is_token = source_cell_at(&source, start).present;
     rest = cut_token(&source, start, delimiters).byte;
     call_return(machine, choose(machine, is_token, pointer_to(machine, source.address, start), value_of(0)));
