@@ -1,5 +1,6 @@
 #include "worker/explore/outcome.h"
 
+#include "worker/libc/libc.h"
 #include "worker/linux/process.h"
 
 static void describe_symbols(Pb__Outcome *outcome, struct machine *machine, struct arena *arena) {
@@ -30,6 +31,7 @@ void outcome_describe(Pb__Outcome *outcome, const struct plan *plan, struct mach
     describe_assumptions(outcome, plan->steering->assumptions, state->assumptions, arena);
     /* What a dead process had not flushed is lost. */
     bool is_alive = state->phase != PHASE_EXITED && state->phase != PHASE_KILLED;
+    if (!is_alive) libc_settle_output(machine);
     outcome->standard_output = output_evaluate(machine, CHANNEL_STDOUT, is_alive, arena);
     outcome->standard_error = output_evaluate(machine, CHANNEL_STDERR, false, arena);
     if (!is_alive) {

@@ -23,7 +23,7 @@ struct entry *search_add(struct search *search, struct state *state, struct plac
     placement.is_hard = state->effort >= SOLVER_EFFORT_FIRST && path_is_pending(state->path);
     if (search->plan.order == ORDER_FAIR) {
         struct value stack = state->registers[search->engine->driver->machine.arch->stack_pointer];
-        placement.context += stack.expr ? 0 : stack.bits;
+        placement.context += (stack.expr ? 0 : stack.bits) ^ (uint64_t)state->is_disfavoured << 63;
         placement.is_novel = !block_cache_covers(search->engine->blocks, state->address);
     }
     frontier_push(search->frontier, entry, placement);

@@ -20,7 +20,7 @@ bool libc_uses_heap(const struct program *program);
  */
 void libc_start(struct machine *machine);
 
-/* Before a guest that has been killed is reported: prints what glibc would by now have flushed. Never forks.
+/* For a guest that has died: prints what glibc would by now have flushed. Never forks.
  */
 void libc_settle_output(struct machine *machine);
 

@@ -1,6 +1,6 @@
-/* One automaton, whose states are truth values, walks every position at which the number may lie and marks its
- * digits. They are then aligned at their end, so the arithmetic is no longer than the longest number that fits,
- * however long the text is. */
+/* One automaton, whose states are truth values, walks every position at which the number may lie and marks
+ * its digits. They are then aligned at their end, so the arithmetic is no longer than the longest number that
+ * fits, however long the text is. */
 #include "worker/libc/number.h"
 
 #include <errno.h>
@@ -83,12 +83,14 @@ static void align_digits(struct reader *reader, uint64_t after) {
     struct cell *cells = reader->digits.cells;
     size_t count = reader->digits.count;
     cells_reverse(cells, count);
-    struct value distance = narrowed(machine, minus(machine, value_of(after), reader->number.consumed), count);
+    struct value distance =
+        narrowed(machine, minus(machine, value_of(after), reader->number.consumed), count);
     for (unsigned bit = g_bit_storage(value_high(distance)); bit-- > 0;) {
         struct value moves = value_extract(machine->pool, distance, bit, 1);
         size_t step = (size_t)1 << bit;
         for (size_t i = 0; i < count; i++)
-            cells[i].byte = choose(machine, moves, step < count - i ? cells[i + step].byte : value_of(0), cells[i].byte);
+            cells[i].byte =
+                choose(machine, moves, step < count - i ? cells[i + step].byte : value_of(0), cells[i].byte);
     }
 }
 
@@ -137,7 +139,8 @@ static void evaluate(struct reader *reader, uint64_t base, struct value applies)
     }
     struct value value = magnitude_of(reader, base);
     value = choose(machine, is_negative, value_sub(machine->pool, bits, value_of(0), value), value);
-    reader->number.value = choose(machine, applies, choose(machine, overflows, extreme, value), reader->number.value);
+    reader->number.value =
+        choose(machine, applies, choose(machine, overflows, extreme, value), reader->number.value);
     reader->number.overflows = choose(machine, applies, overflows, reader->number.overflows);
 }
 
@@ -176,18 +179,28 @@ unsigned number_slot_digits(struct number_syntax syntax) {
     return digits_needed(syntax.kept_bits - syntax.is_signed, syntax.base);
 }
 
-struct number number_read_slot(struct source *source, uint64_t start, unsigned digits, struct number_syntax syntax) {
+struct number number_read_slot(struct source *source, uint64_t start, unsigned digits,
+                               struct number_syntax syntax) {
     struct machine *machine = source->machine;
     struct reader reader = {.machine = machine, .syntax = syntax};
     struct byte_set leads = byte_set_of_ranges(RANGES_SPACE "--");
-    struct cell lead = source_cell(source, start, NEVER), after = source_cell(source, start + digits + 1, NEVER);
-    struct value goes_on = both(machine, after.present, digit_of(machine, after.byte, value_of(syntax.base)).present);
-    struct value fits = both(machine, both(machine, lead.present, byte_set_has(machine, &leads, lead.byte)), opposite(machine, goes_on));
+    struct cell lead = source_cell(source, start, NEVER),
+                after = source_cell(source, start + digits + 1, NEVER);
+    struct value goes_on =
+        both(machine, after.present, digit_of(machine, after.byte, value_of(syntax.base)).present);
+    struct value fits = both(machine, both(machine, lead.present, byte_set_has(machine, &leads, lead.byte)),
+                             opposite(machine, goes_on));
     for (unsigned i = digits; i > 0; i--) {
-        struct cell cell = source_cell(source, start + i, NEVER), digit = digit_of(machine, cell.byte, value_of(syntax.base));
+        struct cell cell = source_cell(source, start + i, NEVER),
+                    digit = digit_of(machine, cell.byte, value_of(syntax.base));
         fits = both(machine, fits, both(machine, cell.present, digit.present));
         cell_list_add(machine, &reader.digits, digit);
     }
+    uint64_t top =
+        bits_mask(syntax.kept_bits - syntax.is_signed); /* keeps most numbers from wrapping around */
+    for (unsigned i = 1; i < digits; i++) top /= syntax.base;
+    fits =
+        both(machine, fits, opposite(machine, exceeds(machine, reader.digits.cells[digits - 1].byte, top)));
     reader.is_negative = equals(machine, lead.byte, '-');
     reader.number.is_valid = fits;
     reader.number.end = reader.number.consumed = value_of(start + digits + 1);
@@ -218,7 +231,8 @@ static void convert(struct machine *machine, unsigned bits, bool is_signed, bool
         return_number(machine, value_of(0), bits);
         return;
     }
-    struct number_syntax syntax = {machine_concretize(machine, base), bits, bits, is_signed, allows_binary, 0};
+    struct number_syntax syntax = {
+        machine_concretize(machine, base), bits, bits, is_signed, allows_binary, 0};
     struct source source;
     struct number number = read_argument(&source, machine, syntax);
     uint64_t end = argument_pointer(machine, 1);
@@ -235,7 +249,9 @@ static void convert_decimal(struct machine *machine, unsigned bits, unsigned kep
 }
 
 static void run_atoi(struct machine *machine) { convert_decimal(machine, word_bits(machine), 32); }
-static void run_atol(struct machine *machine) { convert_decimal(machine, word_bits(machine), word_bits(machine)); }
+static void run_atol(struct machine *machine) {
+    convert_decimal(machine, word_bits(machine), word_bits(machine));
+}
 static void run_atoll(struct machine *machine) { convert_decimal(machine, 64, 64); }
 static void run_strtol(struct machine *machine) { convert(machine, word_bits(machine), true, false); }
 static void run_strtoul(struct machine *machine) { convert(machine, word_bits(machine), false, false); }

@@ -4,8 +4,8 @@
 #include "worker/libc/scan.h"
 
 struct number_syntax {
-    unsigned base; /* 0 lets the prefix choose */
-    unsigned bits; /* of the result, which saturates */
+    unsigned base;      /* 0 lets the prefix choose */
+    unsigned bits;      /* of the result, which saturates */
     unsigned kept_bits; /* those of it that are used */
     bool is_signed;
     bool allows_binary; /* the prefix 0b, as C23 has it */
@@ -23,8 +23,9 @@ struct value number_skip_space(struct source *source, struct value start);
 /* The number that begins at `start`, with no space before it. */
 struct number number_read(struct source *source, struct value start, struct number_syntax syntax);
 
-/* A slot is a space or a minus sign and then exactly so many digits. The number in it is a plain sum of bytes at
- * known places, which the solver inverts at once. The base must be given. */
+/* A slot is a space or a minus sign and then exactly so many digits. The number in it is a plain sum of bytes
+ * at known places, which the solver inverts at once. The base must be given. */
 unsigned number_slot_digits(struct number_syntax syntax);
 /* `is_valid` says that the text at `start` is such a slot, and only then does the rest hold. */
-struct number number_read_slot(struct source *source, uint64_t start, unsigned digits, struct number_syntax syntax);
+struct number number_read_slot(struct source *source, uint64_t start, unsigned digits,
+                               struct number_syntax syntax);

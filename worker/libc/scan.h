@@ -43,7 +43,7 @@ struct value source_clamp(const struct source *source, struct value position);
 /* The result of the first case whose condition holds. Start from choice_new. */
 struct choice {
     struct cell_list cases; /* results, each present under its condition */
-    struct value open; /* no condition so far holds */
+    struct value open;      /* no condition so far holds */
 };
 
 static inline struct choice choice_new(void) { return (struct choice){.open = ALWAYS}; }

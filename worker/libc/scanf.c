@@ -101,13 +101,14 @@ static void match_byte(struct scanner *scanner, char byte) {
     scanner->position = source_clamp(scanner->source, scanner->position);
 }
 
-/* A number that may lie anywhere in a long text is slow to solve for. The inputs that pad it to fill a slot keep
- * the position concrete. False if there is no such path, or this is the other one. */
+/* A number that may lie anywhere in a long text is slow to solve for. The inputs that pad it to fill a slot
+ * keep the position concrete. False if there is no such path, or this is the other one. */
 static bool read_slot(struct scanner *scanner, struct number_syntax syntax, struct number *number) {
     enum { LONG_TEXT = 16, FEWEST_DIGITS = 3 };
     const uint8_t *bytes = NULL;
     uint64_t start = scanner->position.bits;
-    if (scanner->position.expr || !syntax.base || source_concrete(scanner->source, start, &bytes) > 1) return false;
+    if (scanner->position.expr || !syntax.base || source_concrete(scanner->source, start, &bytes) > 1)
+        return false;
     struct scan rest = {.start = scanner->position, .limit = value_of(SOURCE_WINDOW / 4), .set = &every_byte};
     uint64_t room = value_high(scan_end(scanner->source, rest)) - start;
     uint64_t share = room / MAX(scanner->conversions_left, 1);
@@ -121,14 +122,16 @@ static bool read_slot(struct scanner *scanner, struct number_syntax syntax, stru
     return true;
 }
 
-static struct number read_anywhere(struct scanner *scanner, const struct directive *directive, struct number_syntax syntax) {
+static struct number read_anywhere(struct scanner *scanner, const struct directive *directive,
+                                   struct number_syntax syntax) {
     struct machine *machine = scanner->machine;
     skip_space(scanner);
     expect_input(scanner);
     if (directive->letter == 'p') {
         struct cell first = source_cell_at(scanner->source, scanner->position);
         struct value is_nil = both(machine, first.present, equals(machine, first.byte, '('));
-        if (machine_decide(machine, both(machine, is_going(scanner), is_nil))) summary_decline(machine, "(nil) in scanf");
+        if (machine_decide(machine, both(machine, is_going(scanner), is_nil)))
+            summary_decline(machine, "(nil) in scanf");
     }
     return number_read(scanner->source, scanner->position, syntax);
 }
@@ -304,7 +307,8 @@ static void match_directive(struct scanner *scanner, const struct directive *dir
 static void match_format(struct scanner *scanner, uint64_t position) {
     struct machine *machine = scanner->machine;
     struct byte_set space = byte_set_of_ranges(RANGES_SPACE);
-    for (uint64_t at = position; format_byte(machine, at); at++) scanner->conversions_left += format_byte(machine, at) == '%';
+    for (uint64_t at = position; format_byte(machine, at); at++)
+        scanner->conversions_left += format_byte(machine, at) == '%';
     while (!value_is(is_going(scanner), 0)) {
         uint64_t first = position;
         while (byte_set_lists(&space, (uint8_t)format_byte(machine, position))) position++;
@@ -315,7 +319,8 @@ static void match_format(struct scanner *scanner, uint64_t position) {
         skips |= directive.letter && !strchr("[cn", directive.letter);
         if (skips && directive.letter && strchr("s[c", directive.letter))
             skip_space_before_text(scanner);
-        else if (skips && !(directive.letter && strchr("diouxXp", directive.letter))) /* these skip it themselves */
+        else if (skips &&
+                 !(directive.letter && strchr("diouxXp", directive.letter))) /* these skip it themselves */
             skip_space(scanner);
         if (!byte) return;
         if (byte == '%')

@@ -2,10 +2,6 @@
 #include "worker/libc/runtime.h"
 #include "worker/libc/scan.h"
 
-static struct value pointer_to(struct machine *machine, uint64_t address, struct value offset) {
-    return value_add(machine->pool, word_bits(machine), value_of(address), offset);
-}
-
 static void run_strlen(struct machine *machine) {
     call_return(machine, scan_string_length(machine, argument_pointer(machine, 0), NO_LIMIT));
 }
@@ -83,15 +79,12 @@ static void run_memrchr(struct machine *machine) {
     find_last(machine, scan_memory(machine, argument_pointer(machine, 0), argument_word(machine, 2)));
 }
 
-static struct value span_end(struct source *source, struct value start, struct byte_set set) {
-    return scan_end(source, (struct scan){.start = start, .limit = NO_LIMIT, .set = &set});
-}
-
 static void span(struct machine *machine, bool is_complement) {
     struct source source;
     source_open(&source, machine, SOURCE_STRING, argument_pointer(machine, 0));
     struct byte_set set = byte_set_of_string(machine, argument_pointer(machine, 1));
-    call_return(machine, span_end(&source, value_of(0), is_complement ? byte_set_invert(set) : set));
+    set.is_inverted = is_complement;
+    call_return(machine, scan_end(&source, (struct scan){.limit = NO_LIMIT, .set = &set}));
 }
 
 static void run_strspn(struct machine *machine) { span(machine, false); }
@@ -215,14 +208,28 @@ static void run_memcmp(struct machine *machine) {
     compare(machine, SOURCE_MEMORY, argument_word(machine, 2), false);
 }
 
-/* Ends the token that begins at `start` with a zero. Returns where the rest begins, and whether there is one.
- */
-static struct cell cut_token(struct source *source, struct value start, struct byte_set delimiters) {
+/* Where the run from `start` ends. It forks for each place, as the next call would on the pointer to the
+ * rest, and takes the shortest first. */
+static uint64_t pass_run(struct source *source, uint64_t start, const struct byte_set *set) {
     struct machine *machine = source->machine;
-    struct value end = value_of(machine_concretize(machine, span_end(source, start, byte_set_invert(delimiters))));
-    struct value has_rest = source_cell_at(source, end).present;
-    text_store_at(machine, source->address, end, NO_LIMIT, text_of_byte(machine, value_of(0), has_rest));
-    return (struct cell){pointer_to(machine, source->address, plus(machine, end, has_rest)), has_rest};
+    for (uint64_t end = start;; end++) {
+        struct cell cell = source_cell(source, end, ALWAYS);
+        if (machine_favour(machine, opposite(machine, both(machine, cell.present,
+                                                           byte_set_has(machine, set, cell.byte)))))
+            return end;
+    }
+}
+
+/* Ends the token that begins at `start` with a zero. Returns where the rest begins, if there is one. */
+static struct cell cut_token(struct source *source, uint64_t start, struct byte_set delimiters) {
+    struct machine *machine = source->machine;
+    struct byte_set others = byte_set_invert(delimiters);
+    uint64_t end = pass_run(source, start, &others);
+    struct value has_rest = source_cell(source, end, ALWAYS).present;
+    store_if(machine, has_rest, value_of(source->address + end), 1, value_of(0));
+    return (struct cell){
+        choose(machine, has_rest, value_of(source->address + end + 1), value_of(source->address + end)),
+        has_rest};
 }
 
 /* Returns the next token of the string, or else of `rest`, and gives the new rest. */
@@ -230,10 +237,10 @@ static struct value next_token(struct machine *machine, uint64_t string, struct 
     struct source source;
     source_open(&source, machine, SOURCE_STRING, string ? string : summary_pointer(machine, rest));
     struct byte_set delimiters = byte_set_of_string(machine, argument_pointer(machine, 1));
-    struct value start = value_of(machine_concretize(machine, span_end(&source, value_of(0), delimiters)));
-    struct value is_token = source_cell_at(&source, start).present;
+    uint64_t start = pass_run(&source, 0, &delimiters);
+    struct value is_token = source_cell(&source, start, ALWAYS).present;
     rest = cut_token(&source, start, delimiters).byte;
-    call_return(machine, choose(machine, is_token, pointer_to(machine, source.address, start), value_of(0)));
+    call_return(machine, choose(machine, is_token, value_of(source.address + start), value_of(0)));
     return rest;
 }
 
@@ -253,8 +260,7 @@ static void run_strsep(struct machine *machine) {
     struct source source;
     source_open(&source, machine, SOURCE_STRING, load_pointer(machine, place));
     if (source.address) {
-        struct cell rest =
-            cut_token(&source, value_of(0), byte_set_of_string(machine, argument_pointer(machine, 1)));
+        struct cell rest = cut_token(&source, 0, byte_set_of_string(machine, argument_pointer(machine, 1)));
         store_word(machine, place, choose(machine, rest.present, rest.byte, value_of(0)));
     }
     call_return(machine, value_of(source.address));

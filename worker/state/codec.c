@@ -138,6 +138,7 @@ ProtobufCBinaryData state_encode(struct state_codec *codec, const struct state *
     message.forked_at = state->forked_at;
     message.effort = state->effort;
     message.expense = state->expense;
+    message.is_disfavoured = state->is_disfavoured;
     message.has_entered = state->has_entered;
     message.jump_targets = state->jump_targets;
     message.variable_count = state->variable_count;
@@ -206,6 +207,7 @@ static bool decode_history(struct state *state, const Pb__State *message, GError
     state->forked_at = message->forked_at;
     state->effort = message->effort;
     state->expense = message->expense;
+    state->is_disfavoured = message->is_disfavoured;
     state->has_entered = message->has_entered;
     state->jump_targets = message->jump_targets;
     state->is_edited = message->is_edited;

@@ -133,6 +133,7 @@ static bool split(struct driver *driver, const struct expr *condition, bool is_f
         holds = true;
     }
     if (other) *sibling = driver_fork(driver, other, holds, constraints);
+    if (other && is_favoured) (holds ? *sibling : driver->state)->is_disfavoured = true;
     return holds;
 }
 

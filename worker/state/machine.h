@@ -29,7 +29,8 @@ struct machine {
 
 /* Whether a truth value holds. Forks if it can go both ways. */
 bool machine_decide(struct machine *machine, struct value condition);
-/* The same, but after a fork this state takes the side where it holds, if that has a model. */
+/* The same, but after a fork this state takes the side where it holds, if that has a model, and
+ * the fair order does not let the other side crowd it out. */
 bool machine_favour(struct machine *machine, struct value condition);
 /* The value's bits. Forks once for each value that it can have. */
 uint64_t machine_concretize(struct machine *machine, struct value value);

@@ -62,6 +62,7 @@ struct state {
     bool is_edited;         /* the job alone cannot rebuild it; see state_edit */
     unsigned jump_targets;  /* already split off this symbolic jump */
     uint64_t expense;       /* what the search has spent on this path, in its own units */
+    bool is_disfavoured;    /* it has gone against machine_favour, and is likely to be slow */
     unsigned effort;        /* already spent in vain on a pending path */
 
     unsigned register_count;
