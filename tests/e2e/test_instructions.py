@@ -1,4 +1,4 @@
-"""Instructions whose effects reach beyond the registers. tests/unit/vex compares the rest with the processor."""
+"""Instructions that act beyond the registers. tests/unit/vex compares the rest with the processor."""
 
 import pytest
 
@@ -34,7 +34,8 @@ def test_a_handler_returns_to_after_a_trap(program):
 
 def test_a_system_call_leaves_the_flags_in_r11(guest_from_text):
     body = """long flags, number = 24;
-              asm volatile("cmp $25, %%eax; syscall; mov %%r11, %0" : "=r"(flags), "+a"(number) :: "rcx", "r11");
+              asm volatile("cmp $25, %%eax; syscall; mov %%r11, %0"
+                           : "=r"(flags), "+a"(number) :: "rcx", "r11");
               printf("%lx", flags);"""
     only_path(guest_from_text(f"{HEADERS}int main(void) {{ {body} }}", "-O1 -static"))
 
@@ -66,7 +67,8 @@ def test_an_unknown_instruction_is_an_error_that_names_it(program):
 def test_vector_code_is_solved(program):
     body = """unsigned char in[32];
               if (read(0, in, 32) != 32) return 1;
-              __m256i v = _mm256_loadu_si256((void *)in), key = _mm256_set_epi32(1, 20, 300, 4000, 5, 6, 7, 8);
+              __m256i v = _mm256_loadu_si256((void *)in);
+              __m256i key = _mm256_set_epi32(1, 20, 300, 4000, 5, 6, 7, 8);
               v = _mm256_add_epi16(_mm256_shuffle_epi32(v, 0x1b), _mm256_slli_epi32(key, 9));
               v = _mm256_cmpeq_epi8(v, _mm256_set1_epi8('w'));
               if (_mm_popcnt_u32(_mm256_movemask_epi8(v)) == 32) puts("granted");"""

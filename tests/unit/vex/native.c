@@ -27,7 +27,7 @@ static struct {
     struct outcome *outcome;
     sigjmp_buf back;
     bool is_ready;
-    char stack[1 << 16];
+    _Alignas(64) char stack[1 << 16];
 } run;
 
 static void enter_floats(const struct sample *sample, struct _libc_fpstate *floats) {
