@@ -118,6 +118,7 @@ struct word operand_lane(struct lifter *lifter, const struct operand *vector, un
 struct operand operand_of_lanes(struct lifter *lifter, const struct word *lanes, unsigned width,
                                 unsigned count);
 
+// NOLINTNEXTLINE(misc-no-recursion): see translate.c
 static inline struct word translate_word(struct lifter *lifter, const IRExpr *expression) {
     return translate_expression(lifter, expression).words[0];
 }

@@ -53,7 +53,7 @@ static struct value operand(struct emulator *emulator, uint64_t bits, unsigned s
         const struct expr *variable = expr_variable(machine->pool, path_declare(machine->path, 1, allowed));
         whole = whole ? expr_concat(machine->pool, variable, whole) : variable;
     }
-    return value_of_expr(whole);
+    return (struct value){0, whole};
 }
 
 static void set_registers(struct emulator *emulator, const struct sample *sample) {
