@@ -135,3 +135,5 @@
 "a s lshr k" TEST,
 FLOATS FLOATS "and|or b sext:32 a sext:32 flt|fle and|or",
 FLOATS "a sext:32 b sext:32" TEST "and|or",
+"p 0x80:8 a sext:8 ite sext q -1:8 b sext:8 ite sext sdiv|srem",
+"p 0x8000000000000000:64 a sext:64 ite sext:128 q -1:64 b sext:64 ite sext:128 sdiv|srem",

@@ -47,6 +47,12 @@ static unsigned random_width(GRand *random) {
                                   : (unsigned)g_rand_int_range(random, 1, 65);
 }
 
+/* An idiom may end wider than it began, and wider than a value can be. */
+static struct value random_value(struct twins *twins, unsigned width) {
+    const struct expr *term = twins_add_random(twins, width)->term;
+    return value_of_expr(expr_extract(twins->pool, term, 0, MIN(term->width, 64)));
+}
+
 static void check_call(struct twins *twins, const struct value values[TABLE_SIZE]) {
     GRand *random = twins->random;
     struct call call = {.kind = g_rand_int(random) % 12};
@@ -74,8 +80,8 @@ static void symbolic_work_agrees_with_concrete_work(void **state) {
         for (unsigned i = 0; i < 40; i++) {
             unsigned width = random_width(*state), at = i < TABLE_SIZE ? i : i % 2;
             bool symbolic = at == 0 || round % 3 ? g_rand_int(*state) % 4 : false;
-            values[at] = symbolic ? value_of_expr(twins_add_random(twins, MIN(width, 21))->term)
-                                  : value_of(test_random_bits(*state, width));
+            values[at] =
+                symbolic ? random_value(twins, MIN(width, 21)) : value_of(test_random_bits(*state, width));
             if (symbolic && width > 21)
                 values[at] = value_of_expr(twins_cook(twins, i % 2 ? "a" : "h sext", width)->term);
             for (unsigned k = 0; k < 4 && i >= TABLE_SIZE; k++) check_call(twins, values);
@@ -119,9 +125,7 @@ static void lookups_see_earlier_stores(void **state) {
         for (unsigned i = 0; i < SIZE; i++) table[i] = value_of(round % 2 ? test_random_bits(*state, 10) : 0);
         for (unsigned store = 0; store < STORES; store++) {
             struct value place = random_place(twins, store);
-            struct value stored =
-                round % 3 ? value_of(1 + store) : value_of_expr(twins_add_random(twins, 3)->term);
-            if (stored.expr && stored.expr->width > 64) continue;
+            struct value stored = round % 3 ? value_of(1 + store) : random_value(twins, 3);
             for (unsigned i = 0; i < SIZE; i++)
                 table[i] = value_ite(pool, value_eq(pool, place, value_of(i)), stored, table[i]);
         }
