@@ -3,6 +3,7 @@
  * Answers are filed under the first atom of the goal. A refuted query refutes every one that has all of its
  * atoms and no wider sets. A model is simply tried. */
 #include "worker/solver/chain.h"
+#include "worker/solver/intervals.h"
 
 enum { BUCKET_BITS = 10, WAYS = 4, MAX_ITEMS = 1 << 18 };
 
@@ -48,25 +49,19 @@ void cache_remember(struct solver *solver, const struct query *query, enum solve
         g_memdup2(query->variables.items, query->variables.count * sizeof(struct query_variable))};
 }
 
-static bool implies_atom(const struct query *query, struct atom atom) {
-    if (!expr_memo_find(&query->tape.numbers, atom.subject)) return false;
-    VECTOR_EACH (own, query->atoms)
-        if (own->atom.subject == atom.subject && range_within(own->atom.range, atom.range, atom_mask(atom)))
-            return true;
-    return false;
-}
-
-static bool implies_entry(const struct query *query, const struct entry *entry) {
+/* `ranges` holds, by node, what the query's atoms and sets imply. */
+static bool implies_entry(const struct query *query, const struct range *ranges, const struct entry *entry) {
     for (const struct query_variable *old = entry->variables; old < entry->variables + entry->variable_count;
          old++) {
         const struct query_variable *own = query_find(query, old->term);
         if (!byteset_within(own ? own->set : BYTESET_ALL, old->set)) return false;
     }
     for (size_t i = 0; i < entry->atom_count; i++) {
-        /* Siblings mostly list their atoms in the same order. */
+        /* One range cannot hold several gaps in a subject, but siblings mostly list their atoms alike. */
         struct atom atom = entry->atoms[i].atom;
-        bool in_place = i < query->atoms.count && atom_same(query->atoms.items[i].atom, atom);
-        if (!in_place && !implies_atom(query, atom)) return false;
+        if (i < query->atoms.count && atom_same(query->atoms.items[i].atom, atom)) continue;
+        const union expr_note *node = expr_memo_find(&query->tape.numbers, atom.subject);
+        if (!node || atom_decide(atom, ranges[node->number]) != ATOM_TRUE) return false;
     }
     return true;
 }
@@ -84,8 +79,11 @@ static bool fits_model(struct query *query, const struct entry *entry) {
 enum solver_answer cache_decide(struct solver *solver, struct query *query, G_GNUC_UNUSED unsigned effort) {
     if (!solver->cache) return SOLVER_UNKNOWN;
     const struct entry *bucket = bucket_of(solver->cache, query);
+    if (!bucket->atoms) return SOLVER_UNKNOWN;
+    const struct range *ranges = intervals_of_query(query, true);
+    if (!ranges) return SOLVER_UNSAT;
     for (const struct entry *entry = bucket; entry < bucket + WAYS && entry->atoms; entry++)
-        if (entry->answer == SOLVER_SAT ? fits_model(query, entry) : implies_entry(query, entry))
+        if (entry->answer == SOLVER_SAT ? fits_model(query, entry) : implies_entry(query, ranges, entry))
             return entry->answer;
     return SOLVER_UNKNOWN;
 }

@@ -77,8 +77,30 @@ static inline bool solver_must_stop(const struct solver *solver) {
 }
 /* `first` at SOLVER_EFFORT_FIRST, four times more at each level above, and a sixteenth of it below. */
 static inline uint64_t solver_budget(unsigned effort, uint32_t first) {
-    return effort < SOLVER_EFFORT_FIRST ? first / 16
-                                        : (uint64_t)first << 2 * MIN(effort - SOLVER_EFFORT_FIRST, 15);
+    return effort < SOLVER_EFFORT_FIRST
+               ? first / 16
+               : (uint64_t)first << 2 * (MIN(effort, SOLVER_EFFORT_LAST) - SOLVER_EFFORT_FIRST);
+}
+
+/* Work that a link may still do, in steps of a few nanoseconds. */
+struct meter {
+    const struct solver *solver;
+    uint64_t left, since_poll;
+};
+
+/* False from the time that the work has run out, or the solver must stop. */
+static inline bool meter_spend(struct meter *meter, uint64_t work) {
+    enum { WORK_BETWEEN_POLLS = 1 << 14 };
+    meter->left -= MIN(meter->left, work);
+    meter->since_poll += work;
+    if (meter->since_poll >= WORK_BETWEEN_POLLS) {
+        meter->since_poll = 0;
+        if (solver_must_stop(meter->solver)) meter->left = 0;
+    }
+    return meter->left;
+}
+static inline struct meter meter_of(const struct solver *solver, uint64_t work) {
+    return (struct meter){solver, work, 0};
 }
 
 /* Leaves the term's variables in `found`. */

@@ -6,7 +6,6 @@ enum {
     WORK = 12000000, /* assignments times nodes; past this the SAT solver is usually quicker */
     MAX_VARIABLES = 24,
     PARTIAL_SEARCH_DIVISOR = 64,
-    BATCHES_BETWEEN_POLLS = 256,
 };
 
 struct odometer {
@@ -82,8 +81,9 @@ enum solver_answer exhaustive_decide(struct solver *solver, struct query *query,
     if (query_holds(query)) return SOLVER_SAT;
     tape_spread(&query->tape, odometer.nodes, odometer.count);
     bool is_proof = true;
+    struct meter meter = meter_of(solver, UINT64_MAX);
     for (uint64_t batch = 0; batch * TAPE_LANES < total; batch++) {
-        if ((batch + 1) % BATCHES_BETWEEN_POLLS == 0 && solver_must_stop(solver)) return SOLVER_UNKNOWN;
+        if (!meter_spend(&meter, query->tape.moving_cost)) return SOLVER_UNKNOWN;
         odometer_fill(&odometer, &query->tape);
         tape_run_lanes(&query->tape);
         unsigned holding = query_lanes_hold(query, is_held);

@@ -6,12 +6,8 @@
 #include <math.h>
 
 /* An equation goes in by this many bits at a time, so that doubles can follow the basis. */
-enum {
-    BITS_AT_ONCE = 20,
-    WALK_STEPS_PER_ROW = 64,
-    WORK_BETWEEN_POLLS = 1 << 22,
-    STEPS_BETWEEN_POLLS = 1 << 14
-};
+enum { BITS_AT_ONCE = 20 };
+enum { WALK_STEPS_PER_ROW = 64 };
 
 #define SWAP_THRESHOLD 0.9
 #define LARGEST_MULTIPLE 0x1p62
@@ -19,7 +15,7 @@ enum {
 struct lattice {
     struct arena *arena;
     unsigned count;
-    uint64_t work, limit, next_poll;
+    struct meter meter; /* also emptied when doubles lose track */
     struct solver *solver;
     const uint64_t *spans;
     /* Rows of `count` numbers. Row `count`, after the basis, is the point. */
@@ -35,9 +31,7 @@ struct lattice *lattice_new(struct arena *arena, unsigned count, const uint64_t 
     struct lattice *lattice = ARENA_NEW(arena, struct lattice, 1);
     *lattice = (struct lattice){arena,
                                 count,
-                                0,
-                                work,
-                                WORK_BETWEEN_POLLS,
+                                meter_of(solver, work),
                                 solver,
                                 spans,
                                 ARENA_NEW(arena, uint64_t *, count + 1),
@@ -55,15 +49,6 @@ struct lattice *lattice_new(struct arena *arena, unsigned count, const uint64_t 
         lattice->scales[i] = 1 / ((double)spans[i] + 1);
     }
     return lattice;
-}
-
-static bool spend(struct lattice *lattice, uint64_t work) {
-    lattice->work += work;
-    if (lattice->work >= lattice->next_poll) {
-        lattice->next_poll = lattice->work + WORK_BETWEEN_POLLS;
-        if (solver_must_stop(lattice->solver)) lattice->limit = 0;
-    }
-    return lattice->work < lattice->limit;
 }
 
 static void add_multiple(const struct lattice *lattice, uint64_t *restrict row, uint64_t factor,
@@ -97,7 +82,7 @@ static void orthogonalize(struct lattice *lattice, unsigned row) {
 /* Shortens a row by whole multiples of those before it. False if out of work or of precision. */
 static bool shorten(struct lattice *lattice, unsigned row) {
     for (double largest = INFINITY; largest > 0x1p12;) {
-        if (!spend(lattice, 3 * (uint64_t)(row + 1) * lattice->count)) return false;
+        if (!meter_spend(&lattice->meter, 3 * (uint64_t)(row + 1) * lattice->count)) return false;
         orthogonalize(lattice, row);
         largest = 0;
         double *shares = lattice->shares[row];
@@ -125,7 +110,7 @@ static void move_row(struct lattice *lattice, unsigned from, unsigned to) {
 static void reduce(struct lattice *lattice) {
     for (unsigned row = 0; row <= lattice->count; row++) {
         if (!shorten(lattice, row)) {
-            lattice->limit = 0;
+            lattice->meter.left = 0;
             return;
         }
         if (row == lattice->count) return;
@@ -214,8 +199,7 @@ static bool search_ball(const struct lattice *lattice, const struct lattice_sear
     struct level *levels = ARENA_NEW(lattice->arena, struct level, count);
     uint64_t *solution = ARENA_NEW(lattice->arena, uint64_t, count);
     enter_level(lattice, levels, row, 0);
-    for (uint64_t steps = search->steps; steps; steps--) {
-        if (steps % STEPS_BETWEEN_POLLS == 0 && solver_must_stop(lattice->solver)) return false;
+    for (struct meter steps = meter_of(lattice->solver, search->steps); meter_spend(&steps, 1);) {
         double offset = (double)levels[row].multiple - levels[row].ideal;
         double distance = levels[row].distance_above + offset * offset * lattice->lengths[row];
         if (!(distance <= radius * MIN(1, 0.3 + (double)(count - row) / count))) {
@@ -268,13 +252,15 @@ bool lattice_search(struct lattice *lattice, const struct lattice_search *search
         lattice->middle[i] = (double)search->low[i] + half;
         corner += half * half * lattice->scales[i] * lattice->scales[i];
     }
-    if (!lattice->limit) return false;
-    lattice->limit += lattice->limit;
+    if (!lattice->meter.left) return false;
+    /* One pass over the reduced basis is always worth its cost. */
+    lattice->meter.left += 8 * (uint64_t)(lattice->count + 1) * lattice->count * lattice->count;
     reduce(lattice);
-    if (lattice->limit && walk_into_box(lattice, search)) return true;
+    if (!lattice->meter.left) return false;
+    if (walk_into_box(lattice, search)) return true;
     /* A typical point of a box is a third as far from the middle as a corner is, in squares. */
     static const double fractions[] = {0.2, 0.4, 1.01};
-    for (size_t i = 0; i < G_N_ELEMENTS(fractions) && lattice->limit; i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(fractions); i++)
         if (search_ball(lattice, search, corner * fractions[i] + 1e-9)) return true;
     return false;
 }

@@ -97,8 +97,9 @@ enum solver_answer linear_decide(struct solver *solver, struct query *query, uns
     struct sums *sums = &system.sums;
     if (!sums_start(sums, solver, query, widest, false)) return SOLVER_UNSAT;
     const struct sum *equations[MAX_EQUATIONS];
+    size_t limit = MIN(MAX_EQUATIONS, solver_budget(effort, WORK) / query->tape.nodes.count);
     VECTOR_EACH (atom, query->atoms) {
-        if (!equation_width(atom) || count == MAX_EQUATIONS) continue;
+        if (!equation_width(atom) || count == limit) continue;
         equations[count] = equation_of(sums, atom);
         if (!equations[count++]) return SOLVER_UNKNOWN;
     }

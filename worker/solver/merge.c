@@ -70,23 +70,28 @@ static void merge_fact(void *context, uint32_t id, const void *record) {
         *(struct atom *)trie_write(&merger->merged->facts, id, sizeof fact) = fact;
 }
 
-/* Paths that declared their variables apart may have allowed them different values. */
-static void merge_runs(struct merger *merger) {
-    const struct path *a = merger->sides[0], *b = merger->sides[1];
-    for (uint32_t number = 0; a->runs != b->runs && number < a->variable_count; number++) {
-        const struct variable *ours = &path_run_of(a, number)->initial;
-        struct byteset theirs = path_run_of(b, number)->initial.set;
-        if (!number) merger->merged->run_count = merger->merged->variable_count = 0;
-        path_add_run(merger->merged, 1, byteset_or(ours->set, theirs), ours->value);
+static bool have_same_runs(const struct path *a, const struct path *b) {
+    if (a->run_count != b->run_count) return false;
+    for (uint32_t i = 0; a->runs != b->runs && i < a->run_count; i++) {
+        const struct run *ours = trie_find(a->runs, i), *theirs = trie_find(b->runs, i);
+        if (ours->first != theirs->first || !byteset_equal(ours->initial.set, theirs->initial.set))
+            return false;
     }
+    return true;
 }
 
-static void merge_declared_apart(struct merger *merger) {
+/* For paths that declared variables after they parted, and allowed them different values. */
+static void merge_runs(struct merger *merger) {
     const struct path *a = merger->sides[0], *b = merger->sides[1];
-    for (uint32_t number = 0; a->runs != b->runs && number < a->variable_count; number++)
+    merger->merged->run_count = merger->merged->variable_count = 0;
+    for (uint32_t number = 0; number < a->variable_count; number++) {
+        const struct variable *ours = &path_run_of(a, number)->initial,
+                              *theirs = &path_run_of(b, number)->initial;
+        path_add_run(merger->merged, 1, byteset_or(ours->set, theirs->set), ours->value);
         if (!trie_find(a->variables, number) && !trie_find(b->variables, number) &&
-            !byteset_equal(path_variable(a, number)->set, path_variable(b, number)->set))
+            !byteset_equal(ours->set, theirs->set))
             merge_variable(merger, number, NULL);
+    }
 }
 
 /* A fact is no reason to leave out the very constraint that it came from, so facts go in last. */
@@ -111,8 +116,7 @@ struct path *path_merge(const struct path *a, const struct path *b, const struct
     const struct expr *always = expr_constant(a->solver->pool, 1, 1);
     struct merger merger = {{a, b}, path_copy(a), {always, always}, {0}, 0};
     merge_constraints(&merger);
-    merge_runs(&merger);
-    merge_declared_apart(&merger);
+    if (!have_same_runs(a, b)) merge_runs(&merger);
     trie_visit_unshared(a->variables, b->variables, merge_variable, &merger);
     trie_visit_unshared(b->variables, a->variables, merge_variable_of_second, &merger);
     trie_visit_unshared(a->facts, b->facts, merge_fact, &merger);

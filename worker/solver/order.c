@@ -26,6 +26,7 @@ struct edge {
 struct ordering {
     struct query *query;
     bool is_signed;
+    struct meter meter;      /* once it has run out, no result counts */
     uint32_t *point_of_node; /* position plus one */
     struct point *points;
     struct edge *edges, *differences;
@@ -122,6 +123,7 @@ static bool raise_points(struct ordering *order) {
         waiting_count--;
         from->is_waiting = false;
         for (uint32_t next = from->first_edge; next; next = order->edges[next - 1].next) {
+            if (!meter_spend(&order->meter, 1)) return false;
             const struct edge *edge = &order->edges[next - 1];
             struct point *to = &order->points[edge->to];
             if (to->key > from->key || (to->key == from->key && !edge->is_strict)) continue;
@@ -164,12 +166,11 @@ static bool rules_out(struct ordering *order, uint32_t from, uint32_t to) {
 
 /* Mends each broken != with a strict edge, one way or else the other. If neither will do, that is a proof
  * only when it is so without the earlier mends. */
-static enum solver_answer solve_differences(struct ordering *order, uint64_t work) {
+static enum solver_answer solve_differences(struct ordering *order) {
     if (!solve_edges(order)) return SOLVER_UNSAT;
     uint32_t given_count = order->edge_count;
     for (const struct edge *broken; (broken = broken_difference(order));) {
-        if (work < order->edge_count + order->difference_count) return SOLVER_UNKNOWN;
-        work -= order->edge_count + order->difference_count;
+        if (!meter_spend(&order->meter, order->difference_count)) return SOLVER_UNKNOWN;
         add_edge(order, broken->from, broken->to, true);
         if (solve_edges(order)) continue;
         drop_last_edge(order);
@@ -189,11 +190,12 @@ static bool has_narrow_sets(const struct query *query) {
     return false;
 }
 
-static enum solver_answer decide_as(struct query *query, bool is_signed, unsigned effort) {
+static enum solver_answer decide_as(struct query *query, bool is_signed, struct meter meter) {
     struct arena *scratch = &query->scratch;
     size_t room = 2 * query->atoms.count;
     struct ordering order = {query,
                              is_signed,
+                             meter,
                              ARENA_NEW(scratch, uint32_t, query->tape.nodes.count),
                              ARENA_NEW(scratch, struct point, MIN(room, query->tape.nodes.count)),
                              ARENA_NEW(scratch, struct edge, room),
@@ -210,20 +212,22 @@ static enum solver_answer decide_as(struct query *query, bool is_signed, unsigne
 
     query_restore(query);
     query_holds(query);
-    enum solver_answer answer = solve_differences(&order, solver_budget(effort, WORK));
+    enum solver_answer answer = solve_differences(&order);
+    if (!order.meter.left) return SOLVER_UNKNOWN;
     if (answer != SOLVER_SAT) return answer;
     for (const struct point *point = order.points; point < order.points + order.point_count; point++)
         invert_toward(query, point->node, point->key ^ point->flip);
     return query_holds(query) ? SOLVER_SAT : SOLVER_UNKNOWN;
 }
 
-enum solver_answer order_decide(G_GNUC_UNUSED struct solver *solver, struct query *query, unsigned effort) {
-    size_t counts[UINT8_MAX / 4] = {0};
+enum solver_answer order_decide(struct solver *solver, struct query *query, unsigned effort) {
+    size_t counts[OP_SLE + 1] = {0};
     VECTOR_EACH (atom, query->atoms)
         if (is_comparison(atom->atom.subject)) counts[atom->atom.subject->operation]++;
+    struct meter meter = meter_of(solver, solver_budget(effort, WORK));
     enum solver_answer answer = SOLVER_UNKNOWN;
-    if (counts[OP_SLT]) answer = decide_as(query, true, effort);
+    if (counts[OP_SLT]) answer = decide_as(query, true, meter);
     if (answer == SOLVER_UNKNOWN && (counts[OP_ULT] || (counts[OP_EQ] && !counts[OP_SLT])))
-        answer = decide_as(query, false, effort);
+        answer = decide_as(query, false, meter);
     return answer;
 }

@@ -9,6 +9,7 @@ enum { MAX_EQUATIONS = 64, MAX_COLUMNS = 4096, WORK = 16000000, TRIES = 512, CHE
 
 /* A vector has a word for each equation, then a byte for each variable: the flips that cause those words. */
 struct system {
+    const struct solver *solver;
     struct query *query;
     const struct query_atom *equations[MAX_EQUATIONS];
     unsigned equation_count, words;
@@ -127,7 +128,8 @@ static void add_column(struct system *system, uint64_t *vector) {
         system->pivots[system->pivot_count++] = (struct pivot){vector, word, vector[word] & -vector[word]};
 }
 
-/* A column is a variable's position times 8 plus a bit. Returns the errors of the model at hand. */
+/* A column is a variable's position times 8 plus a bit. Returns the errors of the model at hand, or NULL if
+ * the solver must stop. */
 static uint64_t *add_columns(struct system *system, const uint32_t *columns, unsigned count) {
     struct query *query = system->query;
     uint32_t *variables = ARENA_NEW(&query->scratch, uint32_t, query->variables.count);
@@ -136,6 +138,7 @@ static uint64_t *add_columns(struct system *system, const uint32_t *columns, uns
     uint64_t *errors = NULL;
     /* The last lane has no flip. */
     for (unsigned first = 0; !errors || first < count; first += TAPE_LANES - 1) {
+        if (solver_must_stop(system->solver)) return NULL;
         unsigned lanes = MIN(count - first, TAPE_LANES - 1);
         for (uint32_t i = 0; i < query->variables.count; i++)
             for (unsigned lane = 0; lane < TAPE_LANES; lane++)
@@ -179,14 +182,14 @@ static bool find_model(struct system *system, uint64_t *solution, struct byteset
     return false;
 }
 
-enum solver_answer parity_decide(G_GNUC_UNUSED struct solver *solver, struct query *query, unsigned effort) {
-    struct system system = {.query = query};
+enum solver_answer parity_decide(struct solver *solver, struct query *query, unsigned effort) {
+    struct system system = {.solver = solver, .query = query};
     bool is_proof = choose_equations(&system);
     if (!system.equation_count) return SOLVER_UNKNOWN;
     size_t variable_count = query->variables.count;
     system.words = system.equation_count + (unsigned)(variable_count + 7) / 8;
-    size_t limit =
-        MIN(MAX_COLUMNS, solver_budget(effort, WORK) / (query->tape.nodes.count + 32 * system.words));
+    size_t limit = MIN(MAX_COLUMNS, solver_budget(effort, WORK) /
+                                        (query->tape.cost + 16 * system.equation_count * system.words));
     uint32_t *columns = ARENA_NEW(&query->scratch, uint32_t, 8 * variable_count), count = 0;
     uint8_t *varying = ARENA_NEW(&query->scratch, uint8_t, variable_count);
     for (size_t i = 0; i < variable_count; i++)
@@ -201,6 +204,7 @@ enum solver_answer parity_decide(G_GNUC_UNUSED struct solver *solver, struct que
 
     if (query_holds(query)) return SOLVER_SAT;
     uint64_t *solution = add_columns(&system, columns, count);
+    if (!solution) return SOLVER_UNKNOWN;
     if (eliminate(&system, solution) < system.equation_count) return is_proof ? SOLVER_UNSAT : SOLVER_UNKNOWN;
     if (find_model(&system, solution, BYTESET_PRINTABLE) || find_model(&system, solution, BYTESET_ALL))
         return SOLVER_SAT;

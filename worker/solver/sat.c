@@ -8,8 +8,8 @@ enum {
     CONFLICTS = 1500,
     SMALL_CIRCUIT = 8000,
     GATES = 40000,
-    MAX_GATES = 8 << 20,
-    STEPS_BETWEEN_POLLS = 4096,
+    MAX_GATES = 2 << 20,
+
     SATISFIABLE = 10,
     UNSATISFIABLE = 20
 };
@@ -17,6 +17,7 @@ enum {
 struct encoder {
     struct solver *solver;
     struct query *query;
+    struct meter meter; /* only to poll */
     struct gates gates;
     literal **words; /* by node */
     VECTOR(literal) required;
@@ -44,21 +45,20 @@ static void blast_variable(struct encoder *encoder, const struct query_variable 
 /* False if the circuit would be too large for this effort. */
 static bool blast_query(struct encoder *encoder, unsigned effort) {
     struct query *query = encoder->query;
-    size_t limit = MIN(solver_budget(effort, GATES), MAX_GATES), next_poll = STEPS_BETWEEN_POLLS;
+    size_t limit = MIN(solver_budget(effort, GATES), MAX_GATES);
     encoder->words = ARENA_NEW(&query->scratch, literal *, query->tape.nodes.count);
     for (size_t i = 0; i < query->tape.nodes.count; i++) {
         const struct tape_node *node = &query->tape.nodes.items[i];
         literal *word = encoder->words[i] = ARENA_NEW(&query->scratch, literal, node->term->width);
+        size_t before = encoder->gates.all.count;
         const literal *operands[3];
         for (unsigned j = 0; j < 3; j++) operands[j] = encoder->words[node->operands[j]];
         if (i < query->variables.count)
             blast_variable(encoder, &query->variables.items[i], word);
         else
             blast_node(&encoder->gates, node->term, operands, word);
-        if (encoder->gates.all.count > limit) return false;
-        if (encoder->gates.all.count + i < next_poll) continue;
-        if (solver_must_stop(encoder->solver)) return false;
-        next_poll = encoder->gates.all.count + i + STEPS_BETWEEN_POLLS;
+        size_t count = encoder->gates.all.count;
+        if (count > limit || !meter_spend(&encoder->meter, 1 + count - before)) return false;
     }
     VECTOR_EACH (atom, query->atoms) {
         literal holds = blast_within(&encoder->gates, encoder->words[atom->node], atom->atom.subject->width,
@@ -115,7 +115,7 @@ static bool add_circuit(struct encoder *encoder) {
     VECTOR_EACH (bit, encoder->required) add_clause(encoder, *bit, 0, 0);
     for (literal gate = count; --gate;) {
         if (numbers[gate]) add_gate(encoder, gate);
-        if (gate % STEPS_BETWEEN_POLLS == 0 && solver_must_stop(encoder->solver)) return false;
+        if (!meter_spend(&encoder->meter, 1)) return false;
     }
     return true;
 }
@@ -151,7 +151,7 @@ static enum solver_answer solve(struct encoder *encoder, unsigned effort) {
 
 enum solver_answer sat_decide(struct solver *solver, struct query *query, unsigned effort) {
     if (query->tape.has_floats) return SOLVER_UNKNOWN;
-    struct encoder encoder = {.solver = solver, .query = query};
+    struct encoder encoder = {.solver = solver, .query = query, .meter = meter_of(solver, UINT64_MAX)};
     enum solver_answer answer = SOLVER_UNKNOWN;
     gates_init(&encoder.gates);
     if (blast_query(&encoder, effort)) {

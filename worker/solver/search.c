@@ -122,8 +122,8 @@ static void shake(struct query *query) {
 }
 
 enum solver_answer search_decide(struct solver *solver, struct query *query, unsigned effort) {
-    uint64_t budget = solver_budget(effort, SEARCH_WORK);
-    for (uint64_t work = 0; work < budget && !solver_must_stop(solver); work += query->tape.cost + 16) {
+    struct meter meter = meter_of(solver, solver_budget(effort, SEARCH_WORK));
+    while (meter_spend(&meter, query->tape.cost + 16)) {
         if (query_holds(query)) return SOLVER_SAT;
         unsigned move = query_random(query, 8);
         if (move < 2)
@@ -131,7 +131,7 @@ enum solver_answer search_decide(struct solver *solver, struct query *query, uns
         else if (move == 2)
             shake(query);
         else
-            work += sweep(query, blamed_variable(query));
+            meter_spend(&meter, sweep(query, blamed_variable(query)));
     }
     return SOLVER_UNKNOWN;
 }

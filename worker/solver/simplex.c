@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { MAX_DEPTH = 512, PIVOTS_BETWEEN_POLLS = 256, GREEDY_PIVOTS = 32 };
+enum { MAX_DEPTH = 512, GREEDY_PIVOTS = 32 };
 
 #define TOLERANCE 1e-6
 #define NEGLIGIBLE 1e-11
@@ -10,14 +10,12 @@ enum { MAX_DEPTH = 512, PIVOTS_BETWEEN_POLLS = 256, GREEDY_PIVOTS = 32 };
 
 /* Quantities are the unknowns, then the sums. Each basic one is a row of the table times the others. */
 struct tableau {
-    struct solver *solver;
     const struct simplex_problem *problem;
     unsigned width, height;
     double *table, *values;
     struct simplex_bounds *bounds;
     unsigned *basic, *other; /* the quantity of each row, and of each column */
-    int64_t work_left;
-    unsigned pivots;
+    struct meter meter;
 };
 
 static double *row_at(const struct tableau *tableau, unsigned row) {
@@ -117,10 +115,8 @@ static enum solver_answer relax(struct tableau *tableau, double *scratch) {
         if (needed != 0) move_column(tableau, column, needed);
     }
     for (unsigned count = 0;; count++) {
-        tableau->work_left -= (tableau->width + 4) * (tableau->height + 4);
-        if (++tableau->pivots % PIVOTS_BETWEEN_POLLS == 0 && solver_must_stop(tableau->solver))
-            tableau->work_left = 0;
-        if (tableau->work_left <= 0) return SOLVER_UNKNOWN;
+        if (!meter_spend(&tableau->meter, (tableau->width + 4) * (tableau->height + 4)))
+            return SOLVER_UNKNOWN;
         unsigned row = broken_row(tableau);
         if (row == NONE) return SOLVER_SAT;
         double needed = shortfall(tableau, tableau->basic[row]);
@@ -179,8 +175,7 @@ static struct tableau tableau_of(struct solver *solver, const struct simplex_pro
                                  const uint64_t *point) {
     struct arena *arena = &solver->query.scratch;
     unsigned width = problem->unknown_count, height = problem->row_count;
-    struct tableau tableau = {solver,
-                              problem,
+    struct tableau tableau = {problem,
                               width,
                               height,
                               ARENA_NEW(arena, double, width *height),
@@ -209,7 +204,7 @@ enum solver_answer simplex_solve(struct solver *solver, const struct simplex_pro
     struct branch branches[MAX_DEPTH];
     unsigned depth = 0;
     bool is_proof = true;
-    for (tableau.work_left = (int64_t)work; tableau.work_left > 0;) {
+    for (tableau.meter = meter_of(solver, work); tableau.meter.left;) {
         enum solver_answer answer = relax(&tableau, scratch);
         if (answer == SOLVER_SAT && rounds_to_solution(&tableau, point)) return SOLVER_SAT;
         if (answer == SOLVER_SAT && depth < MAX_DEPTH && branch_out(&tableau, &branches[depth])) {

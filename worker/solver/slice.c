@@ -61,7 +61,7 @@ static bool add_atom(struct solver *solver, struct atom atom) {
 struct substitution {
     struct solver *solver;
     uint64_t mask; /* of the variables below what is pinned */
-    uint64_t work;
+    struct meter meter;
 };
 
 static bool is_untouched(void *context, const struct expr *term) {
@@ -88,7 +88,7 @@ static const struct expr *substituted(struct substitution *substitution, const s
          (next = expr_walk_next_pruned(&solver->walk, &solver->memo, is_untouched, substitution));) {
         const struct expr *result = is_untouched(substitution, next) ? next : rebuilt(solver, next);
         expr_memo_add(&solver->memo, next)->term = result;
-        substitution->work++;
+        meter_spend(&substitution->meter, 1);
     }
     return rebuilt(solver, subject);
 }
@@ -103,8 +103,9 @@ static void pin(struct substitution *substitution, const struct expr *term, uint
  * turns out unsatisfiable. */
 static bool substitute_pinned(struct solver *solver, unsigned effort) {
     struct query *query = &solver->query;
-    struct substitution substitution = {.solver = solver};
-    for (bool changed = true; changed && substitution.work < solver_budget(effort, SUBSTITUTION_WORK);) {
+    struct substitution substitution = {solver, 0,
+                                        meter_of(solver, solver_budget(effort, SUBSTITUTION_WORK))};
+    for (bool changed = true; changed && substitution.meter.left;) {
         expr_memo_clear(&solver->memo);
         substitution.mask = 0;
         VECTOR_EACH (variable, query->variables)
@@ -114,7 +115,7 @@ static bool substitute_pinned(struct solver *solver, unsigned effort) {
             if (count > 1 && !atom->atom.range.span && atom->atom.subject->width > 1)
                 pin(&substitution, atom->atom.subject, atom->atom.range.start);
         if (!substitution.mask || !count) break;
-        substitution.work += query->variables.count + count;
+        meter_spend(&substitution.meter, query->variables.count + count);
         arena_reset(&query->scratch);
         const struct query_atom *old = arena_copy(&query->scratch, query->atoms.items, count * sizeof *old);
         query->atoms.count = 0;

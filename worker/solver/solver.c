@@ -110,8 +110,10 @@ static enum solver_answer run_links(struct solver *solver, unsigned effort) {
 enum solver_answer solver_decide(struct solver *solver, unsigned effort) {
     enum solver_answer answer = run_links(solver, SOLVER_EFFORT_CHEAP);
     for (unsigned level = SOLVER_EFFORT_FIRST;
-         answer == SOLVER_UNKNOWN && level <= effort && !solver_must_stop(solver); level++)
-        if (level == SOLVER_EFFORT_FIRST || (effort - level) % 2 == 0) answer = run_links(solver, level);
+         answer == SOLVER_UNKNOWN && level <= MIN(effort, SOLVER_EFFORT_LAST) && !solver_must_stop(solver);
+         level++)
+        if (level == SOLVER_EFFORT_FIRST || (MIN(effort, SOLVER_EFFORT_LAST) - level) % 2 == 0)
+            answer = run_links(solver, level);
     solver->unknown += answer == SOLVER_UNKNOWN;
     return answer;
 }

@@ -7,8 +7,9 @@
 enum solver_answer { SOLVER_UNSAT, SOLVER_SAT, SOLVER_UNKNOWN };
 
 /* Effort bounds a query by work, not by time. SOLVER_EFFORT_CHEAP never starts a SAT or SMT solver;
- * SOLVER_EFFORT_FIRST allows some tens of milliseconds, and each level above it four times more. */
-enum { SOLVER_EFFORT_CHEAP, SOLVER_EFFORT_FIRST };
+ * SOLVER_EFFORT_FIRST allows some tens of milliseconds, and each level above it four times more, up to
+ * SOLVER_EFFORT_LAST. */
+enum { SOLVER_EFFORT_CHEAP, SOLVER_EFFORT_FIRST, SOLVER_EFFORT_LAST = 16 };
 
 struct solver;
 

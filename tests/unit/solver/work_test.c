@@ -235,6 +235,27 @@ static void a_chain_grows_by_its_fresh_variable(void **state) {
     path_free(path);
 }
 
+static void paths_that_declared_apart_merge(void **state) {
+    struct bench *bench = *state;
+    const uint8_t digits[32] = {[6] = 0xff, [7] = 0x03};
+    const struct expr *flag = bench_with(bench, OP_EQ, bench_word(bench, 0, 1), 0), *in_first;
+    struct path *path = bench_path(bench, 1), *other;
+    assert_false(path_split(path, flag, SOLVER_EFFORT_CHEAP, &other));
+    path_declare(path, 2, digits);
+    path_declare(other, 2, NULL);
+    struct path *merged = path_merge(path, other, &in_first), *stored = bench_reloaded(bench, merged, NULL);
+    const struct expr *letter = bench_with(bench, OP_EQ, bench_word(bench, 2, 1), 'x');
+    assert_int_equal(path_admits(stored, letter, AMPLE_EFFORT), SOLVER_SAT);
+    assert_int_equal(path_admits(stored,
+                                 expr_binary(bench->pool, OP_AND, letter, expr_not(bench->pool, flag)),
+                                 AMPLE_EFFORT),
+                     SOLVER_UNSAT);
+    path_free(path);
+    path_free(other);
+    path_free(merged);
+    path_free(stored);
+}
+
 static void assumed_conditions_cost_no_query(void **state) {
     struct bench *bench = *state;
     const struct expr *a = bench_word(bench, 0, 4), *b = bench_word(bench, 4, 4),
@@ -341,6 +362,7 @@ int main(void) {
         BENCH_TEST(equations_need_no_search),
         BENCH_TEST(checksums_need_no_search),
         BENCH_TEST(merged_counts_are_solved),
+        BENCH_TEST(paths_that_declared_apart_merge),
         BENCH_TEST(compared_sums_need_no_search),
         BENCH_TEST(remainders_need_no_search),
         BENCH_TEST(reversible_rounds_are_undone),
