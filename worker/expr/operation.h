@@ -17,6 +17,13 @@ static inline uint64_t bits_sign(unsigned width) { return UINT64_C(1) << (width 
 /* The position of the highest set bit plus one, or 0. */
 static inline unsigned bits_length(uint64_t bits) { return bits ? 64 - (unsigned)__builtin_clzll(bits) : 0; }
 
+/* Modulo 2^64, by Newton's method: each round doubles the number of right bits. */
+static inline uint64_t bits_inverse(uint64_t odd) {
+    uint64_t inverse = odd;
+    for (unsigned right_bits = 3; right_bits < 64; right_bits *= 2) inverse *= 2 - odd * inverse;
+    return inverse;
+}
+
 static inline uint64_t bits_signed_quotient(int64_t a, int64_t b) {
     if (b == 0) return a < 0 ? 1 : UINT64_MAX;
     return b == -1 ? 0 - (uint64_t)a : (uint64_t)(a / b);

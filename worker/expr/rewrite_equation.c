@@ -1,19 +1,12 @@
 /* Rules for `term == value`, where the value agrees with the term's known bits and bounds. */
 #include "worker/expr/rewrite.h"
 
-/* Modulo 2^64, by Newton's method: each round doubles the number of right bits. */
-static uint64_t inverse_of_odd(uint64_t odd) {
-    uint64_t inverse = odd;
-    for (unsigned right_bits = 3; right_bits < 64; right_bits *= 2) inverse *= 2 - odd * inverse;
-    return inverse;
-}
-
 /* The operand's top bits are lost to an even factor. */
 static bool invert_product(struct expr_pool *pool, const struct expr **a, uint64_t *value, uint64_t factor) {
     if (!factor) return false;
     unsigned shift = (unsigned)__builtin_ctzll(factor), width = (*a)->width - shift;
     *a = expr_slice(pool, (*a)->operands[0], 0, width);
-    *value = (*value >> shift) * inverse_of_odd(factor >> shift) & bits_mask(width);
+    *value = (*value >> shift) * bits_inverse(factor >> shift) & bits_mask(width);
     return true;
 }
 

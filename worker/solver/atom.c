@@ -84,26 +84,11 @@ enum atom_truth atom_reduce(struct atom *atom) {
 }
 
 const struct expr *atom_term(struct expr_pool *pool, struct atom atom) {
-    const struct expr *subject = atom.subject;
-    uint64_t mask = atom_mask(atom), least_signed = mask / 2 + 1;
-    if (atom.range.span == mask) return expr_constant(pool, 1, 1);
-    if (mask == 1) return atom.range.start ? subject : expr_not(pool, subject);
-    struct range others = atom_negated(atom).range;
-    bool negate = atom.range.span && (!others.span || !others.start || others.start == least_signed);
-    struct range range = negate ? others : atom.range;
-    enum operation operation = OP_ULE;
-    uint64_t limit = range_end(range, mask);
-    if (!range.span) {
-        operation = OP_EQ;
-    } else if (range.start == least_signed) {
-        operation = OP_SLE;
-    } else {
-        subject = expr_binary(pool, OP_SUB, subject, expr_constant(pool, subject->width, range.start));
-        limit = range.span;
-    }
-    const struct expr *term =
-        expr_binary(pool, operation, subject, expr_constant(pool, subject->width, limit));
-    return negate ? expr_not(pool, term) : term;
+    unsigned width = atom.subject->width;
+    const struct expr *start = expr_constant(pool, width, atom.range.start);
+    if (!atom.range.span) return expr_binary(pool, OP_EQ, atom.subject, start);
+    return expr_binary(pool, OP_ULE, expr_binary(pool, OP_SUB, atom.subject, start),
+                       expr_constant(pool, width, atom.range.span));
 }
 
 /* A choice one of whose sides is out of range fixes its condition. */

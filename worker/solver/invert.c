@@ -77,7 +77,7 @@ static void invert_product(struct inverter *inverter, uint64_t value) {
         return;
     }
     unsigned shift = (unsigned)__builtin_ctzll(factor);
-    uint64_t exact = (value >> shift) * invert_odd(factor >> shift) & bits_mask(width - shift);
+    uint64_t exact = (value >> shift) * bits_inverse(factor >> shift) & bits_mask(width - shift);
     wish(inverter, side, attainable(inverter, side, exact) == exact ? exact : value / factor);
 }
 

@@ -6,10 +6,3 @@
 /* Changes variables, within their sets, so that the node may come to have the value. It is a guess, made
  * from the values of the last run of the tape, which it leaves as they are. */
 void invert_toward(struct query *query, uint32_t node, uint64_t value);
-
-/* The x for which odd * x is 1 modulo 2^64. */
-static inline uint64_t invert_odd(uint64_t odd) {
-    uint64_t inverse = odd;
-    for (unsigned correct_bits = 3; correct_bits < 64; correct_bits *= 2) inverse *= 2 - odd * inverse;
-    return inverse;
-}

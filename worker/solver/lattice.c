@@ -1,7 +1,6 @@
 #include "worker/solver/lattice.h"
 
 #include "worker/solver/chain.h"
-#include "worker/solver/invert.h"
 
 #include <math.h>
 
@@ -141,7 +140,7 @@ static bool restrict_exactly(struct lattice *lattice, const uint64_t *factors, u
     if (sums[count] && (unsigned)__builtin_ctzll(sums[count]) < zeros) return false;
     if (zeros == bits) return true;
     /* The sum with the fewest factors of two divides all the others, so its row can cancel them. */
-    uint64_t inverse = invert_odd(sums[pivot] >> zeros), *pivot_row = lattice->rows[pivot];
+    uint64_t inverse = bits_inverse(sums[pivot] >> zeros), *pivot_row = lattice->rows[pivot];
     for (unsigned row = 0; row <= count; row++) {
         uint64_t multiple = (uint64_t)bits_signed((sums[row] >> zeros) * inverse, bits - zeros);
         if (row != pivot) add_multiple(lattice, lattice->rows[row], -multiple, pivot_row);

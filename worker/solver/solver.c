@@ -89,6 +89,7 @@ static enum solver_answer run_links(struct solver *solver, unsigned effort) {
     for (unsigned link = 0; link < LINK_COUNT; link++) {
         if (!links[link].decide || !solver_uses(solver, link) || effort < links[link].least_effort) continue;
         if (effort > links[link].least_effort && !links[link].scales) continue;
+        if (effort > SOLVER_EFFORT_CHEAP && solver_must_stop(solver)) break;
         enum solver_answer answer = links[link].decide(solver, query, effort);
         if (answer == SOLVER_SAT && !query_holds(query)) {
             solver->rejected_models++;
@@ -110,8 +111,7 @@ static enum solver_answer run_links(struct solver *solver, unsigned effort) {
 enum solver_answer solver_decide(struct solver *solver, unsigned effort) {
     enum solver_answer answer = run_links(solver, SOLVER_EFFORT_CHEAP);
     for (unsigned level = SOLVER_EFFORT_FIRST;
-         answer == SOLVER_UNKNOWN && level <= MIN(effort, SOLVER_EFFORT_LAST) && !solver_must_stop(solver);
-         level++)
+         answer == SOLVER_UNKNOWN && level <= MIN(effort, SOLVER_EFFORT_LAST); level++)
         if (level == SOLVER_EFFORT_FIRST || (MIN(effort, SOLVER_EFFORT_LAST) - level) % 2 == 0)
             answer = run_links(solver, level);
     solver->unknown += answer == SOLVER_UNKNOWN;

@@ -1,18 +1,11 @@
 #include "tests/unit/solver/bench.h"
 
-static unsigned from_environment(const char *name, unsigned otherwise) {
-    const char *text = g_getenv(name);
-    return text ? (unsigned)g_ascii_strtoull(text, NULL, 10) : otherwise;
-}
-
 int bench_set_up(void **state) {
     struct bench *bench = *state = g_new(struct bench, 1);
-    unsigned seed = from_environment("WARREN_SEED", 1);
-    print_message("WARREN_SEED=%u\n", seed);
     bench->pool = expr_pool_new();
     bench->solver = solver_new(bench->pool);
     bench->evaluator = expr_evaluator_new(bench->pool);
-    bench->random = g_rand_new_with_seed(seed);
+    bench->random = seeded_random();
     return 0;
 }
 
@@ -28,8 +21,7 @@ int bench_tear_down(void **state) {
     return failed;
 }
 
-unsigned bench_rounds(unsigned count) { return count * from_environment("WARREN_ROUNDS", 1); }
-unsigned bench_below(struct bench *bench, unsigned limit) { return g_rand_int(bench->random) % limit; }
+unsigned bench_below(struct bench *bench, unsigned limit) { return seeded_below(bench->random, limit); }
 
 struct wanted_counter {
     const char *name;

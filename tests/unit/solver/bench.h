@@ -1,6 +1,7 @@
 /* What the solver's tests share: a solver to work on, shorthand for terms, and random terms. */
 #pragma once
 
+#include "tests/unit/seeded.h"
 #include "worker/expr/evaluate.h"
 #include "worker/solver/path.h"
 
@@ -23,8 +24,6 @@ struct bench {
 int bench_set_up(void **state);
 int bench_tear_down(void **state);
 
-/* `count` times WARREN_ROUNDS. */
-unsigned bench_rounds(unsigned count);
 unsigned bench_below(struct bench *bench, unsigned limit);
 uint64_t bench_counter(const struct bench *bench, const char *name);
 /* Leaves on just the named link of those that decide queries. */

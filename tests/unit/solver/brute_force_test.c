@@ -191,7 +191,7 @@ static void sweep(struct world *world) {
 
 static void live(struct bench *bench, bool is_complete, unsigned rounds) {
     struct world world = {.bench = bench, .is_complete = is_complete};
-    for (unsigned round = bench_rounds(rounds); round--;) {
+    for (unsigned round = seeded_rounds(rounds); round--;) {
         start(&world);
         for (unsigned step = 0; step < STEPS; step++) {
             struct known_path *known = &world.paths[bench_below(bench, world.count)];

@@ -5,6 +5,8 @@
 #include "worker/solver/tape.h"
 #include "worker/solver/z3.h"
 
+#include <inttypes.h>
+
 enum { VARIABLES = 6 };
 
 static bool level_of(const bool *levels, literal bit) { return levels[ABS(bit)] != (bit < 0); }
@@ -63,7 +65,7 @@ static void check_circuit(struct bench *bench, const struct tape *tape) {
 
 static void circuits_compute_their_terms(void **state) {
     struct tape tape = {0};
-    for (unsigned round = bench_rounds(2000); round--;) {
+    for (unsigned round = seeded_rounds(2000); round--;) {
         tape_clear(&tape);
         tape_add(&tape, bench_term(*state, VARIABLES, 6));
         check_circuit(*state, &tape);
@@ -86,7 +88,7 @@ static void refutations_agree_with_z3(void **state) {
     struct bench *bench = *state;
     struct z3_terms *terms = z3_terms_new();
     unsigned refuted = 0;
-    for (unsigned round = bench_rounds(60); round--;) {
+    for (unsigned round = seeded_rounds(60); round--;) {
         struct path *path = bench_path(bench, VARIABLES);
         const struct expr *all = expr_constant(bench->pool, 1, 1);
         for (unsigned step = 0; step < 12 && path; step++) {
@@ -112,6 +114,65 @@ static const struct expr *float_of(struct bench *bench, enum operation operation
                                    const struct expr *a, const struct expr *b) {
     return expr_float(bench->pool, (struct float_operation){operation, ROUND_NEAREST, a->width, width},
                       (const struct expr *[3]){a, b});
+}
+
+/* Mostly an edge: a zero, a subnormal, a tie, the end of an integer type, an infinity or a NaN. */
+static uint64_t random_float(struct bench *bench, unsigned width) {
+    unsigned fraction_width = width == 32 ? 23 : 52;
+    uint64_t bias = width == 32 ? 127 : 1023,
+             noise = (uint64_t)g_rand_int(bench->random) << 32 | g_rand_int(bench->random);
+    const uint64_t exponents[] = {0,
+                                  1,
+                                  bias - 1,
+                                  bias,
+                                  bias + 1,
+                                  bias + 15,
+                                  bias + 31,
+                                  bias + 63,
+                                  bias + fraction_width,
+                                  2 * bias,
+                                  2 * bias + 1,
+                                  2 * bias + 1,
+                                  noise % bias + bias / 2};
+    const uint64_t fractions[] = {0, 0, 1, UINT64_MAX, bits_sign(fraction_width), noise, noise};
+    return (noise & bits_sign(width)) |
+           exponents[bench_below(bench, G_N_ELEMENTS(exponents))] << fraction_width |
+           (fractions[bench_below(bench, G_N_ELEMENTS(fractions))] & bits_mask(fraction_width));
+}
+
+static void z3_gives_floats_our_meaning(void **state) {
+    struct bench *bench = *state;
+    struct z3_terms *terms = z3_terms_new();
+    Z3_context context = z3_terms_context(terms);
+    for (unsigned round = seeded_rounds(1300); round--;) {
+        unsigned width = 32U << bench_below(bench, 2);
+        struct float_operation operation = {OP_FADD + round % (OP_FLE - OP_FADD + 1), bench_below(bench, 4),
+                                            width, width};
+        if (operation.operation >= OP_FEQ) operation.result_width = 1;
+        if (operation.operation == OP_FCONVERT) operation.result_width = 96 - width;
+        if (operation.operation == OP_TO_SIGNED) operation.result_width = 16U << bench_below(bench, 3);
+        if (operation.operation == OP_FROM_SIGNED) operation.result_width = 32U << bench_below(bench, 2);
+        const struct expr *operands[3];
+        uint64_t values[3];
+        Z3_ast variables[24], bytes[24];
+        for (unsigned i = 0; i < 3; i++) {
+            operands[i] = bench_word(bench, 8 * i, width / 8);
+            values[i] = random_float(bench, width);
+        }
+        for (unsigned i = 0; i < G_N_ELEMENTS(bytes); i++) {
+            variables[i] = z3_variable(terms, i);
+            bytes[i] = z3_number(terms, 8, values[i / 8] >> i % 8 * 8 & UINT8_MAX);
+        }
+        Z3_ast term = z3_translate(terms, expr_float(bench->pool, operation, operands));
+        term = z3_keep(terms, Z3_substitute(context, term, G_N_ELEMENTS(bytes), variables, bytes));
+        uint64_t result;
+        assert_true(Z3_get_numeral_uint64(context, z3_keep(terms, Z3_simplify(context, term)), &result));
+        if (result != float_apply(operation, values))
+            fail_msg("operation %d, rounding %d: %" PRIx64 " %" PRIx64 " %" PRIx64 " gives %" PRIx64 " in Z3",
+                     operation.operation, operation.rounding, values[0], values[1], values[2], result);
+        z3_terms_clear(terms);
+    }
+    z3_terms_free(terms);
 }
 
 static void floats_are_decided(void **state) {
@@ -149,7 +210,7 @@ static void a_stopped_query_is_unknown(void **state) {
         struct path *path = bench_path(bench, 8), *other;
         bench_use_only(bench, links[i]);
         assert_false(path_split(path, factors, SOLVER_EFFORT_CHEAP, &other));
-        int polls_left = 5;
+        int polls_left = 12;
         solver_set_stop(bench->solver, stop_at_zero, &polls_left);
         assert_int_equal(path_settle(other, 40), SOLVER_UNKNOWN);
         assert_true(path_is_pending(other) && polls_left <= 0);
@@ -161,8 +222,9 @@ static void a_stopped_query_is_unknown(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {BENCH_TEST(circuits_compute_their_terms),
-                                       BENCH_TEST(refutations_agree_with_z3), BENCH_TEST(floats_are_decided),
-                                       BENCH_TEST(a_stopped_query_is_unknown)};
+    const struct CMUnitTest tests[] = {
+        BENCH_TEST(circuits_compute_their_terms), BENCH_TEST(refutations_agree_with_z3),
+        BENCH_TEST(z3_gives_floats_our_meaning), BENCH_TEST(floats_are_decided),
+        BENCH_TEST(a_stopped_query_is_unknown)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
