@@ -23,3 +23,4 @@ endforeach()
 # Rewriting is checked against Z3.
 target_link_libraries(expr_rewrite_test PRIVATE warren_solver)
 target_compile_definitions(explore_storage_test PRIVATE GUEST_SOURCES="${PROJECT_SOURCE_DIR}/tests/targets")
+target_compile_definitions(libc_table_test PRIVATE SUMMARIES_PAGE="${PROJECT_SOURCE_DIR}/docs/summaries.md")

@@ -5,6 +5,11 @@
 /* The fields of a registered exit handler. */
 enum { HANDLER_FUNCTION = 0, HANDLER_ARGUMENT = 8, HANDLER_WANTS_STATUS = 16, HANDLER_BYTES = 24 };
 
+/* The progress of an exit is kept on the stack, just above main's frame, since most paths have already
+ * written to that page. The guest may have overrun it, so it counts only once it bears the mark. */
+enum { EXIT_MARK = 0, EXIT_STATUS = 8, EXIT_FINALISERS_RUN = 12, EXIT_BYTES = 16 };
+#define MARK UINT64_C(0x9d3c5e17a04bf268)
+
 static struct value array_entry(struct machine *machine, uint64_t array, uint64_t index) {
     return access_load(machine, value_of(array + index * word_bytes(machine)), word_bytes(machine));
 }
@@ -39,14 +44,17 @@ void process_go_on_starting(struct machine *machine) {
 
 static void run_start_main(struct machine *machine) {
     uint64_t function = argument_pointer(machine, 0), legacy_init = argument_pointer(machine, 3);
-    globals_edit(machine)->main = function;
-    globals_edit(machine)->legacy_init = legacy_init;
+    struct value *stack = &machine->registers[machine->arch->stack_pointer];
+    *stack = value_of(machine_concretize(machine, *stack) - EXIT_BYTES);
+    struct globals *globals = globals_edit(machine);
+    globals->main = function;
+    globals->legacy_init = legacy_init;
+    globals->exit_record = stack->bits;
     process_go_on_starting(machine);
 }
 
-static void call_handler(struct machine *machine) {
+static void call_handler(struct machine *machine, struct value status) {
     uint64_t handler = PRIVATE_HANDLERS + (uint64_t)--globals_edit(machine)->handler_count * HANDLER_BYTES;
-    struct value status = access_peek(machine, PRIVATE_EXIT_STATUS, 4);
     struct value argument = access_peek(machine, handler + HANDLER_ARGUMENT, 8);
     bool wants_status = machine_concretize(machine, access_peek(machine, handler + HANDLER_WANTS_STATUS, 1));
     struct value arguments[] = {wants_status ? status : argument, wants_status ? argument : status};
@@ -54,30 +62,39 @@ static void call_handler(struct machine *machine) {
                G_N_ELEMENTS(arguments), runtime_continuation(machine, CONTINUE_EXITING));
 }
 
+static noreturn void finish_exit(struct machine *machine, struct value status) {
+    stream_flush_all(machine);
+    machine_exit(machine, status);
+}
+
 /* Destructors come after the handlers that were there before them, and before any that they register. */
 void process_go_on_exiting(struct machine *machine) {
     const struct program_layout *layout = program_layout(machine->program);
-    struct globals globals = *globals_view(machine);
-    uint64_t done = globals.finalisers_run;
-    bool is_finalising = globals.is_started && done < layout->fini_count + (layout->fini != 0);
-    if (globals.handler_count && (done == 0 || !is_finalising)) {
-        call_handler(machine);
-    } else if (is_finalising) {
-        globals_edit(machine)->finalisers_run++;
-        struct value function = done < layout->fini_count
-                                    ? array_entry(machine, layout->fini_array, layout->fini_count - 1 - done)
-                                    : value_of(layout->fini);
-        call_enter(machine, function, NULL, 0, runtime_continuation(machine, CONTINUE_EXITING));
-    } else {
-        stream_flush_all(machine);
-        machine_exit(machine, access_peek(machine, PRIVATE_EXIT_STATUS, 4));
+    uint64_t record = globals_view(machine)->exit_record;
+    struct value status = access_peek(machine, record + EXIT_STATUS, 4);
+    uint64_t done = machine_concretize(machine, access_peek(machine, record + EXIT_FINALISERS_RUN, 4));
+    bool is_finalising = done < layout->fini_count + (layout->fini != 0);
+    if (globals_view(machine)->handler_count && (done == 0 || !is_finalising)) {
+        call_handler(machine, status);
+        return;
     }
+    if (!is_finalising) finish_exit(machine, status);
+    access_poke(machine, record + EXIT_FINALISERS_RUN, 4, value_of(done + 1));
+    struct value function = done < layout->fini_count
+                                ? array_entry(machine, layout->fini_array, layout->fini_count - 1 - done)
+                                : value_of(layout->fini);
+    call_enter(machine, function, NULL, 0, runtime_continuation(machine, CONTINUE_EXITING));
 }
 
 static void begin_exit(struct machine *machine, struct value status) {
-    access_poke(machine, PRIVATE_EXIT_STATUS, 4, value_extract(machine->pool, status, 0, 32));
+    uint64_t record = globals_view(machine)->exit_record;
+    if (!record) finish_exit(machine, status);
     /* An exit from a destructor leaves out the other destructors. */
-    if (globals_view(machine)->finalisers_run) globals_edit(machine)->finalisers_run = UINT32_MAX;
+    bool is_in_destructor = value_is(access_peek(machine, record + EXIT_MARK, 8), MARK) &&
+                            !value_is(access_peek(machine, record + EXIT_FINALISERS_RUN, 4), 0);
+    access_poke(machine, record + EXIT_MARK, 8, value_of(MARK));
+    access_poke(machine, record + EXIT_STATUS, 4, value_extract(machine->pool, status, 0, 32));
+    access_poke(machine, record + EXIT_FINALISERS_RUN, 4, value_of(is_in_destructor ? UINT32_MAX : 0));
     process_go_on_exiting(machine);
 }
 
@@ -87,10 +104,7 @@ void process_end_main(struct machine *machine) {
 
 static void run_exit(struct machine *machine) { begin_exit(machine, call_argument(machine, 0)); }
 
-static void run_exit_at_once(struct machine *machine) {
-    libc_settle_output(machine);
-    machine_exit(machine, call_argument(machine, 0));
-}
+static void run_exit_at_once(struct machine *machine) { machine_exit(machine, call_argument(machine, 0)); }
 
 static void add_handler(struct machine *machine, struct value argument, bool wants_status) {
     runtime_require(machine);

@@ -69,9 +69,9 @@ enum {
 struct globals {
     uint64_t variables[VARIABLE_COUNT]; /* their addresses */
     uint64_t errno_address;
-    uint64_t main, legacy_init;
+    uint64_t main, legacy_init, exit_record;
     uint64_t own_environment; /* the array that setenv has allocated, if any */
-    uint32_t initialisers_run, finalisers_run, handler_count;
+    uint32_t initialisers_run, handler_count;
     uint32_t stream_count; /* no stream from this number on has been used */
     uint64_t next_option;  /* this and the next two are getopt's */
     uint32_t first_operand, last_operand;
@@ -80,7 +80,6 @@ struct globals {
 
 /* Values, which may be symbolic, and so lie outside the record. */
 #define PRIVATE_KEPT (PRIVATE_GLOBALS + 384) /* registers, for replacement.c */
-#define PRIVATE_EXIT_STATUS (PRIVATE_GLOBALS + 496)
 #define PRIVATE_NEXT_TOKEN (PRIVATE_GLOBALS + 504)
 
 /* Borrowed until the next call of the machine. */

@@ -28,6 +28,8 @@ static struct value ends_line(struct machine *machine, struct cell cell) {
 
 /* How many of `total` buffered bytes a write flushes. Once there is a buffer, it may be left just full. */
 static uint64_t overflow_of(const struct stream *stream, uint64_t total) {
+    enum { SMALLEST_ALIGNED = 128 }; /* a smaller buffer is not written in whole blocks */
+    if (stream->block < SMALLEST_ALIGNED && total > stream->block) return total;
     return total == stream->block && stream->has_written ? 0 : total - total % stream->block;
 }
 

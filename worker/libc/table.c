@@ -10,14 +10,32 @@ static const struct summary *const tables[] = {
 
 static const struct summary *find_in(const struct summary *table, const char *name) {
     for (; table->name; table++)
-        if (table->name[0] == name[0] && strcmp(table->name, name) == 0) return table;
+        if (strcmp(table->name, name) == 0) return table;
     return NULL;
 }
 
+static gpointer index_by_name(gpointer unused) {
+    (void)unused;
+    GHashTable *index = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        for (const struct summary *row = tables[i]; row->name; row++)
+            g_hash_table_insert(index, (char *)row->name, (struct summary *)row);
+    return index;
+}
+
 const struct summary *libc_summary(const char *name) {
-    const struct summary *summary = NULL;
-    for (size_t i = 0; !summary && i < G_N_ELEMENTS(tables); i++) summary = find_in(tables[i], name);
-    return summary;
+    static GOnce index = G_ONCE_INIT; /* constant once it is built */
+    return g_hash_table_lookup(g_once(&index, index_by_name, NULL), name);
+}
+
+/* The real library would allocate through it too. */
+static bool has_own_allocator(const struct program *program) {
+    size_t count = 0;
+    const struct import *imports = program_imports(program, &count);
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(imports[i].name, "malloc") == 0) return false;
+    uint64_t address = 0;
+    return count && program_resolve(&address, program, "malloc", true, NULL);
 }
 
 const char *libc_missing_import(const struct program *program) {
@@ -29,7 +47,7 @@ const char *libc_missing_import(const struct program *program) {
         if (!runtime_is_absent(&imports[i]) && !runtime_find_variable(name, &variable) && !libc_summary(name))
             return name;
     }
-    return NULL;
+    return has_own_allocator(program) ? "the program's own malloc" : NULL;
 }
 
 bool libc_uses_heap(const struct program *program) {

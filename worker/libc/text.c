@@ -123,6 +123,10 @@ void text_store_at(struct machine *machine, uint64_t address, struct value offse
     uint64_t first = value_low(offset), slack = value_high(offset) - first;
     uint64_t plain = slack || first > value_low(limit) ? 0 : MIN(text.plain, value_low(limit) - first);
     if (!is_writable(machine, address + first, plain)) machine_fault(machine, SIGSEGV);
+    if (!text.is_right_aligned && first + plain >= value_high(limit)) {
+        access_copy(machine, address + first, text.address, plain);
+        return;
+    }
     if (slack || plain < text.plain) text = unfold(machine, text, plain, slack);
     access_copy(machine, address + first, text.address, plain);
 

@@ -22,8 +22,8 @@
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
 void add_case(const char *name, void (*run)(void));
-#define CASE(name)                                                          \
-    static void case_##name(void);                                          \
+#define CASE(name)                                                                              \
+    static void case_##name(void);                                                              \
     __attribute__((constructor)) static void add_##name(void) { add_case(#name, case_##name); } \
     static void case_##name(void)
 
@@ -34,8 +34,9 @@ unsigned below(unsigned bound);
 uint64_t random_bits(void);
 #define PICK(type, ...) ((type[]){__VA_ARGS__}[below(COUNT(((type[]){__VA_ARGS__})))])
 /* Each function in turn, from round to round. They have the type of the first. */
-#define EACH(first, ...)                                                                    \
-    ((__typeof__(first) *)(void *[]){first, __VA_ARGS__}[round_number % COUNT(((void *[]){first, __VA_ARGS__}))])
+#define EACH(first, ...)                    \
+    ((__typeof__(first) *)(void *[]){first, \
+                                     __VA_ARGS__}[round_number % COUNT(((void *[]){first, __VA_ARGS__}))])
 
 /* These return their argument, perhaps as a symbol. */
 unsigned char vary(unsigned char byte);
@@ -61,13 +62,13 @@ char *before_a_gap(size_t size);
 /* Runs the statement, and notes the signal that stops it. */
 extern sigjmp_buf rescue;
 extern int is_rescuing;
-#define SURVIVE(statement)                \
-    do {                                  \
-        is_rescuing = 1;                  \
+#define SURVIVE(statement)                 \
+    do {                                   \
+        is_rescuing = 1;                   \
         int caught = sigsetjmp(rescue, 1); \
-        if (!caught) statement;           \
-        is_rescuing = 0;                  \
-        NOTE(caught);                     \
+        if (!caught) statement;            \
+        is_rescuing = 0;                   \
+        NOTE(caught);                      \
     } while (0)
 
 /* glibc has these from 2.38 on. Where it has not, the older forms stand in. */

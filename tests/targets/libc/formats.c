@@ -15,8 +15,8 @@ int __vsnprintf_chk(char *, size_t, int, size_t, const char *, va_list);
 int __vasprintf_chk(char **, int, const char *, va_list);
 
 /* The headers hide the plain names behind the C99 or C23 ones. */
-#define DECLARE_FORMS(name)                                     \
-    extern __typeof__(name) plain_##name __asm__(#name);        \
+#define DECLARE_FORMS(name)                                        \
+    extern __typeof__(name) plain_##name __asm__(#name);           \
     extern __typeof__(name) c99_##name __asm__("__isoc99_" #name); \
     DECLARE_C23(name)
 #define FORMS(name) EACH(plain_##name, c99_##name, C23(name))
@@ -41,18 +41,19 @@ static void random_conversion(char *format, const char *modifier, const char *le
 }
 
 /* Both to a string that may be too short and to stdout, since text takes different ways to them. */
-#define PRINT(...)                                          \
-    do {                                                    \
-        size_t size = below(2) ? 48 : vary_below(16);       \
-        memset(text, '.', 50);                              \
-        NOTE(snprintf(text, size, __VA_ARGS__));            \
-        note_bytes("text", text, 50);                       \
-        NOTE(printf(__VA_ARGS__));                          \
+#define PRINT(...)                                    \
+    do {                                              \
+        size_t size = below(2) ? 48 : vary_below(16); \
+        memset(text, '.', 50);                        \
+        NOTE(snprintf(text, size, __VA_ARGS__));      \
+        note_bytes("text", text, 50);                 \
+        NOTE(printf(__VA_ARGS__));                    \
     } while (0)
 
 CASE(print_integers) {
     char format[32];
-    uint64_t bits = PICK(uint64_t, 0, 0, 1, 9, 10, -1, 128, 1U << 31, 1ULL << 63, random_bits(), random_bits() >> below(64));
+    uint64_t bits = PICK(uint64_t, 0, 0, 1, 9, 10, -1, 128, 1U << 31, 1ULL << 63, random_bits(),
+                         random_bits() >> below(64));
     bits = vary_bits(bits, 8);
     random_conversion(format, ONE_OF("", "", "h", "hh"), ONE_OF("d", "i", "u", "o", "x", "X"));
     PRINT(format, (int)bits);
@@ -83,8 +84,8 @@ CASE(print_strings) {
 
 CASE(print_doubles) {
     char format[32];
-    double number = PICK(double, 0, -0.0, 0.5, 1.5, 2.5, 0.125, 9.9999, 1e-320, 1e18, __builtin_inf(), -__builtin_nan(""),
-                         (int)random_bits() / 1024.0, (int)random_bits() / 1e7);
+    double number = PICK(double, 0, -0.0, 0.5, 1.5, 2.5, 0.125, 9.9999, 1e-320, 1e18, __builtin_inf(),
+                         -__builtin_nan(""), (int)random_bits() / 1024.0, (int)random_bits() / 1e7);
     random_conversion(format, ONE_OF("", "l"), ONE_OF("e", "E", "g", "G", "a", "f"));
     PRINT(format, number * PICK(double, 1, 1, 1e20));
     vary_bytes(&number, number > -1e4 && number < 1e4 ? 7 : 6); /* the exponent stays below 64 */
@@ -93,7 +94,8 @@ CASE(print_doubles) {
 }
 
 #define MANY "%d %s %lld %.1f %c %u %hx %.0f %ld %f %f %f %f %f %f %f %lld."
-#define MANY_ARGUMENTS number, string, -1LL << 40, 2.25, 'c', 5U, 0x12345, 1e3, 8L, 1., 2., 3., 4., 5., 6., 7., 9LL
+#define MANY_ARGUMENTS \
+    number, string, -1LL << 40, 2.25, 'c', 5U, 0x12345, 1e3, 8L, 1., 2., 3., 4., 5., 6., 7., 9LL
 
 static int print_list(unsigned way, char **allocated, size_t room, const char *format, ...) {
     va_list list;
@@ -151,16 +153,17 @@ CASE(print_forms) {
 }
 
 static const char *random_directive(void) {
-    return ONE_OF("%d", "%d", "%u", "%i", "%x", "%o", "%2d", "%3i", "%2x", "%hhd", "%hu", "%ld", "%lld", "%llx", "%s",
-                  "%3s", "%c", " %c", "%2c", "%[a-f]", "%2[^ ,]", "%[]0-]", "%n", "%*d", "%*s", "%*[^,]", ",%d",
-                  " ,", "%%", " ", "x%d");
+    return ONE_OF("%d", "%d", "%u", "%i", "%x", "%o", "%2d", "%3i", "%2x", "%hhd", "%hu", "%ld", "%lld",
+                  "%llx", "%s", "%3s", "%c", " %c", "%2c", "%[a-f]", "%2[^ ,]", "%[]0-]", "%n", "%*d", "%*s",
+                  "%*[^,]", ",%d", " ,", "%%", " ", "x%d");
 }
 
 static void random_input(char *input) {
     *input = 0;
     for (unsigned words = below(4); words--;) {
         strcat(input, ONE_OF("", "", " ", "\n\t", ","));
-        strcat(input, ONE_OF("1", "-17", "+0", "0x1F", "0x", "079", "-", "fa", "x", "%", "]-", "4294967297", "-9999999999999999999"));
+        strcat(input, ONE_OF("1", "-17", "+0", "0x1F", "0x", "079", "-", "fa", "x", "%", "]-", "4294967297",
+                             "-9999999999999999999"));
     }
 }
 
@@ -178,9 +181,12 @@ static void scan(FILE *file, const char *string) {
     for (unsigned i = 0; i < directives; i++) strcat(format, random_directive());
     note_bytes("format", format, strlen(format));
     memset(a, '.', sizeof a), memset(b, '.', sizeof b), memset(c, '.', sizeof c);
-    if (below(2)) NOTE(scan_list(file, string, format, a, b, c));
-    else if (string) NOTE(FORMS(sscanf)(string, format, a, b, c));
-    else NOTE(file == stdin ? FORMS(scanf)(format, a, b, c) : FORMS(fscanf)(file, format, a, b, c));
+    if (below(2))
+        NOTE(scan_list(file, string, format, a, b, c));
+    else if (string)
+        NOTE(FORMS(sscanf)(string, format, a, b, c));
+    else
+        NOTE(file == stdin ? FORMS(scanf)(format, a, b, c) : FORMS(fscanf)(file, format, a, b, c));
     if (directives == 1) note_errno(); /* glibc may undo it when a later directive meets the end */
     note_bytes("a", a, 24), note_bytes("b", b, 24), note_bytes("c", c, 24);
 }
@@ -214,11 +220,26 @@ CASE(scan_streams) {
     if (file != stdin) fclose(file);
 }
 
+/* Padded numbers in a long text take a path of their own; others that are nearly so must not. */
+CASE(scan_slots) {
+    char input[80] = "";
+    long long wide = 0;
+    int first = 0, taken = 0;
+    for (int i = 0; i < 3; i++) {
+        size_t size = strlen(strcat(input, ONE_OF(" ", " ", "-", "\n", "+")));
+        random_bytes(input + size, PICK(size_t, 10, 10, 10, 9, 11, 19), "0000011299");
+    }
+    vary_bytes(input, strlen(input));
+    NOTE(sscanf(input, ONE_OF("%d%n%lld", "%u %n%llx"), &first, &taken, &wide));
+    NOTE(first), NOTE(taken), NOTE(wide);
+}
+
 CASE(scan_floats) {
     float single = 0;
     double number = 0;
     int taken = 0;
-    const char *input = ONE_OF("1.5 2", " -1e3x", "1e", ".", "0x1p4 inf", "nan 1e999", "", "3.14159,", "1.25.5");
+    const char *input =
+        ONE_OF("1.5 2", " -1e3x", "1e", ".", "0x1p4 inf", "nan 1e999", "", "3.14159,", "1.25.5");
     NOTE(sscanf(input, ONE_OF("%f%n%lf", "%3g%n%le"), &single, &taken, &number));
     NOTE(taken);
     note_errno();

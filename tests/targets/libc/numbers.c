@@ -33,8 +33,10 @@ CASE(strtol) {
     if (round_number % 3 == 1) NOTE(EACH(strtoul, C23(strtoul))(text, &end, base));
     NOTE_PLACE(end, text);
     note_errno();
-    if (round_number / 4 % 2) NOTE(EACH(strtoll, strtoimax, C23(strtoll), C23(strtoimax))(text, &end, base));
-    else NOTE(EACH(strtoull, strtoumax, C23(strtoull), C23(strtoumax))(text, &end, base));
+    if (round_number / 4 % 2)
+        NOTE(EACH(strtoll, strtoimax, C23(strtoll), C23(strtoimax))(text, &end, base));
+    else
+        NOTE(EACH(strtoull, strtoumax, C23(strtoull), C23(strtoumax))(text, &end, base));
     NOTE_PLACE(end, text);
     note_errno();
     NOTE(atoi(text));

@@ -53,7 +53,8 @@ CASE(messages) {
 }
 
 CASE(getopt) {
-    static const char *const words[] = {"-a", "-ab", "-bx", "-b", "-c", "-cy", "-z", "--", "-", "x", "y", "-:"};
+    static const char *const words[] = {"-a", "-ab", "-bx", "-b", "-c", "-cy",
+                                        "-z", "--",  "-",   "x",  "y",  "-:"};
     char texts[6][4] = {"me"}, *arguments[7] = {texts[0]};
     int count = 1 + below(6), option = 0;
     for (int i = 1; i < count; i++) arguments[i] = strcpy(texts[i], words[below(COUNT(words))]);
@@ -158,7 +159,8 @@ CASE(descriptors) {
     note_errno();
     NOTE(readlink("new", copy, sizeof copy));
     note_errno();
-    descriptor = below(4) ? EACH(open, open64, __open_2, __open64_2)("new", O_RDONLY) : openat(AT_FDCWD, "new", O_RDONLY);
+    descriptor = below(4) ? EACH(open, open64, __open_2, __open64_2)("new", O_RDONLY)
+                          : openat(AT_FDCWD, "new", O_RDONLY);
     NOTE(below(2) ? EACH(stat, lstat)("new", &status) : fstat(descriptor, &status));
     NOTE(below(2) ? EACH(stat64, lstat64)("new", &wide_status) : fstat64(descriptor, &wide_status));
     NOTE(status.st_mode), NOTE(status.st_size), NOTE(status.st_blksize), NOTE(wide_status.st_size);

@@ -44,7 +44,8 @@ static void note_flags(FILE *file) {
 static void read_line(FILE *file) {
     size_t size = PICK(size_t, 0, 2, 40);
     char *line = size ? calloc(size, 1) : NULL;
-    ssize_t length = below(2) ? getline(&line, &size, file) : EACH(getdelim, __getdelim)(&line, &size, vary(','), file);
+    ssize_t length =
+        below(2) ? getline(&line, &size, file) : EACH(getdelim, __getdelim)(&line, &size, vary(','), file);
     NOTE(length);
     NOTE((ssize_t)size > length);
     memcpy(buffer, line, (length + 1) & 15);
@@ -56,7 +57,9 @@ static void read_something(FILE *file) {
     switch (below(9)) {
     case 0: NOTE(EACH(fgetc, getc, _IO_getc, fgetc_unlocked, getc_unlocked)(file)); break;
     case 1: NOTE(file == stdin ? EACH(getchar, getchar_unlocked)() : __getc_unlocked_body(file)); break;
-    case 2: NOTE_PLACE(EACH(fgets, fgets_unlocked)(buffer, below(2) ? 9 : vary_below(8), file), buffer); break;
+    case 2:
+        NOTE_PLACE(EACH(fgets, fgets_unlocked)(buffer, below(2) ? 9 : vary_below(8), file), buffer);
+        break;
     case 3: NOTE(EACH(fread, fread_unlocked)(buffer, below(4), vary_below(4), file)); break;
     case 4: NOTE(ungetc(fgetc(file), file)); break;
     case 5:
@@ -75,8 +78,10 @@ static void read_something(FILE *file) {
 
 static void seek_somewhere(FILE *file) {
     int whence = PICK(int, SEEK_SET, SEEK_CUR, SEEK_END, 7), offset = (int)vary_below(16) - 4;
-    if (below(4) == 0) rewind(file);
-    else NOTE(below(3) ? EACH(fseek, fseeko)(file, offset, whence) : fseeko64(file, offset, whence));
+    if (below(4) == 0)
+        rewind(file);
+    else
+        NOTE(below(3) ? EACH(fseek, fseeko)(file, offset, whence) : fseeko64(file, offset, whence));
     note_errno();
 }
 
@@ -122,8 +127,10 @@ CASE(fortified_reads) {
     size_t room = 1 + below(8);
     memset(buffer, '.', 20);
     SURVIVE({
-        if (round_number % 3 == 0) NOTE_PLACE(EACH(__fgets_chk, __fgets_unlocked_chk)(buffer, room, 2 + below(8), stdin), buffer);
-        if (round_number % 3 == 1) NOTE(EACH(__fread_chk, __fread_unlocked_chk)(buffer, room, 2, vary_below(4), stdin));
+        if (round_number % 3 == 0)
+            NOTE_PLACE(EACH(__fgets_chk, __fgets_unlocked_chk)(buffer, room, 2 + below(8), stdin), buffer);
+        if (round_number % 3 == 1)
+            NOTE(EACH(__fread_chk, __fread_unlocked_chk)(buffer, room, 2, vary_below(4), stdin));
         if (round_number % 3 == 2) NOTE_PLACE(__gets_chk(buffer, room), buffer);
         note_bytes("buffer", buffer, 20);
     });
@@ -134,7 +141,10 @@ static void write_something(FILE *file) {
     random_string(string, sizeof string, "xy\n");
     switch (below(7)) {
     case 0: NOTE(EACH(fputc, putc, _IO_putc, fputc_unlocked, putc_unlocked)(string[0], file)); break;
-    case 1: NOTE(file == stdout ? EACH(putchar, putchar_unlocked)(string[0]) : __putc_unlocked_body(string[0], file)); break;
+    case 1:
+        NOTE(file == stdout ? EACH(putchar, putchar_unlocked)(string[0])
+                            : __putc_unlocked_body(string[0], file));
+        break;
     case 2: NOTE(EACH(fputs, fputs_unlocked)(string, file)); break;
     case 3: NOTE(EACH(fwrite, fwrite_unlocked)(string, below(3), vary_below(2) + 1, file)); break;
     case 4: NOTE(fprintf(file, "%d;", (signed char)string[0])); break;

@@ -65,11 +65,11 @@ CASE(compare) {
     NOTE(order(EACH(memcmp, bcmp)(a, b, size)));
 }
 
-#define INTO(expression)                  \
-    do {                                  \
+#define INTO(expression)                                          \
+    do {                                                          \
         for (size_t i = 0; i < sizeof to; i++) to[i] = before[i]; \
-        expression;                       \
-        note_bytes("to", to, sizeof to);  \
+        expression;                                               \
+        note_bytes("to", to, sizeof to);                          \
     } while (0)
 
 CASE(copy) {
@@ -182,7 +182,7 @@ CASE(long_strings) {
 }
 
 CASE(ctype) {
-    int (*const functions[])(int) = {isalnum, isalpha, isblank, iscntrl, isdigit,  isgraph, islower, isprint,
+    int (*const functions[])(int) = {isalnum, isalpha, isblank, iscntrl,  isdigit, isgraph, islower, isprint,
                                      ispunct, isspace, isupper, isxdigit, toupper, tolower, isascii, toascii};
     for (int repeat = 0; repeat < 4; repeat++) {
         unsigned char byte = vary(round_number * 67 + repeat * 17 + below(2));
