@@ -202,3 +202,11 @@ def test_states_spill_at_the_memory_limit_and_none_is_lost(program):
     result = explore(guest, "--stdin=sym:9", "--technique=bfs", "--max-memory=96M")
     assert result.complete
     assert len({record.stdout for record in result.records}) == len(result.records) == 512
+
+
+@pytest.mark.parametrize(("index", "is_certain"), [("unsigned", True), ("unsigned short", False)])
+def test_a_crash_above_the_stack_is_far_enough_or_says_so(program, index, is_certain):
+    guest = program(f"int main(void) {{ volatile char a[8]; {index} in; READ(in); return a[in]; }}")
+    result = explore(guest, "--stdin=sym:4", "--find=crash")
+    assert ["stack ends" in text for text in result.assumes] == ([] if is_certain else [True])
+    assert not is_certain or replay(guest, result.records[0]).returncode == -signal.SIGSEGV

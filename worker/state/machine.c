@@ -92,7 +92,19 @@ static noreturn void fault(struct machine *machine, int signal, struct value add
 }
 
 noreturn void machine_fault(struct machine *machine, int signal) { fault(machine, signal, value_of(0)); }
+/* A real process has its environment there, and a gap of random size. */
+static struct value is_just_above_stack(struct machine *machine, struct value address) {
+    enum { STACK_SLACK = 64 << 10 };
+    struct value top = machine->registers[machine->arch->stack_pointer];
+    const struct region *stack =
+        top.expr ? NULL : memory_region_at(&driver_of(machine)->state->memory, top.bits);
+    if (!stack || stack->end > UINT64_MAX - STACK_SLACK) return value_of(0);
+    return value_within(machine->pool, address, stack->end - sizeof(uint64_t), stack->end + STACK_SLACK);
+}
+
 noreturn void machine_fault_at(struct machine *machine, struct value address) {
+    if (!machine_favour(machine, value_not(machine->pool, is_just_above_stack(machine, address))))
+        machine_assume(machine, "the stack ends right above the program's arguments");
     fault(machine, SIGSEGV, address);
 }
 
