@@ -55,7 +55,9 @@ def test_the_clock_is_an_assumption_only_outside_the_loader(guest_from_text):
 
 def test_cpuid_is_the_same_everywhere(program):
     body = 'unsigned a, b, c, d; __cpuid(1, a, b, c, d); printf("%x %x", c, d & bit_SSE2);'
-    assert explore(program(body), "--libc", "real").records[0].stdout == b"0 4000000"
+    record = explore(program(body), "--libc", "real").records[0]
+    assert record.stdout == b"0 4000000"
+    assert ["cpuid" in text for text in record.assumes] == [True]
 
 
 def test_an_unknown_instruction_is_an_error_that_names_it(program):

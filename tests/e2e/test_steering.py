@@ -21,8 +21,8 @@ def steer(request, guest):
     def run(*options):
         result = explore(program, "--libc", libc, "--stdin", "sym:4", *options)
         steering = [f"{a} {b}" for a, b in zip(options, options[1:], strict=False) if a in STEERING]
-        assert set(result.assumes) >= set(steering)
-        assert all(set(record.assumes) >= set(steering) for record in result.records)
+        assert sorted(result.assumes) == sorted(steering)
+        assert all(sorted(record.assumes) == sorted(steering) for record in result.records)
         return result
 
     return run

@@ -22,7 +22,7 @@ static bool is_summarised(const struct machine *machine) {
 }
 
 static void map_file(struct machine *machine, const struct program_file *file, uint64_t shift) {
-    uint8_t traits = file == &machine->program->files[FILE_LOADER] ? REGION_LOADER : 0;
+    uint8_t traits = file == &machine->program->files[FILE_LOADER] ? REGION_LOADER : REGION_PROGRAM;
     image_map(file->image, file->blob, machine, shift, task_view(machine)->implied_permissions, traits);
     for (size_t i = 0; !is_summarised(machine) && i < file->image->segment_count; i++) {
         const GElf_Phdr *segment = &file->image->segments[i];

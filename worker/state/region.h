@@ -12,6 +12,7 @@ enum {
     REGION_RANDOMISED = 1, /* a real run has it at another address each time */
     REGION_RECYCLED = 2,   /* a real run may find leftovers, not zeros, in what it has not written */
     REGION_LOADER = 4,     /* part of the dynamic loader */
+    REGION_PROGRAM = 8,    /* part of the executable */
 };
 
 struct region {

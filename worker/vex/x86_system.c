@@ -157,8 +157,19 @@ static struct value identify(struct machine *machine, const struct value *leaf, 
     return found;
 }
 
+/* Libraries ask only to choose among equal routines, and so does a static C library before it sets up TLS. */
+static struct value assume_processor(struct machine *machine, const struct value *arguments,
+                                     uint64_t unused) {
+    (void)arguments, (void)unused;
+    if (access_region_at(machine, machine->address)->traits & REGION_PROGRAM &&
+        !value_is(machine->registers[machine->arch->thread_pointer], 0))
+        machine_assume(machine, "cpuid shows a processor with nothing beyond SSE2");
+    return value_of(0);
+}
+
 void x86_cpuid(struct lifter *lifter, const struct x86_instruction *instruction) {
     (void)instruction;
+    lifter_effect(lifter, assume_processor, 0, 1, NULL, 0);
     struct word leaf = x86_get(lifter, X86_AX, 32);
     for (unsigned number = X86_AX; number <= X86_BX; number++)
         x86_put(lifter, number, 32, lifter_pure(lifter, identify, number, 32, &leaf, 1));
