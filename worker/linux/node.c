@@ -69,7 +69,7 @@ char *node_path(struct machine *machine, uint32_t node) {
         size_t size = strlen(name);
         length -= size + 1;
         path[length] = '/';
-        memcpy(path + length + 1, name, size);
+        for (size_t i = 0; i < size; i++) path[length + 1 + i] = name[i];
     }
     return path;
 }

@@ -78,7 +78,8 @@ static bool can_start(const struct image *image, const Pb__JobSpec *spec, const 
 bool program_bundle(Pb__JobSpec *spec, const char *path, struct blob_set *blobs, struct arena *arena,
                     GError **error) {
     struct host_file file;
-    bool is_sound = host_file_open(&file, path, error) && can_start(file.image, spec, path, error);
+    host_file_open(&file, path, error);
+    bool is_sound = file.image && can_start(file.image, spec, path, error);
     if (is_sound) spec->program = host_file_bundle(&file, path, blobs, arena);
     host_file_close(&file);
     return is_sound;

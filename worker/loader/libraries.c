@@ -74,12 +74,13 @@ static char *beside(const char *path, const char *rest, const char *name) {
 /* $ORIGIN is the folder of `owner`. */
 static bool try_folder(struct search *search, const char *folder, const struct member *owner,
                        const char *name, const struct member *parent) {
-    const char *rest = g_str_has_prefix(folder, "$ORIGIN")     ? folder + strlen("$ORIGIN")
-                       : g_str_has_prefix(folder, "${ORIGIN}") ? folder + strlen("${ORIGIN}")
-                                                               : NULL;
-    if (rest)
+    static const char *const origins[] = {"$ORIGIN", "${ORIGIN}"};
+    for (size_t i = 0; i < G_N_ELEMENTS(origins); i++) {
+        if (strncmp(folder, origins[i], strlen(origins[i])) != 0) continue;
+        const char *rest = folder + strlen(origins[i]);
         return try_file(search, beside(owner->host_path, rest, name), beside(owner->guest_path, rest, name),
                         parent);
+    }
     g_autofree char *path = g_build_filename(*folder ? folder : ".", name, NULL);
     return try_path(search, path, parent);
 }

@@ -6,7 +6,10 @@
 
 static bool open_file(struct program_file *file, const Pb__JobFile *message, struct blob_set *blobs,
                       GError **error) {
-    if (!message || !message->path.len) return error_set(error, ERROR_DAMAGED, "the job lacks its program");
+    if (!message || !message->path.len) {
+        error_set(error, ERROR_DAMAGED, "the job lacks its program");
+        return false;
+    }
     file->path = g_strndup((const char *)message->path.data, message->path.len);
     file->blob = blob_set_get(blobs, message->blob, error);
     if (file->blob) file->image = image_open(file->blob->data, file->blob->size, file->path, error);
