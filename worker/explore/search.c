@@ -39,8 +39,7 @@ void search_drop(struct search *search, struct entry *entry) {
 
 size_t search_bytes(const struct search *search) {
     const struct driver *driver = search->engine->driver;
-    size_t each = sizeof(struct entry) + sizeof(struct state) +
-                  driver->machine.arch->register_count * sizeof(struct value) + PATH_BYTES;
+    size_t each = sizeof(struct entry) + PATH_BYTES;
     return driver->memory.bytes + expr_pool_bytes(driver->machine.pool) +
            frontier_size(search->frontier) * each;
 }

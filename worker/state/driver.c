@@ -11,6 +11,7 @@ struct driver *driver_new(const struct arch *arch) {
 
 void driver_free(struct driver *driver) {
     g_assert(!driver->state && driver->siblings->len == 0 && driver->memory.bytes == 0);
+    for (unsigned kind = 0; kind < SPARE_KINDS; kind++) spares_release(&driver->memory.spares[kind]);
     g_ptr_array_unref(driver->siblings);
     arena_release(&driver->machine.scratch);
     solver_free(driver->solver);

@@ -6,18 +6,8 @@ struct chunk {
     const char *cells[CHUNK_CELLS];
 };
 
-static void *allocate(struct memory_context *context, size_t size) {
-    context->bytes += size;
-    return g_malloc(size);
-}
-
-static void release(struct memory_context *context, void *block, size_t size) {
-    context->bytes -= size;
-    g_free(block);
-}
-
 struct page *page_new(struct memory_context *context, uint64_t number) {
-    struct page *page = allocate(context, sizeof *page);
+    struct page *page = context_allocate(context, SPARE_PAGE, sizeof *page);
     page->node = (struct page_node){.number = number, .references = 1};
     page->shadow = NULL;
     return page;
@@ -27,7 +17,8 @@ struct page *page_clone(struct memory_context *context, const struct page *page)
     struct page *clone = page_new(context, page->node.number);
     memcpy(clone->bytes, page->bytes, PAGE_BYTES);
     if (!page->shadow) return clone;
-    clone->shadow = memcpy(allocate(context, sizeof *page->shadow), page->shadow, sizeof *page->shadow);
+    clone->shadow = memcpy(context_allocate(context, SPARE_SHADOW, sizeof *page->shadow), page->shadow,
+                           sizeof *page->shadow);
     for (unsigned i = 0; i < PAGE_CHUNKS; i++)
         if (clone->shadow->chunks[i]) clone->shadow->chunks[i]->references++;
     return clone;
@@ -37,11 +28,11 @@ void page_free(struct memory_context *context, struct page *page) {
     if (page->shadow) {
         for (unsigned i = 0; i < PAGE_CHUNKS; i++) {
             struct chunk *chunk = page->shadow->chunks[i];
-            if (chunk && --chunk->references == 0) release(context, chunk, sizeof *chunk);
+            if (chunk && --chunk->references == 0) context_free(context, SPARE_CHUNK, chunk, sizeof *chunk);
         }
-        release(context, page->shadow, sizeof *page->shadow);
+        context_free(context, SPARE_SHADOW, page->shadow, sizeof *page->shadow);
     }
-    release(context, page, sizeof *page);
+    context_free(context, SPARE_PAGE, page, sizeof *page);
 }
 
 static uint64_t chunk_marks(const struct shadow *shadow, unsigned chunk) {
@@ -70,10 +61,12 @@ struct cell shadow_cell(const struct shadow *shadow, unsigned offset) {
 }
 
 void page_set_cell(struct memory_context *context, struct page *page, unsigned offset, struct cell cell) {
-    if (!page->shadow) page->shadow = memset(allocate(context, sizeof *page->shadow), 0, sizeof *page->shadow);
+    if (!page->shadow)
+        page->shadow =
+            memset(context_allocate(context, SPARE_SHADOW, sizeof *page->shadow), 0, sizeof *page->shadow);
     struct chunk **slot = &page->shadow->chunks[offset / CHUNK_CELLS];
     if (!*slot || (*slot)->references > 1) {
-        struct chunk *own = allocate(context, sizeof *own);
+        struct chunk *own = context_allocate(context, SPARE_CHUNK, sizeof *own);
         if (*slot) {
             *own = **slot;
             (*slot)->references--;
@@ -115,10 +108,13 @@ struct value page_load(struct expr_pool *pool, struct page_view view, unsigned o
             struct cell cell = shadow_cell(view.shadow, offset + done);
             run = term_run(view.shadow, offset + done, size - done);
             part = value_of_expr(cell.term);
-            if (cell.index || cell.term->width > run * 8) part = value_extract(pool, part, cell.index * 8, run * 8);
+            if (cell.index || cell.term->width > run * 8)
+                part = value_extract(pool, part, cell.index * 8, run * 8);
         }
-        if (done == 0) result = part;
-        else if (!value_is(part, 0)) result = value_concat(pool, part, run * 8, result, done * 8);
+        if (done == 0)
+            result = part;
+        else if (!value_is(part, 0))
+            result = value_concat(pool, part, run * 8, result, done * 8);
     }
     return result;
 }
@@ -141,7 +137,8 @@ void page_copy(struct memory_context *context, struct page *to, unsigned to_offs
         unsigned i = to_offset > from_offset ? size - 1 - done : done;
         if (shadow_marked(from.shadow, from_offset + i, 1))
             page_set_cell(context, to, to_offset + i, shadow_cell(from.shadow, from_offset + i));
-        else page_write(to, to_offset + i, from.bytes + from_offset + i, 1);
+        else
+            page_write(to, to_offset + i, from.bytes + from_offset + i, 1);
     }
 }
 
@@ -155,15 +152,19 @@ bool page_same_byte(struct page_view a, struct page_view b, unsigned offset) {
 static bool same_chunk(struct page_view a, struct page_view b, unsigned chunk) {
     uint64_t marks = chunk_marks(a.shadow, chunk);
     size_t start = (size_t)chunk * CHUNK_CELLS;
-    return marks == chunk_marks(b.shadow, chunk) && memcmp(a.bytes + start, b.bytes + start, CHUNK_CELLS) == 0 &&
+    return marks == chunk_marks(b.shadow, chunk) &&
+           memcmp(a.bytes + start, b.bytes + start, CHUNK_CELLS) == 0 &&
            (!marks || a.shadow->chunks[chunk] == b.shadow->chunks[chunk]);
 }
 
 unsigned page_next_difference(struct page_view a, struct page_view b, unsigned offset) {
     while (offset < PAGE_BYTES) {
-        if (offset % CHUNK_CELLS == 0 && same_chunk(a, b, offset / CHUNK_CELLS)) offset += CHUNK_CELLS;
-        else if (page_same_byte(a, b, offset)) offset++;
-        else break;
+        if (offset % CHUNK_CELLS == 0 && same_chunk(a, b, offset / CHUNK_CELLS))
+            offset += CHUNK_CELLS;
+        else if (page_same_byte(a, b, offset))
+            offset++;
+        else
+            break;
     }
     return offset;
 }

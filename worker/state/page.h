@@ -3,15 +3,30 @@
 
 #include "worker/expr/value.h"
 #include "worker/state/region.h"
+#include "worker/state/spares.h"
 
 #include <string.h>
 
+enum spare_kind { SPARE_PAGE, SPARE_SHADOW, SPARE_CHUNK, SPARE_FORK, SPARE_STATE, SPARE_KINDS };
+
 /* What all the memories of one machine share. */
 struct memory_context {
-    size_t bytes;        /* held by pages and shadows */
+    size_t bytes;        /* held by states and their pages */
     uint64_t last_stamp; /* see memory.code_stamp */
     uint32_t mark_epoch;
+    struct spares spares[SPARE_KINDS];
 };
+
+static inline void *context_allocate(struct memory_context *context, enum spare_kind kind, size_t size) {
+    context->bytes += size;
+    return spares_take(&context->spares[kind], size);
+}
+
+static inline void context_free(struct memory_context *context, enum spare_kind kind, void *block,
+                                size_t size) {
+    context->bytes -= size;
+    spares_give(&context->spares[kind], block);
+}
 
 enum { CHUNK_CELLS = 64, PAGE_CHUNKS = PAGE_BYTES / CHUNK_CELLS };
 

@@ -18,9 +18,9 @@ static bool spans(const struct page_node *node, uint64_t number) {
 
 static struct page_node *fork_new(struct memory_context *context, uint64_t bit, struct page_node *low,
                                   struct page_node *high) {
-    struct fork *fork = g_new(struct fork, 1);
+    struct fork *fork = context_allocate(context, SPARE_FORK, sizeof *fork);
     *fork = (struct fork){{.number = low->number, .references = 1, .bit = bit}, {low, high}};
-    context->bytes += sizeof *fork;
+
     return &fork->node;
 }
 
@@ -32,8 +32,7 @@ void page_table_release(struct memory_context *context, struct page_node *root) 
     }
     page_table_release(context, children(root)[0]);
     page_table_release(context, children(root)[1]);
-    context->bytes -= sizeof(struct fork);
-    g_free(root);
+    context_free(context, SPARE_FORK, root, sizeof(struct fork));
 }
 
 const struct page *page_table_find(const struct page_node *root, uint64_t number) {
@@ -51,7 +50,8 @@ static void own_node(struct memory_context *context, struct page_node **link) {
 }
 
 /* Owns the forks that span `number`, and returns the link below the last of them. */
-static struct page_node **own_way_to(struct memory_context *context, struct page_node **link, uint64_t number) {
+static struct page_node **own_way_to(struct memory_context *context, struct page_node **link,
+                                     uint64_t number) {
     while (*link && (*link)->bit && spans(*link, number)) {
         own_node(context, link);
         link = child_for(*link, number);
@@ -74,10 +74,12 @@ void page_table_insert(struct memory_context *context, struct page_node **root, 
         return;
     }
     uint64_t bit = UINT64_C(1) << (63 - __builtin_clzll((*link)->number ^ number));
-    *link = number & bit ? fork_new(context, bit, *link, &page->node) : fork_new(context, bit, &page->node, *link);
+    *link = number & bit ? fork_new(context, bit, *link, &page->node)
+                         : fork_new(context, bit, &page->node, *link);
 }
 
-void page_table_remove(struct memory_context *context, struct page_node **root, uint64_t first, uint64_t last) {
+void page_table_remove(struct memory_context *context, struct page_node **root, uint64_t first,
+                       uint64_t last) {
     if (!*root) return;
     uint64_t lowest = (*root)->number & ~varying_bits(*root);
     uint64_t highest = (*root)->number | varying_bits(*root);

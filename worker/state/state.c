@@ -1,9 +1,12 @@
 #include "worker/state/state.h"
 
-static size_t registers_size(const struct state *state) { return state->register_count * sizeof(struct value); }
+static size_t registers_size(const struct state *state) {
+    return state->register_count * sizeof(struct value);
+}
 
 struct state *state_new(const struct arch *arch, struct memory_context *context, struct solver *solver) {
-    struct state *state = g_malloc(sizeof *state + arch->register_count * sizeof(struct value));
+    struct state *state =
+        context_allocate(context, SPARE_STATE, sizeof *state + arch->register_count * sizeof(struct value));
     *state = (struct state){
         .memory = memory_new(context), .path = path_new(solver), .register_count = arch->register_count};
     for (unsigned slot = 0; slot < arch->register_count; slot++)
@@ -12,7 +15,8 @@ struct state *state_new(const struct arch *arch, struct memory_context *context,
 }
 
 struct state *state_capture(const struct state *state, const struct value *registers) {
-    struct state *copy = g_malloc(sizeof *copy + registers_size(state));
+    struct state *copy =
+        context_allocate(state->memory.context, SPARE_STATE, sizeof *copy + registers_size(state));
     *copy = *state;
     memcpy(copy->registers, registers, registers_size(state));
     copy->path = NULL;
@@ -42,7 +46,7 @@ void state_free(struct state *state) {
     note_release(state->assumptions);
     note_release(state->symbols);
     slot_release(state->slots);
-    g_free(state);
+    context_free(state->memory.context, SPARE_STATE, state, sizeof *state + registers_size(state));
 }
 
 void state_fail(struct state *state, const char *reason) {
