@@ -1,6 +1,6 @@
 #include "worker/explore/frontier.h"
 
-enum { CROWD = 2, AHEAD_UNITS = 16, HARD_TURNS = 4, MAX_CONTEXTS = 64 };
+enum { CROWD = 2, OLDEST_EVERY = 4, AHEAD_UNITS = 16, HARD_TURNS = 4, MAX_CONTEXTS = 64 };
 /* Without the fair order, hard states wait until nothing else is left, or a great deal else has been done. */
 enum { HARD_DELAY_BITS = 12 };
 
@@ -161,6 +161,8 @@ struct entry *frontier_pop(struct frontier *frontier) {
     struct entry *entry =
         (frontier->order == ORDER_BREADTH_FIRST ? bucket->entries.head : bucket->entries.tail)->data;
     if (bucket->by_expense && bucket->turns % 2) entry = cheapest(bucket);
+    /* A path that one long query has made dear is never again the cheapest or the newest. */
+    if (bucket->by_expense && bucket->turns % OLDEST_EVERY == 0) entry = bucket->entries.head->data;
     frontier_remove(frontier, entry);
     frontier_charge(frontier, bucket->turn_cost);
     return entry;

@@ -3,8 +3,9 @@
  * States wait in buckets. Each bucket is charged for the work that its states are given, and the one charged
  * least goes next. The fair order has a bucket for each place in the program, so code that has never run
  * comes first, and neither an endless loop nor a wide fan-out gets more than its share. Its buckets give in
- * turn their newest state, to get deep, and their least expensive one, to starve none. The other orders have
- * one bucket. In every order, states that the solver has failed to settle have buckets of their own. */
+ * turn their least expensive state, their newest, to get deep, and their oldest, to starve none. The other
+ * orders have one bucket. In every order, states that the solver has failed to settle have buckets of their
+ * own. */
 #pragma once
 
 #include "worker/state/state.h"
