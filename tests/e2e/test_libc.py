@@ -33,7 +33,7 @@ def compare(driver, folder, arguments, *options, pool=()):
     assert result.complete, result.reasons
     (finished,) = (record for record in result.records if record.exit == 0)
     ours, theirs = finished.stdout.split(b"\n"), native.stdout.split(b"\n")
-    for number, (our, their) in enumerate(zip(ours, theirs)):
+    for number, (our, their) in enumerate(zip(ours, theirs, strict=False)):
         assert our == their, theirs[max(number - 12, 0) : number]
     assert len(ours) == len(theirs)
 
@@ -48,6 +48,13 @@ def test_symbolic(driver, case, tmp_path):
     for seed in range(SEED, SEED + ROUNDS):
         arguments = [case, str(seed), str(SYMBOLIC_ROUNDS)]
         compare(driver, tmp_path, arguments, "--libc", "summary", "--file", "pool=sym:1024", pool=["pool"])
+
+
+@pytest.mark.parametrize("case", ["scan_strings", "scan_streams", "scan_slots"])
+def test_the_splits_that_scanf_makes_for_a_target(driver, case, tmp_path):
+    options = ["--libc", "summary", "--file", "pool=sym:1024", "--find", "exit:0"]
+    for seed in range(SEED, SEED + ROUNDS):
+        compare(driver, tmp_path, [case, str(seed), str(SYMBOLIC_ROUNDS)], *options, pool=["pool"])
 
 
 @pytest.mark.parametrize("case", ["search", "compare", "copy", "strtol"])
@@ -130,8 +137,8 @@ def test_an_unbounded_word_is_found_without_its_overflow(guest_from_text, cc):
         int main(void) {
             char word[16];
             int a, b;
-            if (scanf("%s", word) == 1 && !strcmp(word, "open") && scanf("%d,%d", &a, &b) == 2 && a == 7 * b - 1)
-                if (b == -40961) puts("granted");
+            if (scanf("%s", word) == 1 && !strcmp(word, "open") && scanf("%d,%d", &a, &b) == 2)
+                if (a == 7 * b - 1 && b == -40961) puts("granted");
         }""",
         "-O1 -fstack-protector-all -w",
         cc,

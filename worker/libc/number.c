@@ -137,6 +137,7 @@ static void evaluate(struct reader *reader, uint64_t base, struct value applies)
         overflows = choose(machine, is_negative, digits_exceed(reader, base, most + 1), overflows);
         extreme = choose(machine, is_negative, value_of((most + 1) & bits_mask(bits)), extreme);
     }
+    overflows = machine_simplify(machine, overflows);
     struct value value = magnitude_of(reader, base);
     value = choose(machine, is_negative, value_sub(machine->pool, bits, value_of(0), value), value);
     reader->number.value =
@@ -179,30 +180,37 @@ unsigned number_slot_digits(struct number_syntax syntax) {
     return digits_needed(syntax.kept_bits - syntax.is_signed, syntax.base);
 }
 
+static struct cell digit_at(struct source *source, uint64_t position, unsigned base) {
+    struct cell cell = source_cell(source, position, NEVER),
+                digit = digit_of(source->machine, cell.byte, value_of(base));
+    return (struct cell){digit.byte, both(source->machine, cell.present, digit.present)};
+}
+
+struct value number_fills_slot(struct source *source, uint64_t start, unsigned digits,
+                               struct number_syntax syntax) {
+    struct machine *machine = source->machine;
+    struct byte_set leads = byte_set_of_ranges(syntax.is_signed ? RANGES_SPACE "--" : RANGES_SPACE);
+    struct cell lead = source_cell(source, start, NEVER);
+    struct value fits = both(machine, lead.present, byte_set_has(machine, &leads, lead.byte));
+    uint64_t top =
+        bits_mask(syntax.kept_bits - syntax.is_signed); /* keeps most numbers from wrapping around */
+    for (unsigned i = 1; i <= digits; i++) {
+        fits = both(machine, fits, digit_at(source, start + i, syntax.base).present);
+        if (i > 1) top /= syntax.base;
+    }
+    fits = both(machine, fits,
+                opposite(machine, exceeds(machine, digit_at(source, start + 1, syntax.base).byte, top)));
+    return both(machine, fits, opposite(machine, digit_at(source, start + digits + 1, syntax.base).present));
+}
+
 struct number number_read_slot(struct source *source, uint64_t start, unsigned digits,
                                struct number_syntax syntax) {
     struct machine *machine = source->machine;
-    struct reader reader = {.machine = machine, .syntax = syntax};
-    struct byte_set leads = byte_set_of_ranges(RANGES_SPACE "--");
-    struct cell lead = source_cell(source, start, NEVER),
-                after = source_cell(source, start + digits + 1, NEVER);
-    struct value goes_on =
-        both(machine, after.present, digit_of(machine, after.byte, value_of(syntax.base)).present);
-    struct value fits = both(machine, both(machine, lead.present, byte_set_has(machine, &leads, lead.byte)),
-                             opposite(machine, goes_on));
-    for (unsigned i = digits; i > 0; i--) {
-        struct cell cell = source_cell(source, start + i, NEVER),
-                    digit = digit_of(machine, cell.byte, value_of(syntax.base));
-        fits = both(machine, fits, both(machine, cell.present, digit.present));
-        cell_list_add(machine, &reader.digits, digit);
-    }
-    uint64_t top =
-        bits_mask(syntax.kept_bits - syntax.is_signed); /* keeps most numbers from wrapping around */
-    for (unsigned i = 1; i < digits; i++) top /= syntax.base;
-    fits =
-        both(machine, fits, opposite(machine, exceeds(machine, reader.digits.cells[digits - 1].byte, top)));
-    reader.is_negative = equals(machine, lead.byte, '-');
-    reader.number.is_valid = fits;
+    struct reader reader = {.machine = machine, .syntax = syntax, .number.is_valid = ALWAYS};
+    reader.is_negative =
+        value_of(machine_decide(machine, equals(machine, source_cell(source, start, NEVER).byte, '-')));
+    for (unsigned i = digits; i > 0; i--)
+        cell_list_add(machine, &reader.digits, digit_at(source, start + i, syntax.base));
     reader.number.end = reader.number.consumed = value_of(start + digits + 1);
     evaluate(&reader, syntax.base, ALWAYS);
     return reader.number;

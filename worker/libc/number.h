@@ -23,9 +23,12 @@ struct value number_skip_space(struct source *source, struct value start);
 /* The number that begins at `start`, with no space before it. */
 struct number number_read(struct source *source, struct value start, struct number_syntax syntax);
 
-/* A slot is a space or a minus sign and then exactly so many digits. The number in it is a plain sum of bytes
- * at known places, which the solver inverts at once. The base must be given. */
+/* A slot is a space, or for a signed number a minus sign, and then exactly so many digits. The number in it
+ * is a plain sum of bytes at known places, which the solver inverts at once. The base must be given. */
 unsigned number_slot_digits(struct number_syntax syntax);
-/* `is_valid` says that the text at `start` is such a slot, and only then does the rest hold. */
+/* A truth value. */
+struct value number_fills_slot(struct source *source, uint64_t start, unsigned digits,
+                               struct number_syntax syntax);
+/* For a path on which the number does. Forks on its sign. */
 struct number number_read_slot(struct source *source, uint64_t start, unsigned digits,
                                struct number_syntax syntax);

@@ -67,24 +67,43 @@ static void skip_space(struct scanner *scanner) {
 
 /* Text from a symbolic position is a choice among all the bytes that it might be, and each later test of it
  * is work for a SAT solver. So while the position is concrete, the inputs that keep it so get a path of their
- * own. The others never fork here again, and the paths add up instead of multiplying. */
+ * own. The others never fork here again. A job that wants every path would gain nothing, and does not split.
+ */
+static bool may_split(const struct scanner *scanner) {
+    const Pb__JobSpec *spec = program_spec(scanner->machine->program);
+    return !scanner->position.expr && spec->n_find && spec->find_limit;
+}
+
 static bool keeps_position(struct scanner *scanner, struct value condition) {
-    return !scanner->position.expr && machine_favour(scanner->machine, condition);
+    return may_split(scanner) && machine_favour(scanner->machine, condition);
+}
+
+/* Without a zero byte in it, a word that the program has compared has only one length. */
+static struct value has_no_zero(struct scanner *scanner) {
+    struct machine *machine = scanner->machine;
+    struct value is_text = ALWAYS;
+    for (uint64_t i = 0; scanner->source->kind == SOURCE_STREAM && i < SOURCE_WINDOW; i++) {
+        struct cell cell = source_cell(scanner->source, scanner->position.bits + i, NEVER);
+        if (!cell.byte.expr) break;
+        is_text = both(machine, is_text, exceeds(machine, cell.byte, 0));
+    }
+    return is_text;
 }
 
 static void skip_space_before_text(struct scanner *scanner) {
     struct machine *machine = scanner->machine;
     struct byte_set space = byte_set_of_ranges(RANGES_SPACE);
-    struct value is_space = NEVER;
-    if (!scanner->position.expr) {
+    struct value is_plain = NEVER;
+    if (may_split(scanner)) {
         const uint8_t *bytes = NULL;
         while (source_concrete(scanner->source, scanner->position.bits, &bytes) &&
                byte_set_lists(&space, *bytes))
             scanner->position.bits++;
         struct cell cell = source_cell_at(scanner->source, scanner->position);
-        is_space = both(machine, cell.present, byte_set_has(machine, &space, cell.byte));
+        struct value is_space = both(machine, cell.present, byte_set_has(machine, &space, cell.byte));
+        is_plain = both(machine, opposite(machine, is_space), has_no_zero(scanner));
     }
-    if (keeps_position(scanner, opposite(machine, is_space)))
+    if (keeps_position(scanner, is_plain))
         consume(scanner, scanner->position, ALWAYS);
     else
         skip_space(scanner);
@@ -107,7 +126,7 @@ static bool read_slot(struct scanner *scanner, struct number_syntax syntax, stru
     enum { LONG_TEXT = 16, FEWEST_DIGITS = 3 };
     const uint8_t *bytes = NULL;
     uint64_t start = scanner->position.bits;
-    if (scanner->position.expr || !syntax.base || source_concrete(scanner->source, start, &bytes) > 1)
+    if (!may_split(scanner) || !syntax.base || source_concrete(scanner->source, start, &bytes) > 1)
         return false;
     struct scan rest = {.start = scanner->position, .limit = value_of(SOURCE_WINDOW / 4), .set = &every_byte};
     uint64_t room = value_high(scan_end(scanner->source, rest)) - start;
@@ -115,10 +134,11 @@ static bool read_slot(struct scanner *scanner, struct number_syntax syntax, stru
     if (share <= FEWEST_DIGITS || (room < LONG_TEXT && !scanner->has_slots)) return false;
     unsigned digits = MIN(number_slot_digits(syntax), share - 1);
     if (syntax.width && syntax.width <= digits) return false;
-    *number = number_read_slot(scanner->source, start, digits, syntax);
-    if (!keeps_position(scanner, both(scanner->machine, is_going(scanner), number->is_valid))) return false;
+    struct value fits = number_fills_slot(scanner->source, start, digits, syntax);
+    if (!keeps_position(scanner, both(scanner->machine, is_going(scanner), fits))) return false;
     scanner->has_slots = true;
-    scanner->source->wanted = number->is_valid = ALWAYS;
+    scanner->source->wanted = ALWAYS;
+    *number = number_read_slot(scanner->source, start, digits, syntax);
     return true;
 }
 

@@ -13,8 +13,10 @@
     X(string)                                                                                            \
     X(copy)                                                                                              \
     X(ctype)                                                                                             \
-    X(number) X(heap) X(input) X(output) X(file) X(printf) X(scanf) X(process) X(environment) X(options) \
-        X(random) X(sort) X(jump) X(signal) X(system)
+    X(number)                                                                                            \
+    X(heap)                                                                                              \
+    X(input) X(output) X(file) X(printf) X(scanf) X(process) X(environment) X(options) X(random) X(sort) \
+        X(jump) X(signal) X(system)
 
 /* Each ends with a row that has no name. */
 #define X(name) extern const struct summary name##_summaries[];
