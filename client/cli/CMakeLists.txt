@@ -1,5 +1,5 @@
 # All but main.c is a module, for the tests and the fuzzers.
-warren_module(cli . warren_client PkgConfig::JANSSON)
+warren_module(cli . warren_library PkgConfig::JANSSON)
 get_target_property(sources warren_cli SOURCES)
 list(FILTER sources EXCLUDE REGEX /main.c$)
 set_target_properties(warren_cli PROPERTIES SOURCES "${sources}")

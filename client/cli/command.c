@@ -1,6 +1,6 @@
 #include "client/cli/command.h"
 
-#include "client/cli/quantity.h"
+#include "client/lib/quantity.h"
 
 #include <string.h>
 

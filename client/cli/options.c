@@ -1,6 +1,6 @@
 #include "client/cli/options.h"
 
-#include "client/cli/quantity.h"
+#include "client/lib/quantity.h"
 
 #include <string.h>
 
@@ -43,6 +43,7 @@ static const struct row rows[] = {
     {OPTIONS_JOB, "libc", "auto|summary|real", JOB(job_set_libc), "Model the C library, or run it (default: auto)"},
     {OPTIONS_JOB, "sysroot", "DIR", FIELD(TEXT, sysroot), "Where the guest's loader and libraries are"},
     {OPTIONS_JOB, "technique", "NAME[:KEY=VALUE,...]", JOB(job_add_technique), "Change how the search goes"},
+    {OPTIONS_JOB, "plugin", "NAME[:KEY=VALUE,...]", JOB(job_add_plugin), "Use a plugin that the workers have"},
     {OPTIONS_JOB, "start", "PLACE", JOB(job_add_steering), "Start there, not at the entry point"},
     {OPTIONS_JOB, "call", "'FUNCTION(ARG,...)'", JOB(job_add_steering), "Run only this call"},
     {OPTIONS_JOB, "set", "[PLACE:]TARGET=VALUE", JOB(job_add_steering), "Preset a register or memory"},
@@ -60,6 +61,7 @@ static const struct row rows[] = {
 
     {OPTIONS_WORKERS, "workers", "N", FIELD(WORKERS, workers), "Processes (default: the cores that may be used)"},
     {OPTIONS_WORKERS, "max-memory", "SIZE", FIELD(SIZE, memory), "For each worker, such as 2G"},
+    {OPTIONS_WORKERS, "plugins", "DIR", FIELD(TEXT, plugins), "The folder of plugins that jobs may name"},
     {OPTIONS_LOCAL, "timeout", "SECONDS", FIELD(DURATION, timeout), "Stop after so long"},
     {OPTIONS_LOCAL, "store", "DIR", FIELD(TEXT, store), "Keep the job there; the same command resumes it"},
     {OPTIONS_WAIT, "timeout", "SECONDS", FIELD(DURATION, timeout), "Stop waiting after so long; the job goes on"},

@@ -1,7 +1,7 @@
 /* Every option of every command is a row of one table, from which both the parser and the help come. */
 #pragma once
 
-#include "client/cli/job.h"
+#include "client/lib/job.h"
 #include "proto/store.pb-c.h"
 
 #include <stdio.h>
@@ -31,7 +31,7 @@ struct options {
     size_t operand_count;
 
     struct job job;
-    const char *sysroot, *job_file, *name;
+    const char *sysroot, *job_file, *name, *plugins;
     const char *connect, *keys, *store, *listen, *inputs;
     uint64_t workers, memory, states, disk, limit;
     uint64_t timeout, lease; /* microseconds */

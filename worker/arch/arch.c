@@ -22,6 +22,14 @@ unsigned arch_slot(const struct arch *arch, const char *name) {
     return ARCH_NO_SLOT;
 }
 
+struct arch_part arch_part_named(const struct arch *arch, const char *name) {
+    unsigned slot = arch_slot(arch, name);
+    if (slot != ARCH_NO_SLOT) return (struct arch_part){arch->registers[slot].name, slot, arch->registers[slot].size};
+    const struct arch_part *part = arch->parts;
+    while (part->name && strcmp(part->name, name) != 0) part++;
+    return *part;
+}
+
 static char *hex_bytes(const uint8_t *code, size_t size) {
     GString *text = g_string_new("bytes");
     for (size_t i = 0; i < size; i++) g_string_append_printf(text, " %02x", code[i]);

@@ -66,6 +66,8 @@ extern const struct arch_linux arch_amd64_linux, arch_x86_linux;
 const struct arch *arch_for_elf(unsigned elf_machine, unsigned word_size, bool big_endian);
 /* ARCH_NO_SLOT if there is no such register. Names are lower case: "rax", "ymm3.0", "cc_op". */
 unsigned arch_slot(const struct arch *arch, const char *name);
+/* The same for a register or a part of one. Its name is NULL if there is none. */
+struct arch_part arch_part_named(const struct arch *arch, const char *name);
 /* The first instruction of `code` as owned text, or its bytes in hex if it is none. `length` may be NULL. */
 char *arch_disassemble(const struct arch *arch, uint64_t address, const uint8_t *code, size_t size,
                        size_t *length);

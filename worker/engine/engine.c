@@ -17,6 +17,7 @@ struct engine *engine_new(struct program *program, const struct steering *steeri
     engine->steering = steering;
     engine->blocks = block_cache_new(engine->driver, stops_at, engine);
     engine->stops = g_hash_table_new(NULL, NULL);
+    engine->hooks = g_hash_table_new(NULL, NULL);
     engine->names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 engine->places = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return engine;
@@ -26,6 +27,7 @@ void engine_free(struct engine *engine) {
     g_hash_table_unref(engine->names);
 g_hash_table_unref(engine->places);
     g_hash_table_unref(engine->stops);
+    g_hash_table_unref(engine->hooks);
     block_cache_free(engine->blocks);
     driver_free(engine->driver);
     g_free(engine);
@@ -35,8 +37,14 @@ void engine_add_stop(struct engine *engine, uint64_t address) {
     g_hash_table_add(engine->stops, GSIZE_TO_POINTER(address));
 }
 
+void engine_set_hook(struct engine *engine, uint64_t address, struct hook *hook) {
+    if (hook) g_hash_table_insert(engine->hooks, GSIZE_TO_POINTER(address), hook);
+    else g_hash_table_remove(engine->hooks, GSIZE_TO_POINTER(address));
+    block_cache_invalidate(engine->blocks);
+}
+
 bool engine_stops_at(struct engine *engine, uint64_t address) {
-    return g_hash_table_contains(engine->stops, GSIZE_TO_POINTER(address)) || steering_acts_at(engine->steering, address) ||
+    return engine_hook_at(engine, address) || g_hash_table_contains(engine->stops, GSIZE_TO_POINTER(address)) || steering_acts_at(engine->steering, address) ||
            libc_hook_at(&engine->driver->machine, address);
 }
 

@@ -144,13 +144,8 @@ static const struct formula *parse_place(struct parser *parser, const char *plac
 static const struct formula *find_register(struct parser *parser, const char *name) {
     const struct arch *arch = program_arch(parser->scope->program);
     g_autofree char *lower = g_ascii_strdown(name, -1);
-    unsigned slot = strcmp(lower, "result") == 0 ? arch->calls.result : arch_slot(arch, lower);
-    if (slot != ARCH_NO_SLOT)
-        return make(parser, (struct formula){FORMULA_REGISTER, .number = slot, .size = arch->registers[slot].size});
-    for (const struct arch_part *part = arch->parts; part->name; part++)
-        if (strcmp(part->name, lower) == 0)
-            return make(parser, (struct formula){FORMULA_REGISTER, .number = part->slot, .size = part->size});
-    return NULL;
+    struct arch_part part = arch_part_named(arch, strcmp(lower, "result") == 0 ? arch->registers[arch->calls.result].name : lower);
+    return part.name ? make(parser, (struct formula){FORMULA_REGISTER, .number = part.slot, .size = part.size}) : NULL;
 }
 
 static const struct formula *parse_name(struct parser *parser) {

@@ -1,18 +1,23 @@
 /* Loads the program into a job's first state. */
 #include "worker/engine/engine.h"
 #include "worker/libc/libc.h"
-#include "worker/linux/process.h"
+#include "worker/linux/given.h"
 
-static bool process(struct engine *engine) {
-    struct driver *driver = engine->driver;
-    if (driver->state->phase != PHASE_UNSTARTED) return false;
+void engine_load(struct machine *machine, const struct given_list *given) {
+    struct driver *driver = driver_of(machine);
     driver->state->phase = PHASE_RUNNING;
-    process_start(&driver->machine);
-    if (program_spec(engine->program)->libc == PB__LIBC_MODE__LIBC_SUMMARY) libc_start(&driver->machine);
+    if (given) given_start(machine, given);
+    else process_start(machine);
+    if (program_spec(machine->program)->libc == PB__LIBC_MODE__LIBC_SUMMARY) libc_start(&driver->machine);
     driver->state->variable_count = path_variable_count(driver->machine.path);
     /* Placing the inputs is no use of them, so a later checkpoint will do. */
  checkpoint_release(g_steal_pointer(&driver->state->checkpoint));
  g_assert(driver->siblings->len == 0);
+}
+
+static bool process(struct engine *engine) {
+    if (engine->driver->state->phase != PHASE_UNSTARTED) return false;
+    engine_load(&engine->driver->machine, NULL);
     return true;
 }
 

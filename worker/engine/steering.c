@@ -16,7 +16,7 @@ bool steering_resolve(uint64_t *address, const struct steering *steering, const 
 }
 
 /* The C library is ready at main. Without that symbol, the entry point is the last place that is known. */
-static uint64_t first_place(const struct steering *steering) {
+uint64_t steering_first_place(const struct steering *steering) {
     uint64_t address = 0;
     const struct program *program = steering->scope.program;
     return program_resolve(&address, program, "main", true, NULL) ? address : program_layout(program)->entry;
@@ -33,12 +33,12 @@ static bool take_place(uint64_t *address, const struct steering *steering, const
 }
 
 static bool parse_start(struct action *action, struct steering *steering, const char *text, GError **error) {
-    action->address = first_place(steering);
+    action->address = steering_first_place(steering);
     return steering_resolve(&action->destination, steering, text, error);
 }
 
 static bool parse_call(struct action *action, struct steering *steering, const char *text, GError **error) {
-    action->address = first_place(steering);
+    action->address = steering_first_place(steering);
     if (!take_place(&action->destination, steering, &text, '(', false, error)) return false;
     action->arguments = ARENA_NEW(&steering->scope.arena, const struct formula *, MAX_ARGUMENTS);
     for (text += strspn(text, " "); *text != ')' || action->argument_count; text++) {
@@ -55,7 +55,7 @@ static bool parse_call(struct action *action, struct steering *steering, const c
 }
 
 static bool parse_set(struct action *action, struct steering *steering, const char *text, GError **error) {
-    action->address = entrance(steering) ? entrance(steering)->destination : first_place(steering);
+    action->address = entrance(steering) ? entrance(steering)->destination : steering_first_place(steering);
     bool has_place = text[strcspn(text, ":=[$\"")] == ':';
     if (has_place && !take_place(&action->address, steering, &text, ':', false, error)) return false;
     action->target = formula_parse_prefix(&steering->scope, &text, error);

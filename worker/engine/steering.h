@@ -39,3 +39,8 @@ static inline bool steering_acts_at(const struct steering *steering, uint64_t ad
 }
 /* The summary that the user has bound there, or NULL. */
 const struct summary *steering_hook_at(const struct steering *steering, uint64_t address);
+
+/* Where a start or a call takes over from the program. */
+uint64_t steering_first_place(const struct steering *steering);
+/* Moves the running state to `address`, in a frame of which nothing is known. */
+void steering_start_at(struct machine *machine, uint64_t address);

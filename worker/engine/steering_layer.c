@@ -14,7 +14,7 @@ formula_assign(machine, target, &(struct formula){FORMULA_SYMBOL, .size = size, 
 
 /* Whatever ran before is unknown: the general registers and the frame are symbols. The frame pointer is in the
  * middle of that frame, below a return address that ends the path. */
-static void start_at(struct machine *machine, uint64_t address) {
+void steering_start_at(struct machine *machine, uint64_t address) {
     const struct arch *arch = machine->arch;
     uint64_t top = page_floor(machine_concretize(machine, machine->registers[arch->stack_pointer])) - PAGE_BYTES;
     uint64_t frame = top + UNKNOWN_STACK_BYTES / 2;
@@ -51,7 +51,7 @@ static bool act(struct driver *driver, const struct action *action) {
     case ACTION_CALL:
         if (driver->state->has_entered) return false;
         driver->state->has_entered = true;
-        if (action->kind == ACTION_START) start_at(machine, action->destination);
+        if (action->kind == ACTION_START) steering_start_at(machine, action->destination);
         else call(machine, action);
         return true;
     case ACTION_SET: formula_assign(machine, action->target, action->formula); return false;
@@ -77,7 +77,8 @@ static bool act_all(struct driver *driver, const GArray *actions, enum action_ki
 static bool process(struct engine *engine) {
     struct driver *driver = engine->driver;
     struct machine *machine = &driver->machine;
-    if (!steering_acts_at(engine->steering, machine->address) || driver->state->steered_block == driver->state->block_count + 1)
+    bool has_returned = machine->address == STEERING_RETURN_ADDRESS && driver->state->has_entered;
+    if (!(has_returned || steering_acts_at(engine->steering, machine->address)) || driver->state->steered_block == driver->state->block_count + 1)
         return false;
     driver_begin_step(driver);
     const GArray *actions = engine->steering->actions;

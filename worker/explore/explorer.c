@@ -31,10 +31,13 @@ struct explorer *explorer_new(const Pb__JobSpec *spec, struct blob_set *blobs, G
     return explorer;
 }
 
+struct search *explorer_search(struct explorer *explorer) { return &explorer->search; }
+
 void explorer_free(struct explorer *explorer) {
     if (!explorer) return;
     struct search *search = &explorer->search;
     while (frontier_size(search->frontier)) search_drop(search, frontier_newest(search->frontier)->data);
+    if (search->guest.release) search->guest.release(search->guest.context);
     report_free(search->report);
     diamonds_free(search->diamonds);
     frontier_free(search->frontier);

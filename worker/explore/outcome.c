@@ -1,7 +1,7 @@
 #include "worker/explore/outcome.h"
 
 #include "worker/libc/libc.h"
-#include "worker/linux/process.h"
+#include "worker/linux/given.h"
 
 static void describe_symbols(Pb__Outcome *outcome, struct machine *machine, struct arena *arena) {
     const struct note *symbols = driver_of(machine)->state->symbols;
@@ -27,6 +27,7 @@ void outcome_describe(Pb__Outcome *outcome, const struct plan *plan, struct mach
     if (state->block_count || state->phase != PHASE_FAILED) /* or else it was never loaded */
 
         process_report_inputs(outcome, plan->spec, machine->path, arena);
+    if (state->is_edited) given_report(outcome, machine, arena);
     describe_symbols(outcome, machine, arena);
     describe_assumptions(outcome, plan->steering->assumptions, state->assumptions, arena);
     /* What a dead process had not flushed is lost. */

@@ -84,6 +84,21 @@ static bool use_technique(struct plan *plan, const Pb__Technique *given, GError 
     return error_set(error, ERROR_INPUT, "unknown technique \"%.60s\"; there are %s", printable, names->str);
 }
 
+/* The name becomes part of a path on the workers, and the job comes from elsewhere. */
+static bool check_plugin(const Pb__JobSpec *spec, size_t index, GError **error) {
+    enum { MAX_NAME = 64 };
+    const Pb__Technique *plugin = spec->plugins[index];
+    size_t length = strspn(plugin->name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-");
+    if (!length || length > MAX_NAME || plugin->name[length])
+        return refuse_parameter(plugin->name, "a plugin's name, which has only letters, digits, - and _", error);
+    for (size_t i = 0; i < index; i++)
+        if (strcmp(spec->plugins[i]->name, plugin->name) == 0)
+            return error_set(error, ERROR_INPUT, "the plugin %s is given twice", plugin->name);
+    for (size_t i = 0; i < plugin->n_parameters; i++)
+        if (!strchr(plugin->parameters[i], '=')) return refuse_parameter(plugin->parameters[i], "KEY=VALUE", error);
+    return true;
+}
+
 bool plan_read(struct plan *plan, const Pb__JobSpec *spec, struct blob_set *blobs, GError **error) {
     /* Merged paths share a find, so merging is for jobs that want just one. */
     *plan = (struct plan){.spec = spec,
@@ -91,6 +106,8 @@ bool plan_read(struct plan *plan, const Pb__JobSpec *spec, struct blob_set *blob
                           .merges = spec->n_find && spec->find_limit == 1,
                           .heat = TRACE_HEAT,
                           .max_length = UINT64_MAX};
+    for (size_t i = 0; i < spec->n_plugins; i++)
+        if (!check_plugin(spec, i, error)) return false;
     for (size_t i = 0; i < spec->n_techniques; i++)
         if (!use_technique(plan, spec->techniques[i], error)) return false;
     plan->program = program_open(spec, blobs, error);

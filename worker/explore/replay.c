@@ -24,7 +24,7 @@ static enum replay_result run_to_find(const struct replay *replay) {
         if (match == MATCH_FIND) return REPLAY_WORKS;
         if (match == MATCH_AVOID || state_has_ended(driver->state) || driver->state->block_count > limit) return REPLAY_FAILS;
         if (replay->stop && atomic_load(replay->stop)) return REPLAY_STOPPED;
-        engine_step(replay->engine, STEP_BLOCKS);
+        engine_step(replay->engine, targets_watch_blocks(replay->plan->targets) ? 1 : STEP_BLOCKS);
     }
 }
 

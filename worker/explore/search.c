@@ -11,7 +11,6 @@ enum {
     UNIT_NANOSECONDS = 100000,
     SIBLING_UNITS = 8,
     TURN_UNITS = 32,
-    MAX_EFFORT = 16,
     REPORT_BYTES = 2 << 20,
     POOL_SLACK = 24 << 20,
     PATH_BYTES = 512, /* a guess at what a state's path has of its own */
@@ -49,6 +48,7 @@ void search_collect(struct search *search) {
     driver->memory.mark_epoch++;
     solver_forget(driver->solver);
     state_codec_mark(search->codec);
+    if (search->guest.mark) search->guest.mark(search->guest.context);
     for (const GList *link = frontier_newest(search->frontier); link; link = link->prev)
         state_mark(((const struct entry *)link->data)->state, driver->machine.pool);
     expr_sweep(driver->machine.pool);
@@ -157,11 +157,11 @@ static bool finish(struct search *search) {
 /* Consumes a pending state. Returns it if it now has a model. */
 static struct state *settle(struct search *search, struct state *state) {
     struct driver *driver = search->engine->driver;
-    unsigned effort = MIN(state->effort + 1, (unsigned)MAX_EFFORT);
+    unsigned effort = MIN(state->effort + 1, (unsigned)SOLVER_EFFORT_LAST);
     enum solver_answer answer = path_settle(state->path, effort);
     driver_enter(driver, state);
     charge_solver_time(search, state->forked_at);
-    g_autofree char *reason = answer == SOLVER_UNKNOWN && effort == MAX_EFFORT && !is_stopped(search)
+    g_autofree char *reason = answer == SOLVER_UNKNOWN && effort == SOLVER_EFFORT_LAST && !is_stopped(search)
                                   ? g_strconcat("the solver cannot decide a condition at ",
                                                 engine_place(search->engine, state->forked_at), NULL)
                                   : NULL;
@@ -181,6 +181,7 @@ static struct state *settle(struct search *search, struct state *state) {
 static bool advance(struct search *search, uint64_t last_block, uint64_t first_expense) {
     struct driver *driver = search->engine->driver;
     uint64_t blocks = MIN(last_block, search->plan.max_length) - driver->state->block_count;
+    if (targets_watch_blocks(search->plan.targets)) blocks = 1;
     const struct layer *layer = engine_step(search->engine, MIN(blocks, (uint64_t)STEP_BLOCKS));
     if (layer == &vex_layer && search->plan.merges && !search->budget->blocks)
         search->merges += diamonds_merge(search->diamonds);

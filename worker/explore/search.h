@@ -12,6 +12,11 @@ struct search {
     struct frontier *frontier;
     struct diamonds *diamonds;
     struct report *report;
+    /* Whoever else has states or terms of this engine's. `release` is called when the explorer is freed. */
+    struct {
+        void *context;
+        void (*mark)(void *context), (*release)(void *context);
+    } guest;
 
     const struct budget *budget; /* during a run */
     int64_t deadline;
@@ -19,6 +24,8 @@ struct search {
     uint64_t finds, merges;
     size_t collect_at; /* the size of the pool at which terms are next reclaimed */
 };
+
+struct search *explorer_search(struct explorer *explorer);
 
 /* Consumes the state. The entry is borrowed. */
 struct entry *search_add(struct search *search, struct state *state, struct placement placement);

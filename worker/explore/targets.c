@@ -4,7 +4,7 @@
 
 enum { MAX_WHERE = 1 << 16, MAX_EXIT_CODE = 255 };
 
-enum target_kind { TARGET_TEXT, TARGET_PLACE, TARGET_EXIT, TARGET_CRASH };
+enum target_kind { TARGET_TEXT, TARGET_PLACE, TARGET_EXIT, TARGET_CRASH, TARGET_PLUGIN };
 
 struct target {
     enum target_kind kind;
@@ -14,10 +14,12 @@ struct target {
     size_t size;
     uint64_t number;                 /* an address or an exit code */
     const struct formula *condition; /* at a place; may be NULL */
+    const struct predicate *predicate; /* named by `text`; NULL until it is bound */
 };
 
 struct targets {
     GArray *list; /* finds come first, so that they win */
+    bool watches_blocks;
 };
 
 static const char *after(const char *text, const char *prefix) {
@@ -47,6 +49,11 @@ static bool parse(struct target *target, struct steering *steering, const char *
         return g_ascii_string_to_unsigned(after(text, "exit:"), 10, 0, MAX_EXIT_CODE, &target->number, NULL) ||
                error_set(error, ERROR_INPUT, "an exit code is a number from 0 to %d", MAX_EXIT_CODE);
     }
+    if (after(text, "plugin:")) {
+        target->kind = TARGET_PLUGIN;
+        target->text = after(text, "plugin:");
+        return program_spec(steering->scope.program)->n_plugins || error_set(error, ERROR_INPUT, "it needs --plugin");
+    }
     target->kind = TARGET_CRASH;
     return strcmp(text, "crash") == 0 || parse_place(target, steering, text, error);
 }
@@ -67,7 +74,7 @@ static bool add_all(struct targets *targets, struct steering *steering, enum mat
 }
 
 struct targets *targets_new(const Pb__JobSpec *spec, struct steering *steering, GError **error) {
-    struct targets *targets = g_new(struct targets, 1);
+    struct targets *targets = g_new0(struct targets, 1);
     targets->list = g_array_new(false, false, sizeof(struct target));
     if (!add_all(targets, steering, MATCH_FIND, spec->find, spec->n_find, error) ||
         !add_all(targets, steering, MATCH_AVOID, spec->avoid, spec->n_avoid, error))
@@ -88,6 +95,28 @@ void targets_add_stops(const struct targets *targets, struct engine *engine) {
     }
 }
 
+const char *targets_bind(struct targets *targets, struct engine *engine, predicate_finder *find, void *context) {
+    for (unsigned i = 0; i < targets->list->len; i++) {
+        struct target *target = &g_array_index(targets->list, struct target, i);
+        if (target->kind != TARGET_PLUGIN) continue;
+        const struct predicate *predicate = target->predicate = find(context, target->text);
+        if (!predicate) return target->text;
+        for (size_t k = 0; k < predicate->address_count; k++) engine_add_stop(engine, predicate->addresses[k]);
+        targets->watches_blocks |= !predicate->address_count;
+    }
+    return NULL;
+}
+
+bool targets_watch_blocks(const struct targets *targets) { return targets->watches_blocks; }
+
+static struct value ask_predicate(struct machine *machine, const struct predicate *predicate) {
+    if (!predicate) machine_fail(machine, "the job's plugins are not loaded");
+    bool applies = !predicate->address_count;
+    for (size_t i = 0; i < predicate->address_count && driver_of(machine)->state->phase == PHASE_RUNNING; i++)
+        applies |= predicate->addresses[i] == machine->address;
+    return applies ? predicate->test(machine, predicate) : value_of(0);
+}
+
 static struct value is_reached(struct machine *machine, const struct target *target) {
     const struct state *state = driver_of(machine)->state;
     switch (target->kind) {
@@ -95,6 +124,7 @@ static struct value is_reached(struct machine *machine, const struct target *tar
     case TARGET_EXIT:
         return state->phase == PHASE_EXITED ? value_eq(machine->pool, state->operand, value_of(target->number)) : value_of(0);
     case TARGET_CRASH: return value_of(state->phase == PHASE_KILLED);
+    case TARGET_PLUGIN: return ask_predicate(machine, target->predicate);
     case TARGET_PLACE: break;
     }
     if (state->phase != PHASE_RUNNING || machine->address != target->number) return value_of(0);

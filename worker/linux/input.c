@@ -122,6 +122,16 @@ struct value input_place(struct machine *machine, const Pb__Input *input, enum i
     return size;
 }
 
+void input_skip(struct machine *machine, Pb__Input *const *inputs, size_t count, enum input_kind kind) {
+    for (Pb__Input *const *input = inputs; count && input < inputs + count; input++) {
+        for (size_t i = 0; *input && i < (*input)->n_pieces; i++) {
+            struct piece piece = piece_of(*input, i, kind);
+            declare_length(machine, &piece);
+            declare_bytes(machine, &piece, kind);
+        }
+    }
+}
+
 struct report {
     const struct path *path;
     struct arena *arena;

@@ -16,3 +16,5 @@ uint64_t input_capacity(const Pb__Input *input);
  * a stream. */
 struct value input_place(struct machine *machine, const Pb__Input *input, enum input_kind kind,
                          uint64_t address);
+/* Only declares their variables. */
+void input_skip(struct machine *machine, Pb__Input *const *inputs, size_t count, enum input_kind kind);

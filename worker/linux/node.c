@@ -139,6 +139,13 @@ static const struct {
     {"/tmp", NODE_FOLDER, 0},
 };
 
+uint32_t node_find(struct machine *machine, const char *path) {
+    uint32_t node = *path == '/' ? NODE_ROOT : task_view(machine)->working_folder;
+    for (char *rest = arena_copy(&machine->scratch, path, strlen(path)); node && rest;)
+        node = entry_named(machine, node, strsep(&rest, "/"));
+    return node && node_kind(machine, node) == NODE_LINK ? node_view(machine, node)->detail : node;
+}
+
 void node_start(struct machine *machine) {
     node_create(machine, NODE_ROOT, "", NODE_FOLDER, 0);
     node_create(machine, NODE_NONE, "", NODE_PIPE, 0);

@@ -67,3 +67,5 @@ void node_start(struct machine *machine);
 uint32_t node_install(struct machine *machine, const char *path, enum node_kind kind, uint32_t detail);
 /* Whether node_install has a place of its own for each of the job's input files. */
 bool node_check_files(const Pb__JobSpec *spec, GError **error);
+/* The node at `path`, or NODE_NONE. A link at its end is followed. */
+uint32_t node_find(struct machine *machine, const char *path);

@@ -79,8 +79,7 @@ bool process_check(const Pb__JobSpec *spec, GError **error) {
     return node_check_files(spec, error);
 }
 
-static struct stack map_stack(struct machine *machine) {
-    const Pb__JobSpec *spec = program_spec(machine->program);
+static struct stack map_stack(struct machine *machine, const Pb__JobSpec *spec) {
     const struct arch_linux *kernel = machine->arch->kernel;
     const struct program_file *executable = &machine->program->files[FILE_EXECUTABLE];
     uint64_t longest = 0, bytes = strings_size(spec, &longest);
@@ -167,30 +166,36 @@ static void fill_node(struct machine *machine, uint32_t node, const Pb__Input *i
                   capacity);
 }
 
-void process_start(struct machine *machine) {
-    const Pb__JobSpec *spec = program_spec(machine->program);
+void process_start(struct machine *machine) { process_start_with(machine, program_spec(machine->program)); }
+
+void process_start_with(struct machine *machine, const Pb__JobSpec *spec) {
+    const Pb__JobSpec *job = program_spec(machine->program);
     task_edit(machine)->creation_mask = 022;
     node_start(machine);
     descriptor_start(machine);
     uint64_t loader_shift = map_program(machine);
 
-    struct stack stack = map_stack(machine);
+    struct stack stack = map_stack(machine, spec);
     struct kernel_start start = {.argument_count = 1 + spec->n_arguments, .random = stack.next_byte};
     task_randomise(machine, start.random, RANDOM_BYTES);
     stack.next_byte += RANDOM_BYTES;
     uint64_t platform = push_text(&stack, machine->arch->kernel->platform);
 
-    fill_node(machine, NODE_STDIN, spec->standard_input);
+    if (spec->standard_input != job->standard_input) input_skip(machine, &job->standard_input, 1, INPUT_STREAM);
+fill_node(machine, NODE_STDIN, spec->standard_input);
     push_word(&stack, start.argument_count);
     start.arguments = stack.next_word;
     push_word(&stack, push_text(&stack, machine->program->files[FILE_EXECUTABLE].path));
-    push_inputs(&stack, spec->arguments, spec->n_arguments, false);
+    if (spec->arguments != job->arguments) input_skip(machine, job->arguments, job->n_arguments, INPUT_STRING);
+push_inputs(&stack, spec->arguments, spec->n_arguments, false);
+if (spec->files != job->files) input_skip(machine, job->files, job->n_files, INPUT_STREAM);
     for (size_t i = 0; i < spec->n_files; i++) {
         const char *path = arena_copy(&machine->scratch, spec->files[i]->name.data, spec->files[i]->name.len);
         fill_node(machine, node_install(machine, path, NODE_FILE, 0), spec->files[i]);
     }
     start.environment = stack.next_word;
-    push_inputs(&stack, spec->environment, spec->n_environment, true);
+    if (spec->environment != job->environment) input_skip(machine, job->environment, job->n_environment, INPUT_STRING);
+push_inputs(&stack, spec->environment, spec->n_environment, true);
     push_auxiliary(&stack, loader_shift, start.random, platform);
     task_edit(machine)->start = start;
 }

@@ -12,6 +12,9 @@ bool process_check(const Pb__JobSpec *spec, GError **error);
  * numbered by the job's specification alone. Symbolic bytes are placed, never computed with, where possible.
  * The stack pointer is left at the start of a page, so that all the stack below is unwritten. */
 void process_start(struct machine *machine);
+/* The same with a copy of the job's specification in which some inputs are replaced by known bytes. The variables
+ * of those that it replaces are still declared. */
+void process_start_with(struct machine *machine, const Pb__JobSpec *spec);
 
 /* Runs the system call that the registers ask for. machine->address is already that of the next instruction.
  */

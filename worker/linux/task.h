@@ -14,6 +14,7 @@
 #define KERNEL_OPEN_FILES (PRIVATE_KERNEL + 0x10000)              /* descriptor.c */
 #define KERNEL_NODES (PRIVATE_KERNEL + 0x100000)                  /* node.c */
 #define KERNEL_CONTENTS (PRIVATE_KERNEL + (UINT64_C(1) << 44))    /* node.c */
+#define KERNEL_GIVEN (PRIVATE_KERNEL + (UINT64_C(3) << 44)) /* given.c */
 #define KERNEL_SAVED_SLOTS (PRIVATE_KERNEL + (UINT64_C(4) << 44)) /* signal_frame.c */
 
 enum {

@@ -47,6 +47,10 @@ static bool supervisor_init(struct supervisor *supervisor, struct child_plan pla
     if (options->memory && options->memory < SMALLEST_MEMORY)
         return error_set(error, ERROR_INPUT, "a worker needs at least %d MiB of memory",
                          SMALLEST_MEMORY >> 20);
+    if (options->plugins && !g_file_test(options->plugins, G_FILE_TEST_IS_DIR))
+        return error_set(error, ERROR_INPUT, "there is no folder of plugins at %s", options->plugins);
+    supervisor->plan.plugins = options->plugins;
+    supervisor->plan.program = options->program;
     supervisor->count = options->count ? options->count : resources_cores();
     size_t memory =
         options->memory ? options->memory : resources_memory() / 100 * MEMORY_PERCENT / supervisor->count;
@@ -189,7 +193,7 @@ static void end_children(struct supervisor *supervisor, int64_t grace) {
 bool supervisor_serve(const char *endpoint, const char *keys, const struct worker_options *options, int stop,
                       GError **error) {
     struct supervisor supervisor;
-    if (!supervisor_init(&supervisor, (struct child_plan){endpoint, keys, -1, 0}, options, error))
+    if (!supervisor_init(&supervisor, (struct child_plan){endpoint, keys, .anchor = -1}, options, error))
         return false;
     supervisor.is_remote = true;
     supervisor.last_heard = g_get_monotonic_time();
@@ -218,7 +222,7 @@ static void run_crew(void *context, int stop) {
 struct crew *crew_start(const char *endpoint, int anchor, const struct worker_options *options,
                         GError **error) {
     struct crew *crew = g_new0(struct crew, 1);
-    if (supervisor_init(&crew->supervisor, (struct child_plan){endpoint, NULL, anchor, 0}, options, error) &&
+    if (supervisor_init(&crew->supervisor, (struct child_plan){endpoint, .anchor = anchor}, options, error) &&
         thread_start(&crew->thread, "supervisor", run_crew, crew, error))
         return crew;
     crew_free(crew);

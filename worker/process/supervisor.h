@@ -9,6 +9,9 @@ struct worker_options {
     unsigned count; /* 0 for the cores that this process may use */
     size_t memory;  /* bytes for each; 0 for an equal share of most of what this process may use */
     struct log log;
+    /* Both are borrowed while the workers run, and may be NULL. */
+    const char *plugins; /* the folder of plugins */
+    const char *program; /* what to start, if not this program */
 };
 
 /* Works for the coordinator at `endpoint`, waiting for it whenever it is away, until the descriptor `stop`

@@ -126,8 +126,8 @@ static GBytes *fetch(void *context, uint64_t job, const struct blob_id *id, GErr
 
 /* ---- The process ---- */
 
-static void work(struct worker *worker) {
-    struct runner_port port = {worker, read_clock, send_request, fetch, step_out, step_in, &worker->stop};
+static void work(struct worker *worker, plugin_loader *load_plugins, const char *plugin_folder) {
+    struct runner_port port = {worker, read_clock, send_request, fetch, step_out, step_in, &worker->stop, load_plugins, plugin_folder};
     struct runner *runner = runner_new(&worker->lease, port, worker->memory);
     g_mutex_lock(&worker->lock);
     bool is_busy = runner_step(runner);
@@ -159,7 +159,7 @@ static bool catch_termination(struct worker *worker, GError **error) {
            error_set(error, ERROR_SYSTEM, "a worker cannot open a descriptor: %s", g_strerror(errno));
 }
 
-bool worker_main(int argc, char **argv, GError **error) {
+bool worker_main(int argc, char **argv, plugin_loader *load_plugins, GError **error) {
     guint64 parent = 0, id = 0, memory = 0;
     if (argc < WORKER_KEYS || argc > WORKER_KEYS + 1 || !parse_number(&parent, argv[WORKER_PARENT]) ||
         !parse_number(&id, argv[WORKER_ID]) || !parse_number(&memory, argv[WORKER_MEMORY]))
@@ -174,7 +174,7 @@ bool worker_main(int argc, char **argv, GError **error) {
         !(worker.channel = channel_open(argv[WORKER_ENDPOINT], argv[WORKER_KEYS], ROLE_WORKER, error)))
         return false;
     lease_init(&worker.lease, id);
-    work(&worker);
+    work(&worker, load_plugins, *argv[WORKER_PLUGINS] ? argv[WORKER_PLUGINS] : NULL);
     lease_clear(&worker.lease);
     channel_close(worker.channel);
     arena_release(&worker.arena);

@@ -28,6 +28,7 @@ struct block_cache {
     GHashTable *covered;
     GArray *news;
     struct recent_blocks recent;
+    bool is_stale;
 };
 
 struct block_cache *block_cache_new(struct driver *driver, stop_predicate *stops_at, void *context) {
@@ -70,7 +71,10 @@ static void drop_blocks(struct block_cache *cache) {
     memset(&cache->recent, 0, sizeof cache->recent);
     tracer_forget(cache->tracer);
     arena_reset(&cache->arena);
+    cache->is_stale = false;
 }
+
+void block_cache_invalidate(struct block_cache *cache) { cache->is_stale = true; }
 
 static struct variant *compile(struct block_cache *cache, const struct lift_request *request) {
     if (cache->arena.used > MAX_BYTES) drop_blocks(cache);
@@ -119,6 +123,7 @@ static struct variant *find_by_bytes(struct block_cache *cache, struct variant *
 }
 
 struct block *block_cache_get(struct block_cache *cache, uint64_t address, bool single) {
+    if (cache->is_stale) drop_blocks(cache);
     uint64_t stamp = cache->driver->state->memory.code_stamp;
     struct variant *newest = g_hash_table_lookup(cache->variants, GSIZE_TO_POINTER(address)),
                    *variant = newest;

@@ -14,6 +14,9 @@ struct block_cache *block_cache_new(struct driver *driver, stop_predicate *stops
 void block_cache_free(struct block_cache *cache);
 struct tracer *block_cache_tracer(struct block_cache *cache);
 
+/* To be called when the stop predicate's answers have changed. Blocks go at the next block_cache_get. */
+void block_cache_invalidate(struct block_cache *cache);
+
 /* The running state's block at `address`, borrowed until the next call; NULL if no whole instruction of
  * concrete, executable bytes is there. With `single`, it has one instruction. */
 struct block *block_cache_get(struct block_cache *cache, uint64_t address, bool single);

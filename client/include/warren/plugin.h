@@ -21,8 +21,9 @@ struct warren_project *warren_plugin_project(const struct warren_plugin *plugin)
 /* The VALUE of a KEY, or NULL. A key that warren_plugin_init does not ask for fails the job. */
 const char *warren_plugin_parameter(struct warren_plugin *plugin, const char *key);
 
-/* It must not change the state. */
-typedef struct warren_error *warren_plugin_predicate(bool *matches, void *context,
+/* Sets `*matches` to a truth value, or leaves it NULL for false. If that holds for only some inputs, they fork
+ * off and match. It must not change the state. */
+typedef struct warren_error *warren_plugin_predicate(struct warren_expr **matches, void *context,
                                                      struct warren_state *state);
 
 struct warren_predicate_options {

@@ -66,17 +66,21 @@ struct warren_project {
     struct client *client; /* of warren_project_attach, with its job; or NULL */
     uint64_t job;
 
+    struct warren_error *hook_error; /* what the last hook to fail returned, for whoever wants to take it */
+
     /* The rest is private to this folder. */
     struct explorer *explorer; /* NULL in a worker, whose search is borrowed */
     struct arena arena;
     GQueue states, exprs; /* live handles */
     GHashTable *attachments;
     struct symbol_table *symbols;
-    struct state *loaded;  /* the job's first state after its first step */
-    struct state *started; /* that, run until the C library has started; or NULL */
-    unsigned callbacks;    /* in progress */
-    bool is_in_plugin;     /* a plugin's code is running, which a replay runs too */
+    struct state *loaded; /* the job's first state after its first step */
+    unsigned callbacks;   /* in progress */
+    bool is_in_hook;
+    bool is_in_plugin; /* a plugin's code is running, which a replay runs too */
+    bool is_starting;  /* the C library is being started for a blank state */
     GPtrArray *plugins;
+    GHashTable *registry;
 };
 
 /* The project of a job that `client` can reach. Borrows the client, which must outlive the project unless it
@@ -96,7 +100,7 @@ void project_collect(struct warren_project *project);
  * step a state at one. Here, the engine's hook layer runs them like any summary. */
 GArray *project_client_hooks(const struct warren_project *project);
 
-/* The absolute path of the `warren` program that goes with this library, owned, for local workers. */
+/* The absolute path of the `warren` program that goes with this library, owned, for worker_options.program. */
 char *api_find_program(GError **error);
 
 /* ---- States ---- */

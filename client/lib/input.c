@@ -1,4 +1,4 @@
-#include "client/cli/input.h"
+#include "client/lib/input.h"
 
 #include "common/file.h"
 

@@ -1,6 +1,6 @@
-#include "client/cli/job.h"
+#include "client/lib/job.h"
 
-#include "client/cli/quantity.h"
+#include "client/lib/quantity.h"
 #include "worker/explore/explorer.h"
 
 #include <string.h>
@@ -143,15 +143,29 @@ bool job_set_libc(struct job *job, const char *option G_GNUC_UNUSED, const char 
     return error_set(error, ERROR_INPUT, "expected auto, summary or real");
 }
 
-bool job_add_technique(struct job *job, const char *option G_GNUC_UNUSED, const char *value, GError **error) {
-    if (!g_utf8_validate(value, -1, NULL)) return error_set(error, ERROR_INPUT, "expected text in UTF-8");
-    Pb__Technique *technique = ARENA_NEW(&job->arena, Pb__Technique, 1);
-    pb__technique__init(technique);
+/* NAME[:KEY=VALUE,...] */
+static Pb__Technique *parse_named(struct job *job, const char *value, GError **error) {
+    if (!g_utf8_validate(value, -1, NULL)) {
+        error_set(error, ERROR_INPUT, "expected text in UTF-8");
+        return NULL;
+    }
+    Pb__Technique *named = arena_message(&job->arena, &pb__technique__descriptor);
     char *rest = arena_copy(&job->arena, value, strlen(value));
-    technique->name = strsep(&rest, ":");
-    while (rest) APPEND(job, technique, parameters, strsep(&rest, ","));
-    APPEND(job, &job->spec, techniques, technique);
-    return true;
+    named->name = strsep(&rest, ":");
+    while (rest) APPEND(job, named, parameters, strsep(&rest, ","));
+    return named;
+}
+
+bool job_add_technique(struct job *job, const char *option G_GNUC_UNUSED, const char *value, GError **error) {
+    Pb__Technique *technique = parse_named(job, value, error);
+    if (technique) APPEND(job, &job->spec, techniques, technique);
+    return technique != NULL;
+}
+
+bool job_add_plugin(struct job *job, const char *option G_GNUC_UNUSED, const char *value, GError **error) {
+    Pb__Technique *plugin = parse_named(job, value, error);
+    if (plugin) APPEND(job, &job->spec, plugins, plugin);
+    return plugin != NULL;
 }
 
 bool job_add_steering(struct job *job, const char *option, const char *value, GError **error G_GNUC_UNUSED) {

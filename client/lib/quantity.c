@@ -1,4 +1,4 @@
-#include "client/cli/quantity.h"
+#include "client/lib/quantity.h"
 
 #include <inttypes.h>
 #include <string.h>

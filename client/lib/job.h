@@ -1,7 +1,7 @@
 /* Turns the options that describe a job into its JobSpec. The order of repeated options is kept. */
 #pragma once
 
-#include "client/cli/input.h"
+#include "client/lib/input.h"
 #include "common/blob.h"
 
 enum {
@@ -22,7 +22,7 @@ void job_release(struct job *job);
 /* Takes one option, which is named without its dashes. */
 typedef bool job_option(struct job *job, const char *option, const char *value, GError **error);
 job_option job_add_stdin, job_add_file, job_add_variable, job_extend_argument, job_add_find, job_add_avoid,
-    job_set_find_limit, job_set_libc, job_add_technique, job_add_steering;
+    job_set_find_limit, job_set_libc, job_add_technique, job_add_plugin, job_add_steering;
 
 /* What follows `--`. It comes before any job_extend_argument. */
 bool job_add_argument(struct job *job, const char *text, GError **error);

@@ -1,0 +1,259 @@
+#include "client/lib/api/base.h"
+#include "client/lib/api/plugins.h"
+#include "client/lib/job.h"
+#include "worker/loader/files.h"
+
+#include <dlfcn.h>
+
+enum { POOL_SLACK = 24 << 20 };
+
+/* ---- What a project keeps alive ---- */
+
+static void free_attachment(gpointer data) {
+    struct attachment *attachment = data;
+    if (attachment->release) attachment->release(attachment->data);
+    g_free(attachment);
+}
+
+void project_attach(struct warren_project *project, const void *key, struct attachment attachment) {
+    gpointer old = NULL;
+    g_hash_table_steal_extended(project->attachments, key, NULL, &old);
+    if (attachment.data) g_hash_table_insert(project->attachments, (void *)key, g_memdup2(&attachment, sizeof attachment));
+    if (old) free_attachment(old);
+}
+
+void *project_attached(const struct warren_project *project, const void *key) {
+    const struct attachment *attachment = g_hash_table_lookup(project->attachments, key);
+    return attachment ? attachment->data : NULL;
+}
+
+static void mark_attachment(gpointer key G_GNUC_UNUSED, gpointer data, gpointer context G_GNUC_UNUSED) {
+    const struct attachment *attachment = data;
+    if (attachment->mark) attachment->mark(attachment->data);
+}
+
+static void mark(void *context) {
+    struct warren_project *project = context;
+    state_mark(project->loaded, project->pool);
+    for (const GList *link = project->states.head; link; link = link->next)
+        state_mark(((const struct warren_state *)link->data)->state, project->pool);
+    for (const GList *link = project->exprs.head; link; link = link->next) {
+        const struct warren_expr *expr = link->data;
+        for (size_t i = 0; i < limb_count(expr->width); i++) expr_mark(project->pool, expr->limbs[i]);
+    }
+    g_hash_table_foreach(project->attachments, mark_attachment, NULL);
+    g_hash_table_foreach(project->registry, mark_attachment, NULL);
+}
+
+void project_collect(struct warren_project *project) {
+    if (!project->callbacks && !project->driver->state &&
+        expr_pool_bytes(project->pool) > project->search->collect_at + POOL_SLACK)
+        search_collect(project->search);
+}
+
+/* ---- Its life ---- */
+
+static struct warren_project *project_allocate(const char *plugin_folder) {
+    struct warren_project *project = g_new0(struct warren_project, 1);
+    project->references = 1;
+    project->plugin_folder = g_strdup(plugin_folder);
+    project->attachments = g_hash_table_new(NULL, NULL);
+    project->registry = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_attachment);
+    project->plugins = g_ptr_array_new();
+    return project;
+}
+
+static void project_free(struct warren_project *project) {
+    project->references = SIZE_MAX / 2; /* what is released below may take and drop references */
+    for (GHashTableIter next; g_hash_table_size(project->attachments);) {
+        gpointer key = NULL;
+        g_hash_table_iter_init(&next, project->attachments);
+        g_hash_table_iter_next(&next, &key, NULL);
+        project_attach(project, key, (struct attachment){0});
+    }
+    if (project->engine) hooks_release(project);
+    g_hash_table_unref(project->registry);
+    /* Only a plugin that has kept a handle for good leaves any. */
+    while (project->states.head) warren_state_unref(project->states.head->data);
+    while (project->exprs.head) warren_expr_unref(project->exprs.head->data);
+    state_free(project->loaded);
+    symbol_table_free(project->symbols);
+    explorer_free(project->explorer);
+    plugins_unload(project);
+    blob_set_free(project->blobs);
+    client_close(project->client);
+    warren_error_free(project->hook_error);
+    arena_release(&project->arena);
+    g_hash_table_unref(project->attachments);
+    g_free(project->plugin_folder);
+    g_free(project);
+}
+
+struct warren_project *warren_project_ref(struct warren_project *project) {
+    if (project) project->references++;
+    return project;
+}
+
+void warren_project_unref(struct warren_project *project) {
+    if (project && --project->references == 0) project_free(project);
+}
+
+static struct warren_error *serve(struct warren_project *project, struct search *search) {
+    project->search = search;
+    project->engine = search->engine;
+    project->driver = search->engine->driver;
+    project->pool = project->driver->machine.pool;
+    project->spec = search->plan.spec;
+    struct warren_state *loaded = NULL;
+    API_TRY(state_load(&loaded, project, NULL));
+    project->loaded = state_unwrap(loaded);
+    project->symbols = symbol_table_new(project->loaded->variable_count);
+    search->guest.context = project;
+    search->guest.mark = mark;
+    return plugins_load(project);
+}
+
+/* Consumes the project, which has its specification and blobs unless there has been a failure. */
+static struct warren_error *open_project(struct warren_project **result, struct warren_project *project, GError *failure) {
+    if (!failure) project->explorer = explorer_new(project->spec, project->blobs, &failure);
+    struct warren_error *error = failure ? api_error_from(failure) : serve(project, explorer_search(project->explorer));
+    if (error) project_free(project);
+    else *result = project;
+    return error;
+}
+
+static void release_from_worker(void *project) { project_free(project); }
+
+bool plugins_load_for_worker(struct explorer *explorer, const char *folder, GError **error) {
+    struct warren_project *project = project_allocate(folder);
+    struct search *search = explorer_search(explorer);
+    search->guest.context = project;
+    search->guest.release = release_from_worker;
+    return api_error_to(error, serve(project, search));
+}
+
+static bool add_options(struct job *job, const char *const *values, const char *name, job_option *add, GError **error) {
+    for (; values && *values; values++) {
+        if (++job->option_count > JOB_REPEAT_LIMIT)
+            return error_set(error, ERROR_INPUT, "a job has at most %d options", JOB_REPEAT_LIMIT);
+        if (add ? add(job, name, *values, error) : job_add_argument(job, *values, error)) continue;
+        g_prefix_error(error, "%s '%.100s': ", name, *values);
+        return false;
+    }
+    return true;
+}
+
+struct warren_error *warren_project_new(struct warren_project **result, const char *path,
+                                        const struct warren_project_options *given) {
+    struct warren_project_options options;
+    API_NOT_NULL(result);
+    API_NOT_NULL(path);
+    API_OPTIONS(options, given);
+    API_REQUIRE((unsigned)options.libc <= WARREN_LIBC_REAL, "there is no such libc mode");
+    struct warren_project *project = project_allocate(options.plugin_folder);
+    project->blobs = blob_set_new(NULL, NULL);
+    struct job job;
+    job_init(&job);
+    job.spec.libc = (Pb__LibcMode)options.libc;
+    GError *failure = NULL;
+    if (add_options(&job, options.standard_input, "standard_input", job_add_stdin, &failure) &&
+        add_options(&job, options.arguments, "argument", NULL, &failure) &&
+        add_options(&job, options.files, "file", job_add_file, &failure) &&
+        add_options(&job, options.environment, "environment", job_add_variable, &failure) &&
+        add_options(&job, options.plugins, "plugin", job_add_plugin, &failure))
+        job_prepare(&job, path, options.sysroot, project->blobs, &failure);
+    project->spec = arena_copy(&job.arena, &job.spec, sizeof job.spec);
+    project->arena = job.arena;
+    return open_project(result, project, failure);
+}
+
+struct warren_error *project_of_job(struct warren_project **result, struct client *client, uint64_t job,
+                                    const char *plugin_folder) {
+    struct warren_project *project = project_allocate(plugin_folder);
+    GError *failure = NULL;
+    project->job = job;
+    project->blobs = client_blobs(client, job);
+    project->spec = client_spec(client, job, &project->arena, &failure);
+    return open_project(result, project, failure);
+}
+
+struct warren_error *warren_project_attach(struct warren_project **result, const char *endpoint, uint64_t job,
+                                           const struct warren_attach_options *given) {
+    struct warren_attach_options options;
+    API_NOT_NULL(result);
+    API_NOT_NULL(endpoint);
+    API_OPTIONS(options, given);
+    GError *failure = NULL;
+    struct client *client = client_connect(endpoint, options.keys, &failure);
+    if (!client) return api_error_from(failure);
+    struct warren_error *error = project_of_job(result, client, job, options.plugin_folder);
+    if (error) client_close(client);
+    else (*result)->client = client;
+    return error;
+}
+
+/* The program is beside the library in a build tree, and where programs go once both are installed. */
+char *api_find_program(GError **error) {
+    static const char *const places[] = {"warren", WARREN_BIN_FROM_LIB "/warren"};
+    Dl_info own = {0};
+    dladdr(places, &own);
+    bool is_shared = own.dli_fname && strstr(own.dli_fname, "libwarren.so");
+    g_autofree char *file = realpath(is_shared ? own.dli_fname : "/proc/self/exe", NULL);
+    g_autofree char *folder = g_path_get_dirname(file ? file : "/");
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        g_autofree char *path = g_canonicalize_filename(places[i], folder);
+        if (g_file_test(path, G_FILE_TEST_IS_REGULAR)) return g_steal_pointer(&path);
+    }
+    error_set(error, ERROR_SYSTEM, "the program `warren`, which runs the workers, is not in %s or %s/%s", folder, folder,
+              WARREN_BIN_FROM_LIB);
+    return NULL;
+}
+
+/* ---- The program ---- */
+
+static const struct arch *arch_of(const struct warren_project *project) { return project->driver->machine.arch; }
+
+const char *warren_project_filename(const struct warren_project *project) {
+    return project ? project->engine->program->files[FILE_EXECUTABLE].path : NULL;
+}
+
+const char *warren_project_arch(const struct warren_project *project) { return project ? arch_of(project)->name : NULL; }
+unsigned warren_project_bits(const struct warren_project *project) { return project ? arch_of(project)->word_size * 8U : 0; }
+bool warren_project_is_big_endian(const struct warren_project *project) { return project && arch_of(project)->big_endian; }
+
+uint64_t warren_project_entry(const struct warren_project *project) {
+    return project ? program_layout(project->engine->program)->entry : 0;
+}
+
+enum warren_libc warren_project_libc(const struct warren_project *project) {
+    return project ? (enum warren_libc)project->spec->libc : WARREN_LIBC_AUTO;
+}
+
+struct warren_error *warren_project_find_symbol(uint64_t *address, struct warren_project *project, const char *place) {
+    API_NOT_NULL(address);
+    API_NOT_NULL(project);
+    API_NOT_NULL(place);
+    GError *failure = NULL;
+    uint64_t found = 0;
+    if (!program_resolve(&found, project->engine->program, place, false, &failure)) return api_error_from(failure);
+    *address = found;
+    return NULL;
+}
+
+struct description {
+    struct engine *engine;
+    uint64_t address;
+    char **text;
+};
+
+static void describe(struct machine *machine G_GNUC_UNUSED, void *context) {
+    const struct description *description = context;
+    *description->text = g_strdup(engine_name(description->engine, description->address));
+}
+
+struct warren_error *warren_project_describe_addr(char **text, struct warren_project *project, uint64_t address) {
+    API_NOT_NULL(text);
+    API_NOT_NULL(project);
+    g_autoptr(warren_state) state = state_wrap(project, state_copy(project->loaded));
+    return state_act(state, describe, &(struct description){project->engine, address, text});
+}
