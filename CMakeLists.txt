@@ -32,6 +32,11 @@ if(WARREN_SANITIZE)
   endif()
 endif()
 
+# The program and the shared library are made of the same objects.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options(-fno-semantic-interposition)
+
+include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 include(cmake/modules.cmake)
 

@@ -11,3 +11,11 @@ else()
   target_link_libraries(warren PRIVATE warren_cli)
 endif()
 set_target_properties(warren PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# A plugin's calls go to the program that loads it, so that has the whole API.
+target_sources(warren PRIVATE $<TARGET_OBJECTS:warren_library>)
+target_link_options(warren PRIVATE LINKER:--export-dynamic-symbol=warren_*)
+
+file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(warren PROPERTIES INSTALL_RPATH $ORIGIN/${lib_from_bin}/warren)
+install(TARGETS warren)

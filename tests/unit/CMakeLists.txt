@@ -24,3 +24,8 @@ endforeach()
 target_link_libraries(expr_rewrite_test PRIVATE warren_solver)
 target_compile_definitions(explore_storage_test PRIVATE GUEST_SOURCES="${PROJECT_SOURCE_DIR}/tests/targets")
 target_compile_definitions(libc_table_test PRIVATE SUMMARIES_PAGE="${PROJECT_SOURCE_DIR}/docs/summaries.md")
+
+target_compile_definitions(library_base_test PRIVATE GUEST_SOURCE="${PROJECT_SOURCE_DIR}/tests/targets/steered.c")
+
+# Local managers look for their workers' program beside their own.
+file(CREATE_LINK ${PROJECT_BINARY_DIR}/warren ${CMAKE_CURRENT_BINARY_DIR}/warren SYMBOLIC)

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-/* The copy is, for each kind, a word that is 0 or one more than its count; and then the name and the bytes of each
- * of its inputs, both after a word with their size. */
+/* The copy is, for each kind, a word that is 0 or one more than its count; and then the name and the bytes of
+ * each of its inputs, both after a word with their size. */
 enum { WORD = 8 };
 
 static void place(struct machine *machine, uint64_t address, const struct given_input *input) {
@@ -21,7 +21,8 @@ static void keep(struct machine *machine, const struct given_list lists[GIVEN_KI
     uint64_t at = KERNEL_GIVEN;
     for (const struct given_list *list = lists; list < lists + GIVEN_KINDS; list++) {
         keep_word(machine, &at, list->inputs ? list->count + 1 : 0);
-        for (const struct given_input *input = list->inputs; input && input < list->inputs + list->count; input++) {
+        for (const struct given_input *input = list->inputs; input && input < list->inputs + list->count;
+             input++) {
             size_t length = strlen(input->name);
             keep_word(machine, &at, length);
             access_write(machine, at, input->name, length);
@@ -45,7 +46,8 @@ static void stand_in(Pb__Input ***inputs, size_t *count, struct given_list list,
         input->n_pieces = 1;
         input->pieces = ARENA_NEW(arena, Pb__InputPiece *, 1);
         input->pieces[0] = arena_message(arena, &pb__input_piece__descriptor);
-        input->pieces[0]->literal = (ProtobufCBinaryData){given->size, ARENA_NEW(arena, uint8_t, given->size)};
+        input->pieces[0]->literal =
+            (ProtobufCBinaryData){given->size, ARENA_NEW(arena, uint8_t, given->size)};
     }
 }
 
@@ -77,16 +79,19 @@ void given_start(struct machine *machine, const struct given_list lists[GIVEN_KI
     process_start_with(machine, &spec);
 
     struct kernel_start start = kernel_start(machine);
-    if (lists[GIVEN_STDIN].inputs) place(machine, node_content(machine, NODE_STDIN), lists[GIVEN_STDIN].inputs);
+    if (lists[GIVEN_STDIN].inputs)
+        place(machine, node_content(machine, NODE_STDIN), lists[GIVEN_STDIN].inputs);
     place_strings(machine, start.arguments + machine->arch->word_size, lists[GIVEN_ARGUMENTS]);
     place_strings(machine, start.environment, lists[GIVEN_ENVIRONMENT]);
     for (size_t i = 0; files.inputs && i < files.count; i++) given_install(machine, &files.inputs[i]);
     keep(machine, lists);
 }
 
-ProtobufCBinaryData given_evaluate(struct machine *machine, uint64_t address, size_t size, struct arena *arena) {
+ProtobufCBinaryData given_evaluate(struct machine *machine, uint64_t address, size_t size,
+                                   struct arena *arena) {
     uint8_t *data = ARENA_NEW(arena, uint8_t, size + 1);
-    for (size_t done = 0; (done += access_read(machine, address + done, data + done, size - done)) < size; done++)
+    for (size_t done = 0; (done += access_read(machine, address + done, data + done, size - done)) < size;
+         done++)
         data[done] = (uint8_t)machine_evaluate(machine, access_peek(machine, address + done, 1));
     return (ProtobufCBinaryData){size, data};
 }
@@ -114,7 +119,8 @@ void given_report(Pb__Outcome *outcome, struct machine *machine, struct arena *a
             named[i] = arena_message(arena, &pb__named_bytes__descriptor);
             named[i]->name = take_bytes(machine, &at, arena);
             values[i] = take_bytes(machine, &at, arena);
-            if (kind == GIVEN_ARGUMENTS || kind == GIVEN_ENVIRONMENT) values[i].len = strlen((char *)values[i].data);
+            if (kind == GIVEN_ARGUMENTS || kind == GIVEN_ENVIRONMENT)
+                values[i].len = strlen((char *)values[i].data);
             named[i]->value = values[i];
         }
         if (kind == GIVEN_STDIN) outcome->standard_input = values[0];

@@ -1,5 +1,5 @@
-/* Inputs that the user has given to one state, in place of the job's. A copy of them stays in private memory, so
- * that any worker can report them. */
+/* Inputs that the user has given to one state, in place of the job's. A copy of them stays in private memory,
+ * so that any worker can report them. */
 #pragma once
 
 #include "worker/linux/process.h"
@@ -26,4 +26,5 @@ void given_install(struct machine *machine, const struct given_input *file);
 /* After process_report_inputs: puts what was given in place of what it replaced. */
 void given_report(Pb__Outcome *outcome, struct machine *machine, struct arena *arena);
 /* The bytes at an address under the model, allocated in `arena` and followed by a zero. */
-ProtobufCBinaryData given_evaluate(struct machine *machine, uint64_t address, size_t size, struct arena *arena);
+ProtobufCBinaryData given_evaluate(struct machine *machine, uint64_t address, size_t size,
+                                   struct arena *arena);

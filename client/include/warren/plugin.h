@@ -16,13 +16,14 @@ struct warren_plugin;
 /* The plugin defines this. An error fails the job. */
 struct warren_error *warren_plugin_init(struct warren_plugin *plugin);
 
-/* Hook it with the functions of hook.h. Whatever a plugin keeps of it must be freed by a warren_release. */
+/* Hook it with the functions of hook.h. Handles that a plugin keeps go with the project, after each
+ * warren_release. */
 struct warren_project *warren_plugin_project(const struct warren_plugin *plugin);
 /* The VALUE of a KEY, or NULL. A key that warren_plugin_init does not ask for fails the job. */
 const char *warren_plugin_parameter(struct warren_plugin *plugin, const char *key);
 
-/* Sets `*matches` to a truth value, or leaves it NULL for false. If that holds for only some inputs, they fork
- * off and match. It must not change the state. */
+/* Sets `*matches` to a truth value, or leaves it NULL for false. If that holds for only some inputs, they
+ * fork off and match. It must not change the state. */
 typedef struct warren_error *warren_plugin_predicate(struct warren_expr **matches, void *context,
                                                      struct warren_state *state);
 

@@ -14,7 +14,7 @@ struct warren_expr *expr_allocate(struct warren_project *project, size_t width);
 /* Sets the next bits of a new expression, from the least significant on. `*filled` counts them. */
 void expr_append(struct warren_expr *expr, size_t *filled, const struct expr *term);
 /* At most EXPR_MAX_WIDTH bits of it. */
-const struct expr *expr_slice(const struct warren_expr *expr, size_t lowest, unsigned width);
+const struct expr *expr_bits(const struct warren_expr *expr, size_t lowest, unsigned width);
 /* Byte 0 is the most significant. */
 struct value expr_byte(const struct warren_expr *expr, size_t index);
 const struct expr *expr_equality(const struct warren_expr *a, const struct warren_expr *b);
@@ -23,30 +23,35 @@ const struct expr *expr_equality(const struct warren_expr *a, const struct warre
 
 struct symbol_table *symbol_table_new(uint32_t input_variables);
 void symbol_table_free(struct symbol_table *table);
-/* As expr_import and expr_export, for any width. A *bound* expression has a state's numbers, and never reaches the
- * user. expr_unbind consumes it. */
-struct warren_error *expr_bind(struct warren_expr **bound, struct warren_state *into, struct warren_expr *expr);
+/* As expr_import and expr_export, for any width. A *bound* expression has a state's numbers, and never
+ * reaches the user. expr_unbind consumes it. */
+struct warren_error *expr_bind(struct warren_expr **bound, struct warren_state *into,
+                               struct warren_expr *expr);
 struct warren_expr *expr_unbind(struct warren_state *from, struct warren_expr *bound);
 /* Declares a symbol in the state. NULL if it has too many variables. */
 const struct note *state_declare(struct state *state, const char *name, uint32_t count);
 /* For a word-sized value of at most that width. */
-struct warren_error *expr_import_word(struct value *value, struct warren_state *into, struct warren_expr *expr);
+struct warren_error *expr_import_word(struct value *value, struct warren_state *into,
+                                      struct warren_expr *expr);
 
 /* ---- States ---- */
 
 /* As state_settle, but an unsatisfiable state is an error. */
 struct warren_error *state_need_model(struct state *state);
 /* The different values of a bound expression, up to `limit`, as an array that owns its constants. */
-struct warren_error *state_solutions(GPtrArray **values, struct warren_state *state, struct warren_expr *bound, size_t limit);
+struct warren_error *state_solutions(GPtrArray **values, struct warren_state *state,
+                                     struct warren_expr *bound, size_t limit);
 /* A bound expression of `size` bytes in memory. */
-struct warren_expr *memory_read(struct warren_project *project, uint64_t address, size_t size, bool is_little_endian);
+struct warren_expr *memory_read(struct warren_project *project, uint64_t address, size_t size,
+                                bool is_little_endian);
 /* The result is allocated in `arena`. */
-struct warren_error *content_bind(struct given_input *input, struct warren_state *into, const struct warren_content *content,
-                                  bool is_named, struct arena *arena);
+struct warren_error *content_bind(struct given_input *input, struct warren_state *into,
+                                  const struct warren_content *content, bool is_named, struct arena *arena);
 /* Sets where a state goes on. */
 void state_jump(struct state *state, struct value target);
 /* Loads the program into a new state. `given` is as for engine_load. */
-struct warren_error *state_load(struct warren_state **state, struct warren_project *project, const struct given_list *given);
+struct warren_error *state_load(struct warren_state **state, struct warren_project *project,
+                                const struct given_list *given);
 
 /* ---- Hooks and plugins ---- */
 

@@ -29,7 +29,8 @@ static void read_block(struct machine *machine, void *context) {
         g_autofree char *text = engine_disassemble(machine, address, &size);
         if (!text || size > room - block->size) return;
         const uint8_t *code = block->code + block->size;
-        block->instructions[block->count++] = (struct warren_instruction){address, size, code, g_steal_pointer(&text)};
+        block->instructions[block->count++] =
+            (struct warren_instruction){address, size, code, g_steal_pointer(&text)};
         block->size += size;
         struct decoded decoded;
         goes_on = decoder_decode(&decoded, machine->arch, address, code) && decoded.jump == Ijk_INVALID;
@@ -38,8 +39,8 @@ static void read_block(struct machine *machine, void *context) {
 
 static size_t clamped(size_t wanted, size_t limit) { return wanted ? MIN(wanted, limit) : limit; }
 
-struct warren_error *warren_project_block(struct warren_block **result, struct warren_project *project, uint64_t address,
-                                          const struct warren_block_options *given) {
+struct warren_error *warren_project_block(struct warren_block **result, struct warren_project *project,
+                                          uint64_t address, const struct warren_block_options *given) {
     struct warren_block_options options;
     API_NOT_NULL(result);
     API_NOT_NULL(project);
@@ -50,11 +51,15 @@ struct warren_error *warren_project_block(struct warren_block **result, struct w
     struct warren_block *block = g_new0(struct warren_block, 1);
     block->references = 1;
     block->address = address;
-    struct reading reading = {block, clamped(options.max_size, LIFT_MAX_BYTES), clamped(options.num_inst, LIFT_MAX_INSTRUCTIONS)};
+    struct reading reading = {block, clamped(options.max_size, LIFT_MAX_BYTES),
+                              clamped(options.num_inst, LIFT_MAX_INSTRUCTIONS)};
     struct warren_error *error = state_act(state, read_block, &reading);
-    if (!error && !block->count) error = api_error(WARREN_ERROR_EXECUTION, "there is no whole instruction at 0x%" PRIx64, address);
-    if (error) warren_block_unref(block);
-    else *result = block;
+    if (!error && !block->count)
+        error = api_error(WARREN_ERROR_EXECUTION, "there is no whole instruction at 0x%" PRIx64, address);
+    if (error)
+        warren_block_unref(block);
+    else
+        *result = block;
     return error;
 }
 

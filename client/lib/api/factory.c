@@ -9,8 +9,8 @@
 
 enum { UNKNOWN_LOCALS_BYTES = 4096, MAX_START_STEPS = 1 << 24, MAX_CALL_ARGUMENTS = 64 };
 
-struct warren_error *content_bind(struct given_input *input, struct warren_state *into, const struct warren_content *content,
-                                  bool is_named, struct arena *arena) {
+struct warren_error *content_bind(struct given_input *input, struct warren_state *into,
+                                  const struct warren_content *content, bool is_named, struct arena *arena) {
     API_REQUIRE(!is_named || (content->name && *content->name), "a file or a variable needs a name");
     API_REQUIRE(content->expr || content->data || !content->size, "an input has a size and no data");
     API_REQUIRE(warren_expr_width(content->expr) % 8 == 0, "an input must be whole bytes");
@@ -19,7 +19,8 @@ struct warren_error *content_bind(struct given_input *input, struct warren_state
     g_autoptr(warren_expr) bound = NULL;
     if (content->expr) API_TRY(expr_bind(&bound, into, content->expr));
     struct value *bytes = ARENA_NEW(arena, struct value, size);
-    for (size_t i = 0; i < size; i++) bytes[i] = bound ? expr_byte(bound, i) : value_of(((const uint8_t *)content->data)[i]);
+    for (size_t i = 0; i < size; i++)
+        bytes[i] = bound ? expr_byte(bound, i) : value_of(((const uint8_t *)content->data)[i]);
     *input = (struct given_input){is_named ? content->name : "", bytes, size};
     return NULL;
 }
@@ -83,12 +84,15 @@ static void start_library(struct machine *machine, void *context) {
     jmp_buf unwind;
     memcpy(unwind, driver->unwind, sizeof unwind);
     project->is_starting = true;
-    for (size_t left = MAX_START_STEPS; left && machine->address != goal && driver->forks == forks && !state_has_ended(driver->state); left--)
+    for (size_t left = MAX_START_STEPS;
+         left && machine->address != goal && driver->forks == forks && !state_has_ended(driver->state);
+         left--)
         engine_step(project->engine, 1);
     project->is_starting = false;
     memcpy(driver->unwind, unwind, sizeof unwind);
     if (driver->forks != forks) machine_fail(machine, "the program depends on its input before main");
-    if (machine->address != goal || state_has_ended(driver->state)) machine_fail(machine, "the program does not get to main");
+    if (machine->address != goal || state_has_ended(driver->state))
+        machine_fail(machine, "the program does not get to main");
 }
 
 static void forget_frame(struct machine *machine, void *address) {
@@ -96,12 +100,14 @@ static void forget_frame(struct machine *machine, void *address) {
     steering_start_at(machine, *(const uint64_t *)address);
     uint64_t bottom = machine->registers[machine->arch->stack_pointer].bits - UNKNOWN_LOCALS_BYTES;
     uint32_t first = driver_symbol(driver, "start:locals", UNKNOWN_LOCALS_BYTES);
-    for (uint32_t i = 0; i < UNKNOWN_LOCALS_BYTES; i++) access_poke(machine, bottom + i, 1, driver_variable(driver, first + i));
+    for (uint32_t i = 0; i < UNKNOWN_LOCALS_BYTES; i++)
+        access_poke(machine, bottom + i, 1, driver_variable(driver, first + i));
     driver->state->has_entered = true;
 }
 
-static struct warren_error *make_blank(struct warren_state **result, struct warren_project *project, uint64_t address,
-                                       const struct warren_state_options *options, const char *kind) {
+static struct warren_error *make_blank(struct warren_state **result, struct warren_project *project,
+                                       uint64_t address, const struct warren_state_options *options,
+                                       const char *kind) {
     API_NOT_NULL(result);
     API_NOT_NULL(project);
     API_REQUIRE(address <= bits_mask(warren_project_bits(project)), "the address is wider than a word");
@@ -119,7 +125,8 @@ static struct warren_error *make_blank(struct warren_state **result, struct warr
     return NULL;
 }
 
-struct warren_error *warren_project_blank_state(struct warren_state **state, struct warren_project *project, uint64_t address,
+struct warren_error *warren_project_blank_state(struct warren_state **state, struct warren_project *project,
+                                                uint64_t address,
                                                 const struct warren_state_options *options) {
     return make_blank(state, project, address, options, "blank");
 }
@@ -134,9 +141,9 @@ static void enter(struct machine *machine, void *context) {
     call_enter(machine, value_of(machine->address), call->arguments, call->count, STEERING_RETURN_ADDRESS);
 }
 
-struct warren_error *warren_project_call_state(struct warren_state **result, struct warren_project *project, uint64_t function,
-                                               struct warren_expr *const *arguments, size_t count,
-                                               const struct warren_state_options *options) {
+struct warren_error *warren_project_call_state(struct warren_state **result, struct warren_project *project,
+                                               uint64_t function, struct warren_expr *const *arguments,
+                                               size_t count, const struct warren_state_options *options) {
     API_NOT_NULL(result);
     API_REQUIRE(arguments || !count, "arguments is NULL");
     API_REQUIRE(count <= MAX_CALL_ARGUMENTS, "a call has at most %d arguments", MAX_CALL_ARGUMENTS);

@@ -18,13 +18,15 @@ struct inquiry {
 
 static uint32_t find_node(struct machine *machine, struct inquiry *inquiry) {
     static const uint32_t standard[] = {NODE_STDIN, NODE_STDOUT, NODE_STDERR};
-    uint32_t node = inquiry->path ? node_find(machine, inquiry->path)
-                    : inquiry->number <= STDERR_FILENO ? standard[inquiry->number]
-                    : inquiry->number < DESCRIPTOR_LIMIT ? descriptor_find(machine, (int)inquiry->number).node : NODE_NONE;
+    uint32_t node = inquiry->path                        ? node_find(machine, inquiry->path)
+                    : inquiry->number <= STDERR_FILENO   ? standard[inquiry->number]
+                    : inquiry->number < DESCRIPTOR_LIMIT ? descriptor_find(machine, (int)inquiry->number).node
+                                                         : NODE_NONE;
     enum node_kind kind = node ? node_kind(machine, node) : NODE_FOLDER;
     if (kind == NODE_FILE || kind == NODE_PROGRAM || kind == NODE_PIPE || kind == NODE_OUTPUT) return node;
-    inquiry->error = inquiry->path ? api_error(WARREN_ERROR_INPUT, "the guest has no file %.200s", inquiry->path)
-                                   : api_error(WARREN_ERROR_INPUT, "the guest has no file open as %zu", inquiry->number);
+    inquiry->error =
+        inquiry->path ? api_error(WARREN_ERROR_INPUT, "the guest has no file %.200s", inquiry->path)
+                      : api_error(WARREN_ERROR_INPUT, "the guest has no file open as %zu", inquiry->number);
     return NODE_NONE;
 }
 
@@ -39,13 +41,18 @@ static void dump(struct machine *machine, void *context) {
     if (!node) return;
     if (node_kind(machine, node) != NODE_OUTPUT) {
         uint64_t size = machine_evaluate(machine, node_size(machine, node));
-        inquiry->bytes = own_copy(given_evaluate(machine, node_content(machine, node), size, &machine->scratch));
+        inquiry->bytes =
+            own_copy(given_evaluate(machine, node_content(machine, node), size, &machine->scratch));
         return;
     }
     enum phase phase = driver_of(machine)->state->phase;
     bool is_alive = phase != PHASE_EXITED && phase != PHASE_KILLED;
-    if (is_alive) process_mirror_output(machine);
-    inquiry->bytes = own_copy(output_evaluate(machine, node_view(machine, node)->detail, is_alive, &machine->scratch));
+    if (is_alive)
+        process_mirror_output(machine);
+    else
+        libc_settle_output(machine);
+    inquiry->bytes =
+        own_copy(output_evaluate(machine, node_view(machine, node)->detail, is_alive, &machine->scratch));
 }
 
 static void dump_argument(struct machine *machine, void *context) {
@@ -54,18 +61,22 @@ static void dump_argument(struct machine *machine, void *context) {
     const struct path *model = driver_of(machine)->replay ? driver_of(machine)->replay : machine->path;
     process_report_inputs(&outcome, inquiry->state->project->spec, model, &machine->scratch);
     given_report(&outcome, machine, &machine->scratch);
-    if (inquiry->number - 1 < outcome.n_arguments) inquiry->bytes = own_copy(outcome.arguments[inquiry->number - 1]);
-    else inquiry->error = api_error(WARREN_ERROR_INPUT, "the guest has no argument %zu", inquiry->number);
+    if (inquiry->number - 1 < outcome.n_arguments)
+        inquiry->bytes = own_copy(outcome.arguments[inquiry->number - 1]);
+    else
+        inquiry->error = api_error(WARREN_ERROR_INPUT, "the guest has no argument %zu", inquiry->number);
 }
 
 /* Looking may copy a file or mirror a buffer, so it is done on a copy. */
-static struct warren_error *look(struct inquiry *inquiry, void (*action)(struct machine *machine, void *context)) {
+static struct warren_error *look(struct inquiry *inquiry,
+                                 void (*action)(struct machine *machine, void *context)) {
     g_autoptr(warren_state) copy = state_wrap(inquiry->state->project, state_copy(inquiry->state->state));
     API_TRY(state_act(copy, action, inquiry));
     return inquiry->error;
 }
 
-static struct warren_error *evaluate(struct warren_bytes *bytes, struct inquiry inquiry, void (*action)(struct machine *machine, void *context)) {
+static struct warren_error *evaluate(struct warren_bytes *bytes, struct inquiry inquiry,
+                                     void (*action)(struct machine *machine, void *context)) {
     API_NOT_NULL(bytes);
     API_REQUIRE(inquiry.state, "state is NULL");
     API_TRY(state_need_model(inquiry.state->state));
@@ -74,17 +85,20 @@ static struct warren_error *evaluate(struct warren_bytes *bytes, struct inquiry 
     return NULL;
 }
 
-struct warren_error *warren_posix_dumps(struct warren_bytes *bytes, struct warren_state *state, int descriptor) {
+struct warren_error *warren_posix_dumps(struct warren_bytes *bytes, struct warren_state *state,
+                                        int descriptor) {
     API_REQUIRE(descriptor >= 0, "a descriptor is not negative");
     return evaluate(bytes, (struct inquiry){state, .number = (size_t)descriptor}, dump);
 }
 
-struct warren_error *warren_posix_dump_file_by_path(struct warren_bytes *bytes, struct warren_state *state, const char *path) {
+struct warren_error *warren_posix_dump_file_by_path(struct warren_bytes *bytes, struct warren_state *state,
+                                                    const char *path) {
     API_NOT_NULL(path);
     return evaluate(bytes, (struct inquiry){state, .path = path}, dump);
 }
 
-struct warren_error *warren_posix_dump_argument(struct warren_bytes *bytes, struct warren_state *state, size_t index) {
+struct warren_error *warren_posix_dump_argument(struct warren_bytes *bytes, struct warren_state *state,
+                                                size_t index) {
     return evaluate(bytes, (struct inquiry){state, .number = index}, dump_argument);
 }
 
@@ -96,10 +110,12 @@ static void read_content(struct machine *machine, void *context) {
     if (node_kind(machine, node) == NODE_OUTPUT) machine_fail(machine, "output can only be dumped");
     if (capacity > WARREN_MAX_BITS / 8) machine_fail(machine, "the file is too large for an expression");
     inquiry->size = node_size(machine, node);
-    if (capacity) inquiry->content = memory_read(inquiry->state->project, node_content(machine, node), capacity, false);
+    if (capacity)
+        inquiry->content = memory_read(inquiry->state->project, node_content(machine, node), capacity, false);
 }
 
-static struct warren_error *get(struct warren_expr **content, struct warren_expr **size, struct warren_state *state, const char *path) {
+static struct warren_error *get(struct warren_expr **content, struct warren_expr **size,
+                                struct warren_state *state, const char *path) {
     API_NOT_NULL(content);
     API_NOT_NULL(state);
     struct inquiry inquiry = {state, path, .number = STDIN_FILENO};
@@ -109,11 +125,13 @@ static struct warren_error *get(struct warren_expr **content, struct warren_expr
     return NULL;
 }
 
-struct warren_error *warren_posix_stdin(struct warren_expr **content, struct warren_expr **size, struct warren_state *state) {
+struct warren_error *warren_posix_stdin(struct warren_expr **content, struct warren_expr **size,
+                                        struct warren_state *state) {
     return get(content, size, state, NULL);
 }
 
-struct warren_error *warren_fs_get(struct warren_expr **content, struct warren_expr **size, struct warren_state *state, const char *path) {
+struct warren_error *warren_fs_get(struct warren_expr **content, struct warren_expr **size,
+                                   struct warren_state *state, const char *path) {
     API_NOT_NULL(path);
     return get(content, size, state, path);
 }

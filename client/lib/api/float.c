@@ -21,11 +21,14 @@ static const struct expr *float_constant(struct expr_pool *pool, double value, u
     return expr_constant(pool, width, width == 32 ? number.narrow_bits : number.wide_bits);
 }
 
-static const struct expr *apply(struct floats floats, enum operation operation, unsigned width, const struct expr *a, const struct expr *b) {
-    return expr_float(floats.pool, (struct float_operation){operation, floats.rounding, a->width, width}, (const struct expr *[3]){a, b});
+static const struct expr *apply(struct floats floats, enum operation operation, unsigned width,
+                                const struct expr *a, const struct expr *b) {
+    return expr_float(floats.pool, (struct float_operation){operation, floats.rounding, a->width, width},
+                      (const struct expr *[3]){a, b});
 }
 
-struct warren_error *warren_expr_fpv(struct warren_expr **result, struct warren_project *project, double value, size_t width) {
+struct warren_error *warren_expr_fpv(struct warren_expr **result, struct warren_project *project,
+                                     double value, size_t width) {
     API_NOT_NULL(result);
     API_NOT_NULL(project);
     API_REQUIRE(is_float_width(width), "a float has 32 or 64 bits");
@@ -33,7 +36,8 @@ struct warren_error *warren_expr_fpv(struct warren_expr **result, struct warren_
     return NULL;
 }
 
-static const struct expr *operate(struct floats floats, enum warren_float operation, const struct expr *a, const struct expr *b) {
+static const struct expr *operate(struct floats floats, enum warren_float operation, const struct expr *a,
+                                  const struct expr *b) {
     struct expr_pool *pool = floats.pool;
     unsigned width = a->width;
     const struct expr *sign = expr_constant(pool, width, bits_sign(width));
@@ -59,14 +63,19 @@ static const struct expr *operate(struct floats floats, enum warren_float operat
     return expr_binary(pool, OP_EQ, magnitude, float_constant(pool, INFINITY, width));
 }
 
-struct warren_error *warren_expr_float(struct warren_expr **result, enum warren_float operation, enum warren_rounding rounding,
-                                       struct warren_expr *a, struct warren_expr *b) {
+struct warren_error *warren_expr_float(struct warren_expr **result, enum warren_float operation,
+                                       enum warren_rounding rounding, struct warren_expr *a,
+                                       struct warren_expr *b) {
     API_NOT_NULL(result);
     API_NOT_NULL(a);
-    API_REQUIRE((unsigned)operation <= WARREN_FP_IS_INF && (unsigned)rounding <= WARREN_ROUND_TO_ZERO, "there is no such operation or rounding");
+    API_REQUIRE((unsigned)operation <= WARREN_FP_IS_INF && (unsigned)rounding <= WARREN_ROUND_TO_ZERO,
+                "there is no such operation or rounding");
     API_REQUIRE(is_float_width(a->width), "a float has 32 or 64 bits");
-    if (operation >= WARREN_FP_NEG) API_REQUIRE(!b, "the operation takes one operand");
-    else API_REQUIRE(b && b->project == a->project && b->width == a->width, "the operation takes two floats of one project and width");
+    if (operation >= WARREN_FP_NEG)
+        API_REQUIRE(!b, "the operation takes one operand");
+    else
+        API_REQUIRE(b && b->project == a->project && b->width == a->width,
+                    "the operation takes two floats of one project and width");
     struct floats floats = {a->project->pool, (enum rounding)rounding};
     *result = expr_wrap(a->project, operate(floats, operation, a->limbs[0], b ? b->limbs[0] : NULL));
     return NULL;
@@ -77,34 +86,44 @@ static const struct expr *from_unsigned(struct floats floats, const struct expr 
     struct expr_pool *pool = floats.pool;
     a = expr_zext(pool, a, 64);
     const struct expr *one = expr_constant(pool, 64, 1);
-    const struct expr *halved = expr_binary(pool, OP_OR, expr_binary(pool, OP_LSHR, a, one), expr_binary(pool, OP_AND, a, one));
+    const struct expr *halved =
+        expr_binary(pool, OP_OR, expr_binary(pool, OP_LSHR, a, one), expr_binary(pool, OP_AND, a, one));
     const struct expr *half = apply(floats, OP_FROM_SIGNED, width, halved, NULL);
-    return expr_ite(pool, expr_extract(pool, a, 63, 1), apply(floats, OP_FADD, width, half, half), apply(floats, OP_FROM_SIGNED, width, a, NULL));
+    return expr_ite(pool, expr_extract(pool, a, 63, 1), apply(floats, OP_FADD, width, half, half),
+                    apply(floats, OP_FROM_SIGNED, width, a, NULL));
 }
 
-static const struct expr *to_integer(struct floats floats, const struct expr *a, unsigned width, bool is_signed) {
+static const struct expr *to_integer(struct floats floats, const struct expr *a, unsigned width,
+                                     bool is_signed) {
     struct expr_pool *pool = floats.pool;
     const struct expr *small = apply(floats, OP_TO_SIGNED, 64, a, NULL);
     if (is_signed || width < 64) return expr_extract(pool, small, 0, width);
     const struct expr *limit = float_constant(pool, 0x1p63, a->width);
-    const struct expr *excess = apply(floats, OP_TO_SIGNED, 64, apply(floats, OP_FSUB, a->width, a, limit), NULL);
-    return expr_ite(pool, apply(floats, OP_FLT, 1, a, limit), small, expr_binary(pool, OP_XOR, excess, expr_constant(pool, 64, bits_sign(64))));
+    const struct expr *excess =
+        apply(floats, OP_TO_SIGNED, 64, apply(floats, OP_FSUB, a->width, a, limit), NULL);
+    return expr_ite(pool, apply(floats, OP_FLT, 1, a, limit), small,
+                    expr_binary(pool, OP_XOR, excess, expr_constant(pool, 64, bits_sign(64))));
 }
 
-struct warren_error *warren_expr_convert(struct warren_expr **result, enum warren_conversion conversion, enum warren_rounding rounding,
-                                         struct warren_expr *a, size_t width) {
+struct warren_error *warren_expr_convert(struct warren_expr **result, enum warren_conversion conversion,
+                                         enum warren_rounding rounding, struct warren_expr *a, size_t width) {
     API_NOT_NULL(result);
     API_NOT_NULL(a);
-    API_REQUIRE((unsigned)conversion <= WARREN_FP_TO_UNSIGNED && (unsigned)rounding <= WARREN_ROUND_TO_ZERO, "there is no such conversion or rounding");
+    API_REQUIRE((unsigned)conversion <= WARREN_FP_TO_UNSIGNED && (unsigned)rounding <= WARREN_ROUND_TO_ZERO,
+                "there is no such conversion or rounding");
     bool from_integer = conversion == WARREN_FP_FROM_SIGNED || conversion == WARREN_FP_FROM_UNSIGNED;
     bool to_float = conversion < WARREN_FP_TO_SIGNED;
-    API_REQUIRE((from_integer ? a->width <= 64 : is_float_width(a->width)) && (to_float ? is_float_width(width) : width && width <= 64),
+    API_REQUIRE((from_integer ? a->width <= 64 : is_float_width(a->width)) &&
+                    (to_float ? is_float_width(width) : width && width <= 64),
                 "a float has 32 or 64 bits, and an integer up to 64");
     struct floats floats = {a->project->pool, (enum rounding)rounding};
     const struct expr *term = a->limbs[0];
-    if (!to_float) term = to_integer(floats, term, (unsigned)width, conversion == WARREN_FP_TO_SIGNED);
-    else if (conversion == WARREN_FP_FROM_UNSIGNED) term = from_unsigned(floats, term, (unsigned)width);
-    else if (from_integer || width != a->width) term = apply(floats, from_integer ? OP_FROM_SIGNED : OP_FCONVERT, (unsigned)width, term, NULL);
+    if (!to_float)
+        term = to_integer(floats, term, (unsigned)width, conversion == WARREN_FP_TO_SIGNED);
+    else if (conversion == WARREN_FP_FROM_UNSIGNED)
+        term = from_unsigned(floats, term, (unsigned)width);
+    else if (from_integer || width != a->width)
+        term = apply(floats, from_integer ? OP_FROM_SIGNED : OP_FCONVERT, (unsigned)width, term, NULL);
     *result = expr_wrap(a->project, term);
     return NULL;
 }

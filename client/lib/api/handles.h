@@ -100,7 +100,8 @@ void project_collect(struct warren_project *project);
  * step a state at one. Here, the engine's hook layer runs them like any summary. */
 GArray *project_client_hooks(const struct warren_project *project);
 
-/* The absolute path of the `warren` program that goes with this library, owned, for worker_options.program. */
+/* The absolute path of the `warren` program that goes with this library, owned, for worker_options.program.
+ */
 char *api_find_program(GError **error);
 
 /* ---- States ---- */
@@ -111,6 +112,7 @@ struct warren_state {
     struct state *state; /* never PHASE_UNSTARTED; its path may be pending, or pending and unsatisfiable */
     GList link;
 
+    bool holds_project; /* a plugin's handles do not, since it is the project that frees them */
     uint64_t
         changes; /* grows whenever a call changes the state, slots included: a stored copy is then stale */
     struct attachment manager; /* for the manager's own use; `mark` is not called */
@@ -152,6 +154,7 @@ struct warren_expr {
     struct warren_project *project;
     GList link;
     size_t width;
+    bool holds_project;         /* as a state does */
     const struct expr *limbs[]; /* of EXPR_MAX_WIDTH bits but for the last, the least significant first */
 };
 

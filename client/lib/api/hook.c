@@ -1,5 +1,5 @@
-/* The user's hooks. A callback is straight code that runs once, so it forks by copying its state, and not by being run
- * again as summaries do. */
+/* The user's hooks. A callback is straight code that runs once, so it forks by copying its state, and not by
+ * being run again as summaries do. */
 #include "client/lib/api/base.h"
 #include "worker/state/call.h"
 
@@ -35,39 +35,51 @@ static struct user_hook *hook_at(const struct warren_project *project, uint64_t 
 
 /* ---- What a callback can do ---- */
 
-struct warren_state *warren_procedure_state(const struct warren_procedure *procedure) { return procedure ? procedure->state : NULL; }
+struct warren_state *warren_procedure_state(const struct warren_procedure *procedure) {
+    return procedure ? procedure->state : NULL;
+}
 
-struct word {
+struct read_word {
     unsigned index;
     struct value value;
 };
 
-static void read_argument(struct machine *machine, void *word) { ((struct word *)word)->value = call_argument(machine, ((struct word *)word)->index); }
-static void read_return_address(struct machine *machine, void *word) { ((struct word *)word)->value = call_return_address(machine); }
+static void read_argument(struct machine *machine, void *word) {
+    ((struct read_word *)word)->value = call_argument(machine, ((struct read_word *)word)->index);
+}
+static void read_return_address(struct machine *machine, void *word) {
+    ((struct read_word *)word)->value = call_return_address(machine);
+}
 
-static struct warren_error *read_word(struct warren_expr **value, struct warren_procedure *procedure, unsigned index,
-                                      void (*read)(struct machine *machine, void *word)) {
+static struct warren_error *read_word(struct warren_expr **value, struct warren_procedure *procedure,
+                                      unsigned index, void (*read)(struct machine *machine, void *word)) {
     API_NOT_NULL(value);
     API_NOT_NULL(procedure);
     struct warren_state *state = procedure->state;
-    struct word word = {.index = index};
-    if (state->state->registers[state->project->driver->machine.arch->stack_pointer].expr) API_TRY(state_need_model(state->state));
+    struct read_word word = {.index = index};
+    if (state->state->registers[state->project->driver->machine.arch->stack_pointer].expr)
+        API_TRY(state_need_model(state->state));
     API_TRY(state_act(state, read, &word));
     *value = expr_export_value(state, word.value, warren_project_bits(state->project));
     return NULL;
 }
 
-struct warren_error *warren_procedure_arg(struct warren_expr **value, struct warren_procedure *procedure, unsigned index) {
+struct warren_error *warren_procedure_arg(struct warren_expr **value, struct warren_procedure *procedure,
+                                          unsigned index) {
     return read_word(value, procedure, index, read_argument);
 }
 
-struct warren_error *warren_procedure_return_address(struct warren_expr **address, struct warren_procedure *procedure) {
+struct warren_error *warren_procedure_return_address(struct warren_expr **address,
+                                                     struct warren_procedure *procedure) {
     return read_word(address, procedure, 0, read_return_address);
 }
 
-#define API_STILL_HERE(procedure) API_REQUIRE((procedure) && !(procedure)->has_gone, "the procedure is NULL, or has already ended")
+#define API_STILL_HERE(procedure) \
+    API_REQUIRE((procedure) && !(procedure)->has_gone, "the procedure is NULL, or has already ended")
 
-static void return_value(struct machine *machine, void *value) { call_return(machine, *(struct value *)value); }
+static void return_value(struct machine *machine, void *value) {
+    call_return(machine, *(struct value *)value);
+}
 
 struct warren_error *warren_procedure_ret(struct warren_procedure *procedure, struct warren_expr *value) {
     API_STILL_HERE(procedure);
@@ -114,11 +126,15 @@ static void procedure_free(gpointer procedure) {
 }
 
 static void take_side(struct state *state, const struct expr *condition, bool holds) {
-    if (!expr_is_constant(condition)) state->lineage = lineage_extend(state->lineage, (uint32_t)path_constraint_count(state->path) * 2 + holds);
+    if (!expr_is_constant(condition))
+        state->lineage =
+            lineage_extend(state->lineage, (uint32_t)path_constraint_count(state->path) * 2 + holds);
     path_require(state->path, condition);
 }
 
-struct warren_error *warren_procedure_fork(struct warren_procedure **other, struct warren_procedure *procedure, struct warren_expr *condition) {
+struct warren_error *warren_procedure_fork(struct warren_procedure **other,
+                                           struct warren_procedure *procedure,
+                                           struct warren_expr *condition) {
     API_NOT_NULL(other);
     API_STILL_HERE(procedure);
     struct warren_state *state = procedure->state;
@@ -136,9 +152,11 @@ struct warren_error *warren_procedure_fork(struct warren_procedure **other, stru
 /* ---- A run ---- */
 
 /* A callback that has set the instruction pointer has said where to go. */
-static struct warren_error *conclude(struct warren_procedure *procedure, const struct user_hook *hook, uint64_t address) {
+static struct warren_error *conclude(struct warren_procedure *procedure, const struct user_hook *hook,
+                                     uint64_t address) {
     struct state *state = procedure->state->state;
-    bool is_here = !procedure->has_gone && state->phase == PHASE_RUNNING && state->address == address && !state->address_space;
+    bool is_here = !procedure->has_gone && state->phase == PHASE_RUNNING && state->address == address &&
+                   !state->address_space;
     if (is_here && hook->options.is_function) API_TRY(warren_procedure_ret(procedure, NULL));
     state = procedure->state->state;
     bool was_steered = state->steered_block == state->block_count + 1;
@@ -153,7 +171,8 @@ static struct warren_error *conclude(struct warren_procedure *procedure, const s
 }
 
 /* Collects what can go on. The first has a model; the others may be pending. */
-static struct warren_error *collect(GPtrArray *successors, GPtrArray *run, const struct user_hook *hook, uint64_t address) {
+static struct warren_error *collect(GPtrArray *successors, GPtrArray *run, const struct user_hook *hook,
+                                    uint64_t address) {
     for (unsigned i = 0; i < run->len; i++) {
         struct warren_procedure *procedure = run->pdata[i];
         bool is_possible = path_settle(procedure->state->state->path, SOLVER_EFFORT_FIRST) != SOLVER_UNSAT;
@@ -165,7 +184,8 @@ static struct warren_error *collect(GPtrArray *successors, GPtrArray *run, const
     return NULL;
 }
 
-static struct warren_error *call_back(GPtrArray *successors, struct user_hook *hook, const struct state *before) {
+static struct warren_error *call_back(GPtrArray *successors, struct user_hook *hook,
+                                      const struct state *before) {
     struct warren_project *project = hook->project;
     g_autoptr(GPtrArray) run = g_ptr_array_new_with_free_func(procedure_free);
     struct warren_procedure *procedure = procedure_new(run, state_wrap(project, state_copy(before)));
@@ -249,7 +269,8 @@ static void replace_hook(struct warren_project *project, uint64_t address, struc
     hook_unref(old);
 }
 
-struct warren_error *warren_project_hook(struct warren_project *project, uint64_t address, const struct warren_hook_options *given) {
+struct warren_error *warren_project_hook(struct warren_project *project, uint64_t address,
+                                         const struct warren_hook_options *given) {
     struct warren_hook_options options;
     API_NOT_NULL(project);
     API_OPTIONS(options, given);
@@ -259,14 +280,16 @@ struct warren_error *warren_project_hook(struct warren_project *project, uint64_
     const char *plugin = plugins_loading(project);
     API_REQUIRE(plugin || !project->is_in_plugin, "a plugin hooks only in warren_plugin_init");
     const struct summary *summary = options.summary ? libc_summary(options.summary) : NULL;
-    if (options.summary && !summary) return api_error(WARREN_ERROR_INPUT, "there is no summary of \"%.60s\"", options.summary);
+    if (options.summary && !summary)
+        return api_error(WARREN_ERROR_INPUT, "there is no summary of \"%.60s\"", options.summary);
     g_autofree char *place = NULL;
     API_TRY(warren_project_describe_addr(&place, project, address));
 
     struct user_hook *hook = g_new(struct user_hook, 1);
     *hook = (struct user_hook){{run}, 1, project, options, summary, .is_of_plugin = plugin != NULL};
     hook->name = g_utf8_make_valid(options.name ? options.name : summary ? summary->name : "callback", -1);
-    hook->assumption = g_strdup_printf("the hook \"%s\"%s%s at %s", hook->name, plugin ? " of the plugin " : "", plugin ? plugin : "", place);
+    hook->assumption = g_strdup_printf("the hook \"%s\"%s%s at %s", hook->name,
+                                       plugin ? " of the plugin " : "", plugin ? plugin : "", place);
     replace_hook(project, address, hook);
     return NULL;
 }
@@ -275,12 +298,14 @@ struct warren_error *warren_project_unhook(struct warren_project *project, uint6
     API_NOT_NULL(project);
     const struct user_hook *hook = hook_at(project, address);
     API_REQUIRE(hook, "0x%" PRIx64 " is not hooked", address);
-    API_REQUIRE(!hook->is_of_plugin || plugins_loading(project), "the hook is a plugin's, which the workers have too");
+    API_REQUIRE(!hook->is_of_plugin || plugins_loading(project),
+                "the hook is a plugin's, which the workers have too");
     replace_hook(project, address, NULL);
     return NULL;
 }
 
-struct warren_error *warren_project_hook_symbol(struct warren_project *project, const char *place, const struct warren_hook_options *options) {
+struct warren_error *warren_project_hook_symbol(struct warren_project *project, const char *place,
+                                                const struct warren_hook_options *options) {
     uint64_t address = 0;
     API_TRY(warren_project_find_symbol(&address, project, place));
     return warren_project_hook(project, address, options);
@@ -301,16 +326,21 @@ static GArray *hooked_addresses(const struct warren_project *project, bool with_
     GArray *addresses = g_array_new(false, false, sizeof(uint64_t));
     GHashTableIter hooks;
     gpointer key = NULL, hook = NULL;
-    for (g_hash_table_iter_init(&hooks, project->engine->hooks); g_hash_table_iter_next(&hooks, &key, &hook);) {
+    for (g_hash_table_iter_init(&hooks, project->engine->hooks);
+         g_hash_table_iter_next(&hooks, &key, &hook);) {
         uint64_t address = GPOINTER_TO_SIZE(key);
-        if (with_plugins || !((const struct user_hook *)hook)->is_of_plugin) g_array_append_val(addresses, address);
+        if (with_plugins || !((const struct user_hook *)hook)->is_of_plugin)
+            g_array_append_val(addresses, address);
     }
     return addresses;
 }
 
-GArray *project_client_hooks(const struct warren_project *project) { return hooked_addresses(project, false); }
+GArray *project_client_hooks(const struct warren_project *project) {
+    return hooked_addresses(project, false);
+}
 
 void hooks_release(struct warren_project *project) {
     g_autoptr(GArray) addresses = hooked_addresses(project, true);
-    for (unsigned i = 0; i < addresses->len; i++) replace_hook(project, g_array_index(addresses, uint64_t, i), NULL);
+    for (unsigned i = 0; i < addresses->len; i++)
+        replace_hook(project, g_array_index(addresses, uint64_t, i), NULL);
 }

@@ -12,8 +12,10 @@ static bool share_symbols(struct state *a, struct state *b) {
     struct state *more = a->variable_count >= b->variable_count ? a : b, *fewer = more == a ? b : a;
     const struct note *ours = more->symbols, *theirs = fewer->symbols;
     while (ours && ours->first >= fewer->variable_count) ours = ours->earlier;
-    while (ours != theirs && ours && theirs && same_symbol(ours, theirs)) ours = ours->earlier, theirs = theirs->earlier;
-    if (ours != theirs || path_variable_count(more->path) != more->variable_count || path_variable_count(fewer->path) != fewer->variable_count)
+    while (ours != theirs && ours && theirs && same_symbol(ours, theirs))
+        ours = ours->earlier, theirs = theirs->earlier;
+    if (ours != theirs || path_variable_count(more->path) != more->variable_count ||
+        path_variable_count(fewer->path) != fewer->variable_count)
         return false;
     if (more->variable_count > fewer->variable_count) {
         /* A replay that took the shorter way would number later symbols otherwise. */
@@ -41,7 +43,8 @@ static void share_history(struct state *a, struct state *b) {
 static bool are_disjoint(struct state *a, const struct state *b, struct expr_pool *pool) {
     g_autoptr(GPtrArray) constraints = path_constraints(b->path);
     const struct expr *all = expr_constant(pool, 1, 1);
-    for (unsigned i = 0; i < constraints->len; i++) all = expr_binary(pool, OP_AND, all, path_simplify(a->path, constraints->pdata[i]));
+    for (unsigned i = 0; i < constraints->len; i++)
+        all = expr_binary(pool, OP_AND, all, path_simplify(a->path, constraints->pdata[i]));
     return path_admits(a->path, all, SOLVER_EFFORT_FIRST) == SOLVER_UNSAT;
 }
 
@@ -60,17 +63,23 @@ static struct warren_error *separate(struct warren_state *a, struct warren_state
 static struct warren_error *merge_into(struct warren_state *into, struct warren_state *original) {
     struct warren_project *project = into->project;
     g_autoptr(warren_state) other = state_wrap(project, state_copy(original->state));
-    if (!share_symbols(into->state, other->state)) return api_error(WARREN_ERROR_VALUE, "the states have made different symbols");
+    if (!share_symbols(into->state, other->state))
+        return api_error(WARREN_ERROR_VALUE, "the states have made different symbols");
     if (!are_disjoint(into->state, other->state, project->pool)) API_TRY(separate(into, other));
     share_symbols(into->state, other->state);
     share_history(into->state, other->state);
     bool same_space = into->state->address_space == other->state->address_space &&
-                      memcmp(into->state->address_fields, other->state->address_fields, sizeof into->state->address_fields) == 0;
-    if (same_space && state_force_merge(into->state, other->state, project->driver->machine.arch, project->pool)) return NULL;
-    return api_error(WARREN_ERROR_VALUE, "the states differ in more than their registers, data and constraints");
+                      memcmp(into->state->address_fields, other->state->address_fields,
+                             sizeof into->state->address_fields) == 0;
+    if (same_space &&
+        state_force_merge(into->state, other->state, project->driver->machine.arch, project->pool))
+        return NULL;
+    return api_error(WARREN_ERROR_VALUE,
+                     "the states differ in more than their registers, data and constraints");
 }
 
-struct warren_error *warren_state_merge(struct warren_state **result, struct warren_state *const *states, size_t count) {
+struct warren_error *warren_state_merge(struct warren_state **result, struct warren_state *const *states,
+                                        size_t count) {
     API_NOT_NULL(result);
     API_REQUIRE(states && count && states[0], "there must be a state");
     for (size_t i = 0; i < count; i++) API_STATE_OF(states[0]->project, states[i]);
@@ -78,7 +87,8 @@ struct warren_error *warren_state_merge(struct warren_state **result, struct war
     for (size_t i = 0; i < count; i++) {
         bool is_satisfiable = false;
         API_TRY(state_settle(&is_satisfiable, states[i]->state));
-        if (is_satisfiable) API_TRY(merged ? merge_into(merged, states[i]) : warren_state_copy(&merged, states[i]));
+        if (is_satisfiable)
+            API_TRY(merged ? merge_into(merged, states[i]) : warren_state_copy(&merged, states[i]));
     }
     if (!merged) return api_error(WARREN_ERROR_UNSAT, "none of the states is satisfiable");
     *result = g_steal_pointer(&merged);

@@ -10,7 +10,9 @@ struct warren_plugin {
     bool was_asked[]; /* for each parameter */
 };
 
-struct warren_project *warren_plugin_project(const struct warren_plugin *plugin) { return plugin ? plugin->project : NULL; }
+struct warren_project *warren_plugin_project(const struct warren_plugin *plugin) {
+    return plugin ? plugin->project : NULL;
+}
 
 const char *warren_plugin_parameter(struct warren_plugin *plugin, const char *key) {
     const char *value = NULL;
@@ -25,12 +27,14 @@ const char *warren_plugin_parameter(struct warren_plugin *plugin, const char *ke
 
 /* ---- The registry ---- */
 
-struct warren_error *plugin_register(struct warren_plugin *plugin, const char *kind, const char *name, struct attachment item) {
+struct warren_error *plugin_register(struct warren_plugin *plugin, const char *kind, const char *name,
+                                     struct attachment item) {
     API_NOT_NULL(plugin);
     API_REQUIRE(name && *name, "a %s needs a name", kind);
     API_REQUIRE(plugin->is_loading, "a plugin adds a %s only in warren_plugin_init", kind);
     API_REQUIRE(!plugin_lookup(plugin->project, kind, name), "there is already a %s \"%.60s\"", kind, name);
-    g_hash_table_insert(plugin->project->registry, g_strconcat(kind, ":", name, NULL), g_memdup2(&item, sizeof item));
+    g_hash_table_insert(plugin->project->registry, g_strconcat(kind, ":", name, NULL),
+                        g_memdup2(&item, sizeof item));
     return NULL;
 }
 
@@ -49,14 +53,16 @@ struct user_predicate {
     uint64_t addresses[];
 };
 
-static struct warren_error *ask(const struct expr **term, const struct user_predicate *predicate, struct warren_state *state) {
+static struct warren_error *ask(const struct expr **term, const struct user_predicate *predicate,
+                                struct warren_state *state) {
     g_autoptr(warren_state) copy = state_wrap(state->project, state_copy(state->state));
     g_autoptr(warren_expr) matches = NULL;
     API_TRY(predicate->options.test(&matches, predicate->options.context, copy));
     if (!matches) return NULL;
     uint32_t variables = copy->state->variable_count;
     API_TRY(expr_import(term, copy, matches, 1));
-    API_REQUIRE(!copy->changes && variables == state->state->variable_count, "a predicate must not change its state or add symbols");
+    API_REQUIRE(!copy->changes && variables == state->state->variable_count,
+                "a predicate must not change its state or add symbols");
     return NULL;
 }
 
@@ -73,7 +79,8 @@ static struct value test(struct machine *machine, const struct predicate *base) 
     project->is_in_plugin = was_in_plugin;
     state_take_back(&loan);
     if (!error) return term ? value_of_expr(term) : value_of(0);
-    const char *message = arena_copy(&machine->scratch, warren_error_message(error), strlen(warren_error_message(error)));
+    const char *message =
+        arena_copy(&machine->scratch, warren_error_message(error), strlen(warren_error_message(error)));
     warren_error_free(error);
     machine_fail(machine, "%s, in a plugin's predicate", message);
 }
@@ -84,65 +91,79 @@ static void release_predicate(void *data) {
     g_free(predicate);
 }
 
-struct warren_error *warren_plugin_add_predicate(struct warren_plugin *plugin, const char *name, const struct warren_predicate_options *given) {
+struct warren_error *warren_plugin_add_predicate(struct warren_plugin *plugin, const char *name,
+                                                 const struct warren_predicate_options *given) {
     enum { MAX_ADDRESSES = 4096 };
     struct warren_predicate_options options;
     API_NOT_NULL(plugin);
     API_OPTIONS(options, given);
     API_NOT_NULL(options.test);
     size_t count = options.address_count;
-    API_REQUIRE((options.addresses || !count) && count <= MAX_ADDRESSES, "a predicate has a list of up to %d addresses", MAX_ADDRESSES);
+    API_REQUIRE((options.addresses || !count) && count <= MAX_ADDRESSES,
+                "a predicate has a list of up to %d addresses", MAX_ADDRESSES);
     struct user_predicate *predicate = g_malloc(sizeof *predicate + count * sizeof(uint64_t));
     *predicate = (struct user_predicate){{test, predicate->addresses, count}, plugin->project, options};
     if (count) memcpy(predicate->addresses, options.addresses, count * sizeof(uint64_t));
-    struct warren_error *error = plugin_register(plugin, "predicate", name, (struct attachment){predicate, .release = release_predicate});
+    struct warren_error *error = plugin_register(
+        plugin, "predicate", name, (struct attachment){predicate, .release = release_predicate});
     if (error) g_free(predicate);
     return error;
 }
 
-static const struct predicate *find_predicate(void *project, const char *name) { return plugin_lookup(project, "predicate", name); }
+static const struct predicate *find_predicate(void *project, const char *name) {
+    return plugin_lookup(project, "predicate", name);
+}
 
 /* ---- Loading ---- */
 
 static struct warren_error *initialise(struct warren_plugin *plugin) {
     const char *folder = plugin->project->plugin_folder;
-    if (!folder) return api_error(WARREN_ERROR_INPUT, "%s has no folder of plugins; name one with --plugins", g_get_host_name());
+    if (!folder)
+        return api_error(WARREN_ERROR_INPUT, "%s has no folder of plugins; name one with --plugins",
+                         g_get_host_name());
     g_autofree char *path = g_strdup_printf("%s/%s.so", *folder ? folder : ".", plugin->given->name);
-    if (!g_file_test(path, G_FILE_TEST_EXISTS)) return api_error(WARREN_ERROR_INPUT, "%s has no file %s", g_get_host_name(), path);
+    if (!g_file_test(path, G_FILE_TEST_EXISTS))
+        return api_error(WARREN_ERROR_INPUT, "%s has no file %s", g_get_host_name(), path);
     plugin->library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    __typeof__(warren_plugin_init) *init = plugin->library ? dlsym(plugin->library, "warren_plugin_init") : NULL;
+    __typeof__(warren_plugin_init) *init =
+        plugin->library ? dlsym(plugin->library, "warren_plugin_init") : NULL;
     if (!init) return warren_error_new(WARREN_ERROR_INPUT, dlerror());
     plugin->is_loading = true;
     struct warren_error *error = init(plugin);
     plugin->is_loading = false;
     for (size_t i = 0; !error && i < plugin->given->n_parameters; i++)
-        if (!plugin->was_asked[i]) error = api_error(WARREN_ERROR_INPUT, "it has no parameter \"%.60s\"", plugin->given->parameters[i]);
+        if (!plugin->was_asked[i])
+            error =
+                api_error(WARREN_ERROR_INPUT, "it has no parameter \"%.60s\"", plugin->given->parameters[i]);
     return error;
 }
 
-/* The handles that a plugin keeps must not keep the project, which is what frees them. */
 static struct warren_error *load(struct warren_project *project, const Pb__Technique *given) {
     struct warren_plugin *plugin = g_malloc0(sizeof *plugin + given->n_parameters * sizeof(bool));
     plugin->project = project;
     plugin->given = given;
     g_ptr_array_add(project->plugins, plugin);
-    size_t references = project->references;
+    project->is_in_plugin = true;
     g_autoptr(warren_error) error = initialise(plugin);
-    project->references = references;
-    return error ? api_error(warren_error_code(error), "the plugin %s: %s", given->name, warren_error_message(error)) : NULL;
+    project->is_in_plugin = false;
+    return error ? api_error(warren_error_code(error), "the plugin %s: %s", given->name,
+                             warren_error_message(error))
+                 : NULL;
 }
 
 struct warren_error *plugins_load(struct warren_project *project) {
     for (size_t i = 0; i < project->spec->n_plugins; i++) API_TRY(load(project, project->spec->plugins[i]));
     struct plan *plan = &project->search->plan;
     const char *missing = targets_bind(plan->targets, project->engine, find_predicate, project);
-    if (missing) return api_error(WARREN_ERROR_INPUT, "no plugin of the job has the predicate \"%.60s\"", missing);
+    if (missing)
+        return api_error(WARREN_ERROR_INPUT, "no plugin of the job has the predicate \"%.60s\"", missing);
     if (targets_watch_blocks(plan->targets)) plan->merges = false; /* which runs blocks unwatched */
     return NULL;
 }
 
 const char *plugins_loading(const struct warren_project *project) {
-    const struct warren_plugin *last = project->plugins->len ? project->plugins->pdata[project->plugins->len - 1] : NULL;
+    const struct warren_plugin *last =
+        project->plugins->len ? project->plugins->pdata[project->plugins->len - 1] : NULL;
     return last && last->is_loading ? last->given->name : NULL;
 }
 

@@ -18,7 +18,8 @@ static void free_attachment(gpointer data) {
 void project_attach(struct warren_project *project, const void *key, struct attachment attachment) {
     gpointer old = NULL;
     g_hash_table_steal_extended(project->attachments, key, NULL, &old);
-    if (attachment.data) g_hash_table_insert(project->attachments, (void *)key, g_memdup2(&attachment, sizeof attachment));
+    if (attachment.data)
+        g_hash_table_insert(project->attachments, (void *)key, g_memdup2(&attachment, sizeof attachment));
     if (old) free_attachment(old);
 }
 
@@ -64,7 +65,7 @@ static struct warren_project *project_allocate(const char *plugin_folder) {
 }
 
 static void project_free(struct warren_project *project) {
-    project->references = SIZE_MAX / 2; /* what is released below may take and drop references */
+    project->references = 1; /* what is released below may take and drop references */
     for (GHashTableIter next; g_hash_table_size(project->attachments);) {
         gpointer key = NULL;
         g_hash_table_iter_init(&next, project->attachments);
@@ -114,11 +115,15 @@ static struct warren_error *serve(struct warren_project *project, struct search 
 }
 
 /* Consumes the project, which has its specification and blobs unless there has been a failure. */
-static struct warren_error *open_project(struct warren_project **result, struct warren_project *project, GError *failure) {
+static struct warren_error *open_project(struct warren_project **result, struct warren_project *project,
+                                         GError *failure) {
     if (!failure) project->explorer = explorer_new(project->spec, project->blobs, &failure);
-    struct warren_error *error = failure ? api_error_from(failure) : serve(project, explorer_search(project->explorer));
-    if (error) project_free(project);
-    else *result = project;
+    struct warren_error *error =
+        failure ? api_error_from(failure) : serve(project, explorer_search(project->explorer));
+    if (error)
+        project_free(project);
+    else
+        *result = project;
     return error;
 }
 
@@ -132,7 +137,8 @@ bool plugins_load_for_worker(struct explorer *explorer, const char *folder, GErr
     return api_error_to(error, serve(project, search));
 }
 
-static bool add_options(struct job *job, const char *const *values, const char *name, job_option *add, GError **error) {
+static bool add_options(struct job *job, const char *const *values, const char *name, job_option *add,
+                        GError **error) {
     for (; values && *values; values++) {
         if (++job->option_count > JOB_REPEAT_LIMIT)
             return error_set(error, ERROR_INPUT, "a job has at most %d options", JOB_REPEAT_LIMIT);
@@ -187,8 +193,10 @@ struct warren_error *warren_project_attach(struct warren_project **result, const
     struct client *client = client_connect(endpoint, options.keys, &failure);
     if (!client) return api_error_from(failure);
     struct warren_error *error = project_of_job(result, client, job, options.plugin_folder);
-    if (error) client_close(client);
-    else (*result)->client = client;
+    if (error)
+        client_close(client);
+    else
+        (*result)->client = client;
     return error;
 }
 
@@ -204,22 +212,30 @@ char *api_find_program(GError **error) {
         g_autofree char *path = g_canonicalize_filename(places[i], folder);
         if (g_file_test(path, G_FILE_TEST_IS_REGULAR)) return g_steal_pointer(&path);
     }
-    error_set(error, ERROR_SYSTEM, "the program `warren`, which runs the workers, is not in %s or %s/%s", folder, folder,
-              WARREN_BIN_FROM_LIB);
+    error_set(error, ERROR_SYSTEM, "the program `warren`, which runs the workers, is not in %s or %s/%s",
+              folder, folder, WARREN_BIN_FROM_LIB);
     return NULL;
 }
 
 /* ---- The program ---- */
 
-static const struct arch *arch_of(const struct warren_project *project) { return project->driver->machine.arch; }
+static const struct arch *arch_of(const struct warren_project *project) {
+    return project->driver->machine.arch;
+}
 
 const char *warren_project_filename(const struct warren_project *project) {
     return project ? project->engine->program->files[FILE_EXECUTABLE].path : NULL;
 }
 
-const char *warren_project_arch(const struct warren_project *project) { return project ? arch_of(project)->name : NULL; }
-unsigned warren_project_bits(const struct warren_project *project) { return project ? arch_of(project)->word_size * 8U : 0; }
-bool warren_project_is_big_endian(const struct warren_project *project) { return project && arch_of(project)->big_endian; }
+const char *warren_project_arch(const struct warren_project *project) {
+    return project ? arch_of(project)->name : NULL;
+}
+unsigned warren_project_bits(const struct warren_project *project) {
+    return project ? arch_of(project)->word_size * 8U : 0;
+}
+bool warren_project_is_big_endian(const struct warren_project *project) {
+    return project && arch_of(project)->big_endian;
+}
 
 uint64_t warren_project_entry(const struct warren_project *project) {
     return project ? program_layout(project->engine->program)->entry : 0;
@@ -229,13 +245,15 @@ enum warren_libc warren_project_libc(const struct warren_project *project) {
     return project ? (enum warren_libc)project->spec->libc : WARREN_LIBC_AUTO;
 }
 
-struct warren_error *warren_project_find_symbol(uint64_t *address, struct warren_project *project, const char *place) {
+struct warren_error *warren_project_find_symbol(uint64_t *address, struct warren_project *project,
+                                                const char *place) {
     API_NOT_NULL(address);
     API_NOT_NULL(project);
     API_NOT_NULL(place);
     GError *failure = NULL;
     uint64_t found = 0;
-    if (!program_resolve(&found, project->engine->program, place, false, &failure)) return api_error_from(failure);
+    if (!program_resolve(&found, project->engine->program, place, false, &failure))
+        return api_error_from(failure);
     *address = found;
     return NULL;
 }
@@ -251,7 +269,8 @@ static void describe(struct machine *machine G_GNUC_UNUSED, void *context) {
     *description->text = g_strdup(engine_name(description->engine, description->address));
 }
 
-struct warren_error *warren_project_describe_addr(char **text, struct warren_project *project, uint64_t address) {
+struct warren_error *warren_project_describe_addr(char **text, struct warren_project *project,
+                                                  uint64_t address) {
     API_NOT_NULL(text);
     API_NOT_NULL(project);
     g_autoptr(warren_state) state = state_wrap(project, state_copy(project->loaded));

@@ -37,28 +37,34 @@ static bool find_x86_alias(struct field *field, const struct arch *arch, char *n
     return is_found;
 }
 
-static struct warren_error *find_field(struct field *field, const struct warren_state *state, const char *given) {
+static struct warren_error *find_field(struct field *field, const struct warren_state *state,
+                                       const char *given) {
     API_NOT_NULL(state);
     API_REQUIRE(given, "name is NULL");
     const struct arch *arch = state->project->driver->machine.arch;
     g_autofree char *name = g_ascii_strdown(given, -1);
     *field = (struct field){.width = arch->word_size * 8U};
-    if (g_strv_contains((const char *[]){"ip", "pc", arch->word_size == 8 ? "rip" : "eip", NULL}, name)) return NULL;
-    const char *whole = g_str_equal(name, "sp") ? arch->registers[arch->stack_pointer].name
-                        : g_str_equal(name, "bp") ? arch->registers[arch->frame_pointer].name : name;
-    if (find_part(field, arch, whole) || find_vector(field, arch, name, EXPR_MAX_WIDTH / 64) || find_x86_alias(field, arch, name))
+    if (g_strv_contains((const char *[]){"ip", "pc", arch->word_size == 8 ? "rip" : "eip", NULL}, name))
+        return NULL;
+    const char *whole = g_str_equal(name, "sp")   ? arch->registers[arch->stack_pointer].name
+                        : g_str_equal(name, "bp") ? arch->registers[arch->frame_pointer].name
+                                                  : name;
+    if (find_part(field, arch, whole) || find_vector(field, arch, name, EXPR_MAX_WIDTH / 64) ||
+        find_x86_alias(field, arch, name))
         return NULL;
     return api_error(WARREN_ERROR_INPUT, "%s has no register \"%.40s\"", arch->name, given);
 }
 
-struct warren_error *warren_registers_load(struct warren_expr **value, struct warren_state *handle, const char *name) {
+struct warren_error *warren_registers_load(struct warren_expr **value, struct warren_state *handle,
+                                           const char *name) {
     struct field field = {0};
     API_NOT_NULL(value);
     API_TRY(find_field(&field, handle, name));
     const struct state *state = handle->state;
     if (!field.slots) {
         bool is_symbolic = state->phase == PHASE_JUMPING || state->phase == PHASE_UNCONSTRAINED;
-        *value = expr_export_value(handle, is_symbolic ? state->operand : value_of(state->address), field.width);
+        *value =
+            expr_export_value(handle, is_symbolic ? state->operand : value_of(state->address), field.width);
         return NULL;
     }
     struct expr_pool *pool = handle->project->pool;
@@ -66,20 +72,26 @@ struct warren_error *warren_registers_load(struct warren_expr **value, struct wa
     unsigned width = field.width / field.slots;
     size_t filled = 0;
     for (unsigned i = 0; i < field.slots; i++)
-        expr_append(bound, &filled, value_expr(pool, value_extract(pool, state->registers[field.slot + i], field.shift, width), width));
+        expr_append(bound, &filled,
+                    value_expr(pool,
+                               value_extract(pool, state->registers[field.slot + i], field.shift, width),
+                               width));
     *value = expr_unbind(handle, bound);
     return NULL;
 }
 
-static struct value with_bits(struct expr_pool *pool, struct value old, unsigned size, unsigned shift, const struct expr *bits) {
+static struct value with_bits(struct expr_pool *pool, struct value old, unsigned size, unsigned shift,
+                              const struct expr *bits) {
     const struct expr *whole = value_expr(pool, old, size * 8);
     unsigned end = shift + bits->width;
     if (shift) bits = expr_concat(pool, bits, expr_extract(pool, whole, 0, shift));
-    if (end < whole->width) bits = expr_concat(pool, expr_extract(pool, whole, end, whole->width - end), bits);
+    if (end < whole->width)
+        bits = expr_concat(pool, expr_extract(pool, whole, end, whole->width - end), bits);
     return value_of_narrowest(bits);
 }
 
-struct warren_error *warren_registers_store(struct warren_state *handle, const char *name, struct warren_expr *value) {
+struct warren_error *warren_registers_store(struct warren_state *handle, const char *name,
+                                            struct warren_expr *value) {
     struct field field = {0};
     const struct expr *term = NULL;
     API_TRY(find_field(&field, handle, name));
@@ -89,14 +101,15 @@ struct warren_error *warren_registers_store(struct warren_state *handle, const c
     for (unsigned i = 0; i < field.slots; i++) {
         unsigned slot = field.slot + i, width = field.width / field.slots;
         struct value *stored = &handle->state->registers[slot];
-        *stored = with_bits(pool, *stored, handle->project->driver->machine.arch->registers[slot].size, field.shift,
-                            expr_extract(pool, term, i * width, width));
+        *stored = with_bits(pool, *stored, handle->project->driver->machine.arch->registers[slot].size,
+                            field.shift, expr_extract(pool, term, i * width, width));
     }
     state_note_change(handle, ASSUMES_CHANGED);
     return NULL;
 }
 
-struct warren_error *warren_registers_store_value(struct warren_state *state, const char *name, uint64_t value) {
+struct warren_error *warren_registers_store_value(struct warren_state *state, const char *name,
+                                                  uint64_t value) {
     struct field field = {0};
     API_TRY(find_field(&field, state, name));
     g_autoptr(warren_expr) constant = NULL;

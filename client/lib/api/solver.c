@@ -13,7 +13,9 @@ static struct warren_error *settle(bool *is_satisfiable, struct path *path) {
     return api_error(WARREN_ERROR_UNDECIDED, "the solver cannot decide the constraints");
 }
 
-struct warren_error *state_settle(bool *is_satisfiable, struct state *state) { return settle(is_satisfiable, state->path); }
+struct warren_error *state_settle(bool *is_satisfiable, struct state *state) {
+    return settle(is_satisfiable, state->path);
+}
 
 struct warren_error *state_need_model(struct state *state) {
     bool is_satisfiable = false;
@@ -33,7 +35,8 @@ struct warren_error *warren_solver_add(struct warren_state *state, struct warren
     return NULL;
 }
 
-struct warren_error *warren_solver_constraints(struct warren_expr ***constraints, size_t *count, struct warren_state *state) {
+struct warren_error *warren_solver_constraints(struct warren_expr ***constraints, size_t *count,
+                                               struct warren_state *state) {
     API_NOT_NULL(constraints);
     API_NOT_NULL(count);
     API_NOT_NULL(state);
@@ -57,40 +60,47 @@ typedef struct question question;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(question, question_clear)
 
 /* The state's own path is settled first, so that every answer comes from its model where it can. */
-static struct warren_error *narrow(struct question *asked, struct warren_state *state, struct warren_expr *extra) {
+static struct warren_error *narrow(struct question *asked, struct warren_state *state,
+                                   struct warren_expr *extra) {
     API_NOT_NULL(state);
     API_TRY(state_settle(&(bool){false}, state->state));
     API_TRY(warren_state_copy(&asked->copy, state));
     return extra ? warren_solver_add(asked->copy, extra) : NULL;
 }
 
-static struct warren_error *ask(struct question *asked, struct warren_state *state, struct warren_expr *expr, struct warren_expr *extra,
-                                size_t max_width) {
-    API_REQUIRE(warren_expr_width(expr) <= max_width, "the expression has %zu bits, and this call takes %zu", expr->width, max_width);
+static struct warren_error *ask(struct question *asked, struct warren_state *state, struct warren_expr *expr,
+                                struct warren_expr *extra, size_t max_width) {
+    API_REQUIRE(warren_expr_width(expr) <= max_width, "the expression has %zu bits, and this call takes %zu",
+                expr->width, max_width);
     API_TRY(narrow(asked, state, extra));
     API_TRY(expr_bind(&asked->bound, asked->copy, expr));
     return state_need_model(asked->copy->state);
 }
 
-struct warren_error *warren_solver_satisfiable(bool *satisfiable, struct warren_state *state, struct warren_expr *extra) {
+struct warren_error *warren_solver_satisfiable(bool *satisfiable, struct warren_state *state,
+                                               struct warren_expr *extra) {
     API_NOT_NULL(satisfiable);
     g_auto(question) asked = {0};
     API_TRY(narrow(&asked, state, extra));
     return state_settle(satisfiable, asked.copy->state);
 }
 
-static uint64_t evaluate_bits(struct path *path, const struct warren_expr *bound, size_t lowest, unsigned most) {
-    return path_evaluate(path, expr_slice(bound, lowest, (unsigned)MIN(most, bound->width - lowest)));
+static uint64_t evaluate_bits(struct path *path, const struct warren_expr *bound, size_t lowest,
+                              unsigned most) {
+    return path_evaluate(path, expr_bits(bound, lowest, (unsigned)MIN(most, bound->width - lowest)));
 }
 
 static struct warren_expr *evaluate(struct path *path, const struct warren_expr *bound) {
     struct warren_expr *constant = expr_allocate(bound->project, bound->width);
     for (size_t filled = 0; filled < bound->width;)
-        expr_append(constant, &filled, expr_constant(bound->project->pool, (unsigned)MIN(64, bound->width - filled), evaluate_bits(path, bound, filled, 64)));
+        expr_append(constant, &filled,
+                    expr_constant(bound->project->pool, (unsigned)MIN(64, bound->width - filled),
+                                  evaluate_bits(path, bound, filled, 64)));
     return constant;
 }
 
-struct warren_error *warren_solver_eval(uint64_t *value, struct warren_state *state, struct warren_expr *expr, struct warren_expr *extra) {
+struct warren_error *warren_solver_eval(uint64_t *value, struct warren_state *state, struct warren_expr *expr,
+                                        struct warren_expr *extra) {
     API_NOT_NULL(value);
     g_auto(question) asked = {0};
     API_TRY(ask(&asked, state, expr, extra, 64));
@@ -98,20 +108,22 @@ struct warren_error *warren_solver_eval(uint64_t *value, struct warren_state *st
     return NULL;
 }
 
-struct warren_error *warren_solver_eval_bytes(struct warren_bytes *bytes, struct warren_state *state, struct warren_expr *expr,
-                                              struct warren_expr *extra) {
+struct warren_error *warren_solver_eval_bytes(struct warren_bytes *bytes, struct warren_state *state,
+                                              struct warren_expr *expr, struct warren_expr *extra) {
     API_NOT_NULL(bytes);
     g_auto(question) asked = {0};
     API_TRY(ask(&asked, state, expr, extra, WARREN_MAX_BITS));
     size_t size = (expr->width + 7) / 8;
     *bytes = (struct warren_bytes){g_malloc0(size + 1), size};
-    for (size_t i = 0; i < size; i++) bytes->data[size - 1 - i] = (uint8_t)evaluate_bits(asked.copy->state->path, asked.bound, i * 8, 8);
+    for (size_t i = 0; i < size; i++)
+        bytes->data[size - 1 - i] = (uint8_t)evaluate_bits(asked.copy->state->path, asked.bound, i * 8, 8);
     return NULL;
 }
 
 static void unref_expr(gpointer expr) { warren_expr_unref(expr); }
 
-struct warren_error *state_solutions(GPtrArray **result, struct warren_state *state, struct warren_expr *bound, size_t limit) {
+struct warren_error *state_solutions(GPtrArray **result, struct warren_state *state,
+                                     struct warren_expr *bound, size_t limit) {
     API_TRY(state_need_model(state->state));
     g_autoptr(GPtrArray) values = g_ptr_array_new_with_free_func(unref_expr);
     struct path *rest = path_copy(state->state->path);
@@ -128,7 +140,8 @@ struct warren_error *state_solutions(GPtrArray **result, struct warren_state *st
     return error;
 }
 
-struct warren_error *warren_solver_eval_upto(struct warren_expr **values, size_t *count, struct warren_state *state, struct warren_expr *expr,
+struct warren_error *warren_solver_eval_upto(struct warren_expr **values, size_t *count,
+                                             struct warren_state *state, struct warren_expr *expr,
                                              size_t limit, struct warren_expr *extra) {
     API_NOT_NULL(values);
     API_NOT_NULL(count);
@@ -141,7 +154,8 @@ struct warren_error *warren_solver_eval_upto(struct warren_expr **values, size_t
     return NULL;
 }
 
-struct warren_error *warren_solver_eval_one(uint64_t *value, struct warren_state *state, struct warren_expr *expr, struct warren_expr *extra) {
+struct warren_error *warren_solver_eval_one(uint64_t *value, struct warren_state *state,
+                                            struct warren_expr *expr, struct warren_expr *extra) {
     API_NOT_NULL(value);
     g_auto(question) asked = {0};
     g_autoptr(GPtrArray) found = NULL;
@@ -162,13 +176,14 @@ static struct warren_error *prefer(struct path **path, const struct expr *wanted
     return error;
 }
 
-static struct warren_error *extreme(struct warren_expr **result, struct warren_state *state, struct warren_expr *expr, bool is_signed,
-                                    struct warren_expr *extra, bool is_greatest) {
+static struct warren_error *extreme(struct warren_expr **result, struct warren_state *state,
+                                    struct warren_expr *expr, bool is_signed, struct warren_expr *extra,
+                                    bool is_greatest) {
     API_NOT_NULL(result);
     g_auto(question) asked = {0};
     API_TRY(ask(&asked, state, expr, extra, EXPR_MAX_WIDTH));
     for (size_t position = expr->width; position--;) {
-        const struct expr *bit = expr_slice(asked.bound, position, 1);
+        const struct expr *bit = expr_bits(asked.bound, position, 1);
         bool wants_one = is_greatest != (is_signed && position == expr->width - 1);
         API_TRY(prefer(&asked.copy->state->path, wants_one ? bit : expr_not(state->project->pool, bit)));
     }
@@ -176,12 +191,12 @@ static struct warren_error *extreme(struct warren_expr **result, struct warren_s
     return NULL;
 }
 
-struct warren_error *warren_solver_min(struct warren_expr **least, struct warren_state *state, struct warren_expr *expr, bool is_signed,
-                                       struct warren_expr *extra) {
+struct warren_error *warren_solver_min(struct warren_expr **least, struct warren_state *state,
+                                       struct warren_expr *expr, bool is_signed, struct warren_expr *extra) {
     return extreme(least, state, expr, is_signed, extra, false);
 }
 
-struct warren_error *warren_solver_max(struct warren_expr **greatest, struct warren_state *state, struct warren_expr *expr, bool is_signed,
-                                       struct warren_expr *extra) {
+struct warren_error *warren_solver_max(struct warren_expr **greatest, struct warren_state *state,
+                                       struct warren_expr *expr, bool is_signed, struct warren_expr *extra) {
     return extreme(greatest, state, expr, is_signed, extra, true);
 }

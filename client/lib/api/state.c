@@ -6,7 +6,9 @@
 
 static struct warren_state *wrap(struct warren_project *project, struct state *state) {
     struct warren_state *handle = g_new(struct warren_state, 1);
-    *handle = (struct warren_state){1, warren_project_ref(project), state, .link = {.data = handle}};
+    *handle = (struct warren_state){1, project, state, .link = {.data = handle},
+                                    .holds_project = !project->is_in_plugin};
+    if (handle->holds_project) warren_project_ref(project);
     g_queue_push_tail_link(&project->states, &handle->link);
     return handle;
 }
@@ -18,16 +20,19 @@ struct warren_state *state_wrap(struct warren_project *project, struct state *st
 }
 
 struct state *state_unwrap(struct warren_state *handle) {
-    struct state *state = handle->references == 1 ? g_steal_pointer(&handle->state) : state_copy(handle->state);
+    struct state *state =
+        handle->references == 1 ? g_steal_pointer(&handle->state) : state_copy(handle->state);
     warren_state_unref(handle);
     return state;
 }
 
 static void load(struct machine *machine, void *given) { engine_load(machine, given); }
 
-struct warren_error *state_load(struct warren_state **result, struct warren_project *project, const struct given_list *given) {
+struct warren_error *state_load(struct warren_state **result, struct warren_project *project,
+                                const struct given_list *given) {
     struct driver *driver = project->driver;
-    g_autoptr(warren_state) handle = wrap(project, state_new(driver->machine.arch, &driver->memory, driver->solver));
+    g_autoptr(warren_state) handle =
+        wrap(project, state_new(driver->machine.arch, &driver->memory, driver->solver));
     API_TRY(state_act(handle, load, (void *)given));
     *result = g_steal_pointer(&handle);
     return NULL;
@@ -43,11 +48,13 @@ void warren_state_unref(struct warren_state *state) {
     g_queue_unlink(&state->project->states, &state->link);
     if (state->manager.release) state->manager.release(state->manager.data);
     state_free(state->state);
-    warren_project_unref(state->project);
+    if (state->holds_project) warren_project_unref(state->project);
     g_free(state);
 }
 
-struct warren_project *warren_state_project(const struct warren_state *state) { return state ? state->project : NULL; }
+struct warren_project *warren_state_project(const struct warren_state *state) {
+    return state ? state->project : NULL;
+}
 
 struct warren_error *warren_state_copy(struct warren_state **copy, struct warren_state *state) {
     API_NOT_NULL(copy);
@@ -66,7 +73,8 @@ void state_note_change(struct warren_state *handle, const char *what) {
 
 /* ---- Running code on one ---- */
 
-static bool attempt(struct driver *driver, void (*action)(struct machine *machine, void *context), void *context) {
+static bool attempt(struct driver *driver, void (*action)(struct machine *machine, void *context),
+                    void *context) {
     arena_reset(&driver->machine.scratch);
     if (_setjmp(driver->unwind) != 0) return false;
     action(&driver->machine, context);
@@ -75,11 +83,13 @@ static bool attempt(struct driver *driver, void (*action)(struct machine *machin
 
 static struct warren_error *failure_of(const struct state *state) {
     if (state->phase == PHASE_FAILED) return warren_error_new(WARREN_ERROR_EXECUTION, state->reason);
-    if (state->phase != PHASE_FAULTING || state->operand.expr) return api_error(WARREN_ERROR_EXECUTION, "the access would fault");
+    if (state->phase != PHASE_FAULTING || state->operand.expr)
+        return api_error(WARREN_ERROR_EXECUTION, "the access would fault");
     return api_error(WARREN_ERROR_EXECUTION, "nothing is mapped at 0x%" PRIx64, state->operand.bits >> 8);
 }
 
-struct warren_error *state_act(struct warren_state *handle, void (*action)(struct machine *machine, void *context), void *context) {
+struct warren_error *state_act(struct warren_state *handle,
+                               void (*action)(struct machine *machine, void *context), void *context) {
     struct driver *driver = handle->project->driver;
     struct driver_pause pause;
     struct state *paused = driver->state ? driver_pause(driver, &pause) : NULL;
@@ -88,8 +98,10 @@ struct warren_error *state_act(struct warren_state *handle, void (*action)(struc
     bool is_done = attempt(driver, action, context);
     struct state *acted = driver_leave(driver);
     struct warren_error *error = is_done ? NULL : failure_of(acted);
-    if (!error && driver->siblings->len > siblings) error = api_error(WARREN_ERROR_VALUE, "an address has several values");
-    while (driver->siblings->len > siblings) state_free(g_ptr_array_steal_index(driver->siblings, driver->siblings->len - 1));
+    if (!error && driver->siblings->len > siblings)
+        error = api_error(WARREN_ERROR_VALUE, "an address has several values");
+    while (driver->siblings->len > siblings)
+        state_free(g_ptr_array_steal_index(driver->siblings, driver->siblings->len - 1));
     state_free(error ? acted : handle->state);
     if (!error) handle->state = acted;
     if (paused) driver_resume(driver, &pause, paused);
@@ -111,9 +123,11 @@ void state_take_back(struct loan *loan) {
 /* ---- Where it is ---- */
 
 enum warren_status warren_state_status(const struct warren_state *state) {
-    static const enum warren_status statuses[PHASE_COUNT] = {
-        [PHASE_EXITED] = WARREN_EXITED, [PHASE_KILLED] = WARREN_CRASHED, [PHASE_FAILED] = WARREN_FAILED,
-        [PHASE_UNCONSTRAINED] = WARREN_UNCONSTRAINED, [PHASE_EXCLUDED] = WARREN_EXCLUDED};
+    static const enum warren_status statuses[PHASE_COUNT] = {[PHASE_EXITED] = WARREN_EXITED,
+                                                             [PHASE_KILLED] = WARREN_CRASHED,
+                                                             [PHASE_FAILED] = WARREN_FAILED,
+                                                             [PHASE_UNCONSTRAINED] = WARREN_UNCONSTRAINED,
+                                                             [PHASE_EXCLUDED] = WARREN_EXCLUDED};
     return state ? statuses[state->state->phase] : WARREN_RUNNING;
 }
 
@@ -133,7 +147,8 @@ struct warren_error *warren_state_addr(struct warren_address *address, struct wa
     API_NOT_NULL(address);
     API_NOT_NULL(handle);
     const struct state *state = handle->state;
-    struct warren_address result = {state->address, state->address_space, {state->address_fields[0], state->address_fields[1]}};
+    struct warren_address result = {
+        state->address, state->address_space, {state->address_fields[0], state->address_fields[1]}};
     if (state->phase == PHASE_JUMPING || state->phase == PHASE_UNCONSTRAINED) {
         g_autoptr(warren_expr) target = expr_export_value(handle, state->operand, 64);
         API_TRY(warren_solver_eval_one(&result.number, handle, target, NULL));
@@ -152,7 +167,8 @@ void state_jump(struct state *state, struct value target) {
 
 struct warren_error *warren_state_set_addr(struct warren_state *state, struct warren_address address) {
     API_NOT_NULL(state);
-    API_REQUIRE(address.space || address.number <= bits_mask(warren_project_bits(state->project)), "the address is wider than a word");
+    API_REQUIRE(address.space || address.number <= bits_mask(warren_project_bits(state->project)),
+                "the address is wider than a word");
     state_jump(state->state, value_of(address.number));
     state->state->address_space = address.space;
     if (address.space) memcpy(state->state->address_fields, address.fields, sizeof address.fields);
@@ -182,14 +198,17 @@ const void *warren_globals_get(size_t *size, const struct warren_state *state, c
     return slot ? slot->data : NULL;
 }
 
-struct warren_error *warren_globals_set(struct warren_state *state, const char *name, const void *data, size_t size) {
+struct warren_error *warren_globals_set(struct warren_state *state, const char *name, const void *data,
+                                        size_t size) {
     enum { MAX_NAME = 256 };
     API_NOT_NULL(state);
     API_NOT_NULL(name);
-    API_REQUIRE(strlen(name) <= MAX_NAME && g_utf8_validate(name, -1, NULL), "a name is up to %d bytes of UTF-8", MAX_NAME);
+    API_REQUIRE(strlen(name) <= MAX_NAME && g_utf8_validate(name, -1, NULL),
+                "a name is up to %d bytes of UTF-8", MAX_NAME);
     API_REQUIRE(size <= SLOT_MAX_BYTES, "a slot has at most %d bytes", SLOT_MAX_BYTES);
     struct slot **slots = &state->state->slots;
-    API_REQUIRE(!data || slot_find(*slots, name) || slot_count(*slots) < SLOT_MAX_COUNT, "a state has at most %d slots", SLOT_MAX_COUNT);
+    API_REQUIRE(!data || slot_find(*slots, name) || slot_count(*slots) < SLOT_MAX_COUNT,
+                "a state has at most %d slots", SLOT_MAX_COUNT);
     *slots = slot_set(*slots, name, data, size);
     state->changes++;
     return NULL;

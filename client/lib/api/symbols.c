@@ -1,5 +1,5 @@
-/* Named symbols, and the way of terms between a project's numbers and a state's. The variables of the job's inputs
- * have the same numbers everywhere. */
+/* Named symbols, and the way of terms between a project's numbers and a state's. The variables of the job's
+ * inputs have the same numbers everywhere. */
 #include "client/lib/api/base.h"
 #include "worker/expr/walk.h"
 
@@ -59,18 +59,23 @@ static const struct symbol *symbol_of(const struct symbol_table *table, uint32_t
     unsigned low = 0, high = table->ascending->len - 1;
     while (low < high) {
         unsigned middle = (low + high + 1) / 2;
-        if (((const struct symbol *)table->ascending->pdata[middle])->first <= variable) low = middle;
-        else high = middle - 1;
+        if (((const struct symbol *)table->ascending->pdata[middle])->first <= variable)
+            low = middle;
+        else
+            high = middle - 1;
     }
     return table->ascending->pdata[low];
 }
 
-struct warren_error *warren_expr_bvs(struct warren_expr **result, struct warren_project *project, const char *name, size_t width) {
+struct warren_error *warren_expr_bvs(struct warren_expr **result, struct warren_project *project,
+                                     const char *name, size_t width) {
     API_NOT_NULL(result);
     API_NOT_NULL(project);
     API_NOT_NULL(name);
-    API_REQUIRE(*name && strlen(name) <= MAX_NAME && g_utf8_validate(name, -1, NULL), "a name is 1 to %d bytes of UTF-8", MAX_NAME);
-    API_REQUIRE(width && width <= (size_t)PATH_MAX_VARIABLES * 8, "a symbol has 1 to %d bits", PATH_MAX_VARIABLES * 8);
+    API_REQUIRE(*name && strlen(name) <= MAX_NAME && g_utf8_validate(name, -1, NULL),
+                "a name is 1 to %d bytes of UTF-8", MAX_NAME);
+    API_REQUIRE(width && width <= (size_t)PATH_MAX_VARIABLES * 8, "a symbol has 1 to %d bits",
+                PATH_MAX_VARIABLES * 8);
     API_REQUIRE(project->symbols->next <= INT32_MAX, "the project has too many symbols");
     const struct symbol *symbol = intern(project->symbols, name, (uint32_t)((width + 7) / 8));
     struct warren_expr *expr = expr_allocate(project, width);
@@ -91,12 +96,14 @@ const struct note *state_declare(struct state *state, const char *name, uint32_t
     return state->symbols = note_extend(state->symbols, name, first, count);
 }
 
-struct warren_error *warren_solver_bvs(struct warren_expr **result, struct warren_state *state, const char *prefix, size_t width) {
+struct warren_error *warren_solver_bvs(struct warren_expr **result, struct warren_state *state,
+                                       const char *prefix, size_t width) {
     API_NOT_NULL(result);
     API_NOT_NULL(state);
     API_NOT_NULL(prefix);
     g_autofree char *name = NULL;
-    for (size_t number = note_count(state->state->symbols); !name || note_find(state->state->symbols, name); number++) {
+    for (size_t number = note_count(state->state->symbols); !name || note_find(state->state->symbols, name);
+         number++) {
         g_free(name);
         name = g_strdup_printf("%s_%zu", prefix, number);
     }
@@ -137,12 +144,14 @@ static const struct expr *translate_node(struct translation *translation, const 
 }
 
 /* `to` may be `from`. */
-static void translate(struct translation *translation, struct warren_expr *to, const struct warren_expr *from) {
+static void translate(struct translation *translation, struct warren_expr *to,
+                      const struct warren_expr *from) {
     struct symbol_table *table = from->project->symbols;
     expr_memo_clear(&table->memo);
     for (size_t i = 0; i < limb_count(from->width); i++) {
         expr_walk_start(&table->walk, from->limbs[i]);
-        for (const struct expr *term; (term = expr_walk_next_pruned(&table->walk, &table->memo, is_unchanged, translation));) {
+        for (const struct expr *term;
+             (term = expr_walk_next_pruned(&table->walk, &table->memo, is_unchanged, translation));) {
             const struct expr *translated = translate_node(translation, term);
             expr_memo_add(&table->memo, term)->term = translated;
         }
@@ -168,16 +177,20 @@ static const struct expr *variable_in_state(struct translation *translation, uin
     const struct warren_project *project = translation->state->project;
     if (variable >= project->symbols->inputs) {
         const struct symbol *symbol = symbol_of(project->symbols, variable);
-        if (symbol != translation->symbol && !translation->error) translation->error = find_note(translation, symbol);
+        if (symbol != translation->symbol && !translation->error)
+            translation->error = find_note(translation, symbol);
         if (translation->error) return expr_constant(project->pool, 8, 0);
         variable = translation->note->first + (variable - symbol->first);
     }
     const struct path *replay = project->driver->replay;
     if (!replay) return expr_variable(project->pool, variable);
-    return expr_constant(project->pool, 8, variable < path_variable_count(replay) ? path_model_byte(replay, variable) : 0);
+    return expr_constant(project->pool, 8,
+                         variable < path_variable_count(replay) ? path_model_byte(replay, variable) : 0);
 }
 
-static bool names(const struct note *note, uint32_t variable) { return note && variable - note->first < note->count; }
+static bool names(const struct note *note, uint32_t variable) {
+    return note && variable - note->first < note->count;
+}
 
 static const struct expr *variable_in_project(struct translation *translation, uint32_t variable) {
     const struct warren_project *project = translation->state->project;
@@ -193,10 +206,12 @@ static const struct expr *variable_in_project(struct translation *translation, u
     return expr_variable(project->pool, translation->symbol->first + offset);
 }
 
-struct warren_error *expr_bind(struct warren_expr **bound, struct warren_state *into, struct warren_expr *expr) {
+struct warren_error *expr_bind(struct warren_expr **bound, struct warren_state *into,
+                               struct warren_expr *expr) {
     struct warren_project *project = into->project;
     API_REQUIRE(expr && expr->project == project, "an expression is NULL or of another project");
-    struct translation translation = {into, project->driver->replay ? 0 : project->symbols->inputs, .map = variable_in_state};
+    struct translation translation = {into, project->driver->replay ? 0 : project->symbols->inputs,
+                                      .map = variable_in_state};
     g_autoptr(warren_expr) result = expr_allocate(project, expr->width);
     translate(&translation, result, expr);
     if (!translation.error) *bound = g_steal_pointer(&result);
@@ -204,7 +219,8 @@ struct warren_error *expr_bind(struct warren_expr **bound, struct warren_state *
 }
 
 struct warren_expr *expr_unbind(struct warren_state *from, struct warren_expr *bound) {
-    translate(&(struct translation){from, from->project->symbols->inputs, .map = variable_in_project}, bound, bound);
+    translate(&(struct translation){from, from->project->symbols->inputs, .map = variable_in_project}, bound,
+              bound);
     return bound;
 }
 
@@ -216,18 +232,23 @@ struct warren_expr *expr_export_value(struct warren_state *from, struct value va
     return expr_export(from, value_expr(from->project->pool, value, width));
 }
 
-struct warren_error *expr_import(const struct expr **term, struct warren_state *into, struct warren_expr *expr, unsigned width) {
-    API_REQUIRE(!expr || !width || expr->width == width, "an expression has %zu bits where %u are needed", expr->width, width);
-    API_REQUIRE(!expr || expr->width <= EXPR_MAX_WIDTH, "an expression has more than %d bits", EXPR_MAX_WIDTH);
+struct warren_error *expr_import(const struct expr **term, struct warren_state *into,
+                                 struct warren_expr *expr, unsigned width) {
+    API_REQUIRE(!expr || !width || expr->width == width, "an expression has %zu bits where %u are needed",
+                expr->width, width);
+    API_REQUIRE(!expr || expr->width <= EXPR_MAX_WIDTH, "an expression has more than %d bits",
+                EXPR_MAX_WIDTH);
     g_autoptr(warren_expr) bound = NULL;
     API_TRY(expr_bind(&bound, into, expr));
     *term = bound->limbs[0];
     return NULL;
 }
 
-struct warren_error *expr_import_word(struct value *value, struct warren_state *into, struct warren_expr *expr) {
+struct warren_error *expr_import_word(struct value *value, struct warren_state *into,
+                                      struct warren_expr *expr) {
     unsigned bits = warren_project_bits(into->project);
-    API_REQUIRE(warren_expr_width(expr) <= bits, "an expression has %zu bits, and a word only %u", expr->width, bits);
+    API_REQUIRE(warren_expr_width(expr) <= bits, "an expression has %zu bits, and a word only %u",
+                expr->width, bits);
     const struct expr *term = NULL;
     API_TRY(expr_import(&term, into, expr, 0));
     *value = value_of_narrowest(term);
