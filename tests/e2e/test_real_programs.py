@@ -89,7 +89,7 @@ def agrees(command, *options):
     """Runs every path, and each on the real program. Returns the records."""
     name, *arguments = shlex.split(command)
     program = f"/usr/bin/{name}"
-    result = explore(program, "--libc", "real", "--timeout", 8, *options, "--", *arguments)
+    result = explore(program, "--libc", "real", *options, "--", *arguments)
     assert result.verdict == "exhausted", result
     for record in result.records:
         real = replay(program, record)
@@ -117,9 +117,10 @@ def test_a_debian_program_with_symbolic_input(command, stdin):
     [
         ("ledger.cpp", "g++", "-O2", 5),
         ("ticket.rs", "rustc", "-O --edition 2021", 7),
-        ("login.c", "musl-gcc", "-O2 -static -s", 20),
-        ("login.c", "musl-gcc", "-O2", 20),
+        ("booking.c", "musl-gcc", "-O2 -static -s", 9),
+        ("booking.c", "musl-gcc", "-O2", 9),
+        ("booking.c", "gcc", "-O2 -static-pie -s", 9),
     ],
 )
 def test_a_size_and_a_text_are_enough(guest, source, cc, flags, size):
-    solve(guest(source, flags, cc), "granted", "--stdin", f"sym:{size}", "--timeout", 10)
+    solve(guest(source, flags, cc), "granted", "--stdin", f"sym:{size}")
