@@ -79,7 +79,8 @@ static struct cell *buffered_cells(struct machine *machine, uint64_t count) {
 
 void libc_settle_output(struct machine *machine) {
     uint64_t count = output_cells(machine, CHANNEL_BUFFERED);
-    if (!count) return;
+    /* The real library has done its own flushing. */
+    if (!count || program_spec(machine->program)->libc != PB__LIBC_MODE__LIBC_SUMMARY) return;
     struct stream stream = *stream_view(machine, STREAM_STDOUT);
     if (!stream.flushes_lines && count <= stream.block) return;
     struct cell *cells = buffered_cells(machine, count);
