@@ -116,8 +116,10 @@ static struct value magnitude_of(const struct reader *reader, uint64_t base) {
     struct expr_pool *pool = reader->machine->pool;
     unsigned bits = reader->syntax.kept_bits;
     struct value sum = value_of(0);
-    for (size_t count = MIN(reader->digits.count, digits_needed(reader->syntax.bits, base)); count-- > 0;) {
-        struct value digit = reader->digits.cells[count].byte;
+    size_t needed = digits_needed(reader->syntax.bits, base);
+    for (size_t i = reader->digits.count; i > 0; i--) {
+        if (i > needed) continue;
+        struct value digit = reader->digits.cells[i - 1].byte;
         unsigned __int128 high = (unsigned __int128)value_high(sum) * base + value_high(digit);
         unsigned width = high > bits_mask(bits) ? bits : g_bit_storage((gulong)high);
         sum = value_add(pool, width, value_apply(pool, OP_MUL, width, sum, value_of(base)), digit);

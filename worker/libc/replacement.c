@@ -60,10 +60,12 @@ static void run_errno_found(struct machine *machine) {
 
 static void run_conversion(struct machine *machine) {
     bool is_resolver = false;
-    if (!globals_view(machine)->errno_address)
-        run_find_errno(machine);
+    int function = program_function_at(machine->program, machine, machine->address, names, &is_resolver);
+    g_assert(is_conversion(function));
+    if (globals_view(machine)->errno_address)
+        libc_summary(names[function])->run(machine);
     else
-        libc_summary(names[function_at(machine, machine->address, &is_resolver)])->run(machine);
+        run_find_errno(machine);
 }
 
 const struct summary *replacement_at(struct machine *machine, uint64_t address) {
