@@ -210,3 +210,15 @@ def test_a_crash_above_the_stack_is_far_enough_or_says_so(program, index, is_cer
     result = explore(guest, "--stdin=sym:4", "--find=crash")
     assert ["stack ends" in text for text in result.assumes] == ([] if is_certain else [True])
     assert not is_certain or replay(guest, result.records[0]).returncode == -signal.SIGSEGV
+
+
+@pytest.mark.parametrize("libc", ["summary", "real"])
+def test_a_find_that_reads_past_a_short_argument_says_so(program, libc):
+    guest = program("""
+        int main(int argc, char **argv) {
+            if (strlen(argv[1]) == 2) puts(argv[1][4] ? "junk" : "lucky");
+            if (strlen(argv[1]) == 3) puts("sound");
+        }""")
+    options = ("--libc", libc, "--", "sym:8", "next")
+    assert "uninitialised" in explore(guest, "--find=stdout:lucky", *options).assumes[0]
+    assert solve(guest, "sound", *options).assumes == []

@@ -22,7 +22,8 @@ static enum replay_result run_to_find(const struct replay *replay) {
     for (;;) {
         enum match match = targets_check(replay->plan->targets, replay->engine);
         if (match == MATCH_FIND) return REPLAY_WORKS;
-        if (match == MATCH_AVOID || state_has_ended(driver->state) || driver->state->block_count > limit) return REPLAY_FAILS;
+        if (match == MATCH_AVOID || state_has_ended(driver->state) || driver->state->block_count > limit)
+            return REPLAY_FAILS;
         if (replay->stop && atomic_load(replay->stop)) return REPLAY_STOPPED;
         engine_step(replay->engine, targets_watch_blocks(replay->plan->targets) ? 1 : STEP_BLOCKS);
     }
@@ -31,11 +32,13 @@ static enum replay_result run_to_find(const struct replay *replay) {
 static enum replay_result run(const struct replay *replay, bool with_leftovers) {
     struct driver *driver = replay->engine->driver;
     const struct checkpoint *checkpoint = replay->found->checkpoint;
-    if (!checkpoint && replay->found->is_edited) return REPLAY_WORKS; /* no symbol was used since the change */
-    bool from_start = !checkpoint || (with_leftovers && !replay->found->is_edited &&
+    if (!checkpoint && replay->found->is_edited)
+        return REPLAY_WORKS; /* no symbol was used since the change */
+    bool has_summaries = replay->plan->spec->libc == PB__LIBC_MODE__LIBC_SUMMARY;
+    bool from_start = !checkpoint || (with_leftovers && has_summaries && !replay->found->is_edited &&
                                       checkpoint->state->block_count < SHORT_PREFIX);
-    struct state *state =
-        from_start ? state_new(driver->machine.arch, &driver->memory, driver->solver) : state_copy(checkpoint->state);
+    struct state *state = from_start ? state_new(driver->machine.arch, &driver->memory, driver->solver)
+                                     : state_copy(checkpoint->state);
     state->memory.has_leftovers = with_leftovers;
     driver->replay = replay->found->path;
     if (from_start) {
@@ -45,6 +48,7 @@ static enum replay_result run(const struct replay *replay, bool with_leftovers) 
     }
     state_concretize(state, driver->replay);
     driver_enter(driver, state);
+    if (with_leftovers && !replay->found->is_edited) process_scramble_padding(&driver->machine);
     enum replay_result result = run_to_find(replay);
     state_free(driver_leave(driver));
     driver->replay = NULL;
@@ -63,17 +67,18 @@ static bool spells_address(const struct state *state, const struct arch *arch) {
     return false;
 }
 
-enum replay_result replay_find(struct state *found, const struct plan *plan, struct engine *engine, const atomic_bool *stop) {
-    /* Summaries do not leave on the stack and the heap what the real library would. A find that also works with
-     * junk there does not depend on it. */
+enum replay_result replay_find(struct state *found, const struct plan *plan, struct engine *engine,
+                               const atomic_bool *stop) {
+    /* Summaries do not leave on the stack and the heap what the real library would, and zeros follow a short
+     * argument. A find that also works with junk in those places does not depend on them. */
     struct replay replay = {found, plan, engine, stop};
-    bool has_summaries = plan->spec->libc == PB__LIBC_MODE__LIBC_SUMMARY;
-    enum replay_result result = run(&replay, has_summaries);
-    if (result == REPLAY_FAILS && has_summaries) {
+    enum replay_result result = run(&replay, true);
+    if (result == REPLAY_FAILS) {
         result = run(&replay, false);
         if (result == REPLAY_WORKS) state_assume(found, ASSUMES_UNINITIALISED);
     }
-    if (result == REPLAY_WORKS && spells_address(found, engine->driver->machine.arch)) state_assume(found, ASSUMES_ABSOLUTE_ADDRESS);
+    if (result == REPLAY_WORKS && spells_address(found, engine->driver->machine.arch))
+        state_assume(found, ASSUMES_ABSOLUTE_ADDRESS);
     if (result == REPLAY_WORKS && process_spells_canary(found->path, engine->driver->machine.arch))
         state_assume(found, "the stack's canary has the value that the input gives it");
     return result;

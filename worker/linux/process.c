@@ -54,13 +54,21 @@ static uint64_t map_program(struct machine *machine) {
     return shift;
 }
 
+/* The arguments and then the variables, as one list. */
+static const Pb__Input *string_at(const Pb__JobSpec *spec, size_t index) {
+    return index < spec->n_arguments ? spec->arguments[index] : spec->environment[index - spec->n_arguments];
+}
+
+static uint64_t string_size(const Pb__JobSpec *spec, size_t index) {
+    const Pb__Input *input = string_at(spec, index);
+    return (index < spec->n_arguments ? 0 : input->name.len + 1) + input_capacity(input) + 1;
+}
+
 /* Returns the bytes of all the arguments and variables, and raises `*longest` to those of each. */
 static uint64_t strings_size(const Pb__JobSpec *spec, uint64_t *longest) {
     uint64_t total = 0;
     for (size_t i = 0; i < spec->n_arguments + spec->n_environment; i++) {
-        const Pb__Input *input =
-            i < spec->n_arguments ? spec->arguments[i] : spec->environment[i - spec->n_arguments];
-        uint64_t size = (i < spec->n_arguments ? 0 : input->name.len + 1) + input_capacity(input) + 1;
+        uint64_t size = string_size(spec, i);
         *longest = MAX(*longest, size);
         total += size;
     }
@@ -127,6 +135,26 @@ static void push_inputs(struct stack *stack, Pb__Input *const *inputs, size_t co
     push_word(stack, 0);
 }
 
+static bool has_symbolic_length(const Pb__Input *input) {
+    for (size_t i = 0; i < input->n_pieces; i++)
+        if (input->pieces[i]->min_length != input->pieces[i]->max_length) return true;
+    return false;
+}
+
+void process_scramble_padding(struct machine *machine) {
+    const Pb__JobSpec *spec = program_spec(machine->program);
+    uint64_t at = task_view(machine)->input_strings;
+    for (size_t i = 0; i < spec->n_arguments + spec->n_environment; i++) {
+        uint64_t end = at + string_size(spec, i);
+        if (has_symbolic_length(string_at(spec, i)) &&
+            access_extent(machine, at, end - at, PERMIT_WRITE) == end - at) {
+            while (at < end && !value_is(access_peek(machine, at++, 1), 0)) continue;
+            access_fill(machine, at, value_of('?'), end - at);
+        }
+        at = end;
+    }
+}
+
 static void push_auxiliary(struct stack *stack, uint64_t loader_shift, uint64_t random, uint64_t platform) {
     const struct program *program = stack->machine->program;
     const struct program_file *executable = &program->files[FILE_EXECUTABLE];
@@ -181,21 +209,25 @@ void process_start_with(struct machine *machine, const Pb__JobSpec *spec) {
     stack.next_byte += RANDOM_BYTES;
     uint64_t platform = push_text(&stack, machine->arch->kernel->platform);
 
-    if (spec->standard_input != job->standard_input) input_skip(machine, &job->standard_input, 1, INPUT_STREAM);
-fill_node(machine, NODE_STDIN, spec->standard_input);
+    if (spec->standard_input != job->standard_input)
+        input_skip(machine, &job->standard_input, 1, INPUT_STREAM);
+    fill_node(machine, NODE_STDIN, spec->standard_input);
     push_word(&stack, start.argument_count);
     start.arguments = stack.next_word;
     push_word(&stack, push_text(&stack, machine->program->files[FILE_EXECUTABLE].path));
-    if (spec->arguments != job->arguments) input_skip(machine, job->arguments, job->n_arguments, INPUT_STRING);
-push_inputs(&stack, spec->arguments, spec->n_arguments, false);
-if (spec->files != job->files) input_skip(machine, job->files, job->n_files, INPUT_STREAM);
+    if (spec->arguments != job->arguments)
+        input_skip(machine, job->arguments, job->n_arguments, INPUT_STRING);
+    task_edit(machine)->input_strings = stack.next_byte;
+    push_inputs(&stack, spec->arguments, spec->n_arguments, false);
+    if (spec->files != job->files) input_skip(machine, job->files, job->n_files, INPUT_STREAM);
     for (size_t i = 0; i < spec->n_files; i++) {
         const char *path = arena_copy(&machine->scratch, spec->files[i]->name.data, spec->files[i]->name.len);
         fill_node(machine, node_install(machine, path, NODE_FILE, 0), spec->files[i]);
     }
     start.environment = stack.next_word;
-    if (spec->environment != job->environment) input_skip(machine, job->environment, job->n_environment, INPUT_STRING);
-push_inputs(&stack, spec->environment, spec->n_environment, true);
+    if (spec->environment != job->environment)
+        input_skip(machine, job->environment, job->n_environment, INPUT_STRING);
+    push_inputs(&stack, spec->environment, spec->n_environment, true);
     push_auxiliary(&stack, loader_shift, start.random, platform);
     task_edit(machine)->start = start;
 }

@@ -12,8 +12,8 @@ bool process_check(const Pb__JobSpec *spec, GError **error);
  * numbered by the job's specification alone. Symbolic bytes are placed, never computed with, where possible.
  * The stack pointer is left at the start of a page, so that all the stack below is unwritten. */
 void process_start(struct machine *machine);
-/* The same with a copy of the job's specification in which some inputs are replaced by known bytes. The variables
- * of those that it replaces are still declared. */
+/* The same with a copy of the job's specification in which some inputs are replaced by known bytes. The
+ * variables of those that it replaces are still declared. */
 void process_start_with(struct machine *machine, const Pb__JobSpec *spec);
 
 /* Runs the system call that the registers ask for. machine->address is already that of the next instruction.
@@ -27,6 +27,10 @@ bool process_handle_fault(struct machine *machine, int signal, struct value acce
 /* Brings CHANNEL_BUFFERED up to date with the stdout buffer of the real C library, if there is one. It may be
  * called between any two steps. Cheap, and never forks. */
 void process_mirror_output(struct machine *machine);
+
+/* For a replay, whose inputs are concrete: puts junk after the end of each argument and variable that is
+ * shorter than it could be, where a real process has the next string. */
+void process_scramble_padding(struct machine *machine);
 
 /* Whether the model's bytes spell the stack's canary, which a real run draws afresh. */
 bool process_spells_canary(const struct path *path, const struct arch *arch);

@@ -14,7 +14,7 @@
 #define KERNEL_OPEN_FILES (PRIVATE_KERNEL + 0x10000)              /* descriptor.c */
 #define KERNEL_NODES (PRIVATE_KERNEL + 0x100000)                  /* node.c */
 #define KERNEL_CONTENTS (PRIVATE_KERNEL + (UINT64_C(1) << 44))    /* node.c */
-#define KERNEL_GIVEN (PRIVATE_KERNEL + (UINT64_C(3) << 44)) /* given.c */
+#define KERNEL_GIVEN (PRIVATE_KERNEL + (UINT64_C(3) << 44))       /* given.c */
 #define KERNEL_SAVED_SLOTS (PRIVATE_KERNEL + (UINT64_C(4) << 44)) /* signal_frame.c */
 
 enum {
@@ -29,6 +29,8 @@ enum {
 
 struct task {
     struct kernel_start start;
+    uint64_t
+        input_strings; /* the address of the first argument's bytes; the others and the variables follow */
     uint64_t heap_start, heap_end;
     uint64_t nanoseconds; /* since the start */
     uint64_t alarm;       /* in the same terms; 0 if none is set */
