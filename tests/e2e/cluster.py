@@ -60,7 +60,9 @@ class Cluster(contextlib.ExitStack):
         return json.loads(self("status", *job, "--json"))
 
     def wait(self, job):
-        return conclude("wait", job, env=self.environment, timeout=10 * PATIENCE, tool=(*self.client_host, WARREN))
+        return conclude(
+            "wait", job, env=self.environment, timeout=10 * PATIENCE, tool=(*self.client_host, WARREN)
+        )
 
     def spawn(self, *command, environment=None):
         path = self.folder / f"log-{len(self.logs)}"

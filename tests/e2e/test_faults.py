@@ -163,7 +163,9 @@ def test_a_full_disk_pauses_jobs_until_there_is_room(cluster, submit):
     holder, host = cluster.namespace("mount")
     disk = cluster.folder / "disk"
     disk.mkdir()
-    subprocess.run([*host, "mount", "-t", "tmpfs", "-o", f"size={400 if FULL else 24}m", "tmpfs", disk], check=True)
+    subprocess.run(
+        [*host, "mount", "-t", "tmpfs", "-o", f"size={400 if FULL else 24}m", "tmpfs", disk], check=True
+    )
     coordinator = cluster.coordinator(disk / "store", host=host)
     job, unwanted = submit(), submit()
     cluster("pause", unwanted)

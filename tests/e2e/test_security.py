@@ -124,7 +124,12 @@ def test_a_damaged_or_cut_store_is_reported_and_left_alone(cluster, doors):
     store, copy = cluster.folder / "store", cluster.folder / "copy"
     cluster("explore", *doors, "--store", store)
     data = (store / "data.mdb").read_bytes()
-    for damaged in (b"", data[:-4096], data.replace(b"left door", b"left dour"), data[:8192].ljust(len(data))):
+    for damaged in (
+        b"",
+        data[:-4096],
+        data.replace(b"left door", b"left dour"),
+        data[:8192].ljust(len(data)),
+    ):
         shutil.copytree(store, copy, dirs_exist_ok=True)
         (copy / "data.mdb").write_bytes(damaged)
         before = {path: path.read_bytes() for path in copy.iterdir()}
