@@ -1,5 +1,7 @@
 #include "client/cli/status.h"
 
+#include "coordinator/stash/stash.h"
+
 #include <glib.h>
 #include <inttypes.h>
 #include <stdbool.h>
@@ -27,17 +29,7 @@ const char *status_verdict_name(Pb__Verdict verdict) {
 }
 
 const char *status_category_name(Pb__Category category) {
-    static const char *const names[] = {
-        [PB__CATEGORY__CATEGORY_ACTIVE] = "active",
-        [PB__CATEGORY__CATEGORY_FOUND] = "found",
-        [PB__CATEGORY__CATEGORY_AVOIDED] = "avoid",
-        [PB__CATEGORY__CATEGORY_DEADENDED] = "deadended",
-        [PB__CATEGORY__CATEGORY_CRASHED] = "crashed",
-        [PB__CATEGORY__CATEGORY_ERRORED] = "errored",
-        [PB__CATEGORY__CATEGORY_UNCONSTRAINED] = "unconstrained",
-        [PB__CATEGORY__CATEGORY_CUT] = "cut",
-    };
-    return NAME_IN(names, category);
+    return (size_t)category < CATEGORY_COUNT ? stash_for_category(category) : "unknown";
 }
 
 static uint64_t value_of(Pb__Counter *const *counters, size_t count, const char *name) {

@@ -40,12 +40,13 @@ bool job_record_is_sound(const Pb__JobRecord *record) {
 
 static void load_job(struct catalog *catalog, const struct row *row) {
     Pb__JobRecord *record = pb__job_record__unpack(NULL, row->value.len, row->value.data);
-    if (!record || !job_record_is_sound(record)) {
+    uint64_t id = key_number(&row->key, 0, JOB_PREFIX);
+    if (!record || !job_record_is_sound(record) || id > catalog->last_job) {
         pb__job_record__free_unpacked(record, NULL);
         store_report_damage(catalog->store, "a job's record cannot be decoded");
         return;
     }
-    struct job *job = insert_job(catalog, key_number(&row->key, 0, JOB_PREFIX), record);
+    struct job *job = insert_job(catalog, id, record);
     if (record->n_dropped || record->hold == PB__HOLD__HOLD_REMOVED) job_note_garbage(job);
 }
 
@@ -59,7 +60,7 @@ struct catalog *catalog_load(struct store *store) {
     if (store_get(store, TABLE_HEADER, &header_key, &value)) {
         const Pb__StoreHeader *header =
             store_unpack(store, &pb__store_header__descriptor, value, &catalog->scratch);
-        catalog->last_job = header ? header->last_job : 0;
+        catalog->last_job = header && header->last_job < G_MAXINT64 ? header->last_job : 0;
     }
     struct row row = {.key = {.size = JOB_PREFIX}};
     while (store_next(store, TABLE_JOBS, 0, &row)) load_job(catalog, &row);

@@ -104,7 +104,7 @@ class Cluster(contextlib.ExitStack):
         return self.spawn(*host, WARREN, "worker", "--workers", 1, *options, environment=environment)
 
     def namespace(self, kind):
-        """Makes a `net` or `mount` namespace. Returns its holder's id, and the prefix that runs a command there."""
+        """Makes a `net` or `mount` namespace. Returns its holder's id, and a prefix for commands there."""
         if subprocess.run(["unshare", f"--{kind}", "true"], capture_output=True).returncode:
             pytest.skip(f"no privilege to make a {kind} namespace")
         holder = self.spawn("unshare", f"--{kind}", "sh", "-c", "echo ready; exec sleep 3600")

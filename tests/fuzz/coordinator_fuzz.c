@@ -39,8 +39,10 @@ static GBytes *pack(const ProtobufCMessage *message) {
 #define TEXT(text) ((ProtobufCBinaryData){sizeof(text) - 1, (uint8_t *)(text)})
 #define MESSAGE(Type, name, ...) \
     (&(Pb__##Type){.base = PROTOBUF_C_MESSAGE_INIT(&pb__##name##__descriptor), __VA_ARGS__})
+// NOLINTBEGIN(bugprone-macro-parentheses): a type cannot stand in them
 #define ONE(Type, field, value) \
     .n_##field = 1, .field = (Type[]) { value }
+// NOLINTEND(bugprone-macro-parentheses)
 #define ADD(field, FIELD, body) g_ptr_array_add(fixture.requests, pack(&REQUEST(field, FIELD, body).base))
 #define PULSE(count) \
     MESSAGE(Pulse, pulse, .worker = WORKER, .turn = 1, .lease = (count) > 0, .results = (count))
