@@ -179,6 +179,7 @@ static void scan(FILE *file, const char *string) {
     char format[40] = "";
     unsigned directives = 1 + below(3);
     for (unsigned i = 0; i < directives; i++) strcat(format, random_directive());
+    errno = 0;
     note_bytes("format", format, strlen(format));
     memset(a, '.', sizeof a), memset(b, '.', sizeof b), memset(c, '.', sizeof c);
     if (below(2))
