@@ -30,7 +30,8 @@ bool command_coordinator(struct invocation *invocation, GError **error) {
 
 bool command_worker(struct invocation *invocation, GError **error) {
     const struct options *options = invocation->options;
-    struct worker_options workers = {options->workers, options->memory, {.write = write_log}, .plugins = options->plugins};
+    struct worker_options workers = {
+        options->workers, options->memory, {.write = write_log}, .plugins = options->plugins};
     int stop = interrupt_open(error);
     return stop >= 0 && supervisor_serve(options->connect, options->keys, &workers, stop, error);
 }

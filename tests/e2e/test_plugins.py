@@ -65,8 +65,8 @@ def test_a_plugin_on_a_two_worker_cluster(guest, plugins, example, tmp_path):
         failed = subprocess.run(command, capture_output=True, text=True)
         assert (failed.returncode, failed.stdout, len(failed.stderr.splitlines())) == (1, "", 1)
 
-        done = cluster.attempt("wait", cluster(*submit, "--plugin", "absent").strip())
-        assert done.returncode != 0 and "the plugin absent" in done.stderr and "absent.so" in done.stderr
+        lacking = cluster.wait(cluster(*submit, "--plugin", "absent").strip())
+        assert not lacking.complete and f"has no file {plugins}/absent.so" in lacking.reasons[0]
 
 
 def test_a_predicate_forks_off_the_inputs_that_match(guest, plugins):
@@ -93,11 +93,20 @@ def test_a_predicate_without_addresses_sees_every_block(guest, example, tmp_path
         (("--plugin", "answer_plugin:function"), "KEY=VALUE"),
         (("--plugin", PLUGIN, "--plugin", PLUGIN), "twice"),
         (("--find", "plugin:answered"), "needs --plugin"),
+    ],
+)
+def test_a_bad_plugin_option_gets_one_message(guest, options, message):
+    assert message in refusal("explore", guest("steered.c"), "--workers", 1, *options)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
         (("--plugin", "answer_plugin"), "it needs a function"),
         (("--plugin", f"{PLUGIN},colour=red"), 'no parameter "colour'),
         (("--plugin", PLUGIN, "--find", "plugin:other"), 'predicate "other"'),
     ],
 )
-def test_a_bad_plugin_option_gets_one_message(guest, plugins, options, message):
-    command = ("explore", guest("steered.c"), *SOME_INPUT, "--workers", 1, "--plugins", plugins)
-    assert message in refusal(*command, *options)
+def test_a_plugin_that_cannot_serve_fails_the_job(guest, plugins, options, message):
+    result = explore(guest("steered.c"), *SOME_INPUT, "--plugins", plugins, *options)
+    assert result.status == 3 and message in result.reasons[0]

@@ -24,7 +24,8 @@ unsigned arch_slot(const struct arch *arch, const char *name) {
 
 struct arch_part arch_part_named(const struct arch *arch, const char *name) {
     unsigned slot = arch_slot(arch, name);
-    if (slot != ARCH_NO_SLOT) return (struct arch_part){arch->registers[slot].name, slot, arch->registers[slot].size};
+    if (slot != ARCH_NO_SLOT)
+        return (struct arch_part){arch->registers[slot].name, slot, arch->registers[slot].size};
     const struct arch_part *part = arch->parts;
     while (part->name && strcmp(part->name, name) != 0) part++;
     return *part;

@@ -111,7 +111,7 @@ bool targets_watch_blocks(const struct targets *targets) { return targets->watch
 
 static struct value ask_predicate(struct machine *machine, const struct predicate *predicate) {
     if (!predicate) machine_fail(machine, "the job's plugins are not loaded");
-    bool applies = !predicate->address_count;
+    bool applies = !predicate->address_count && driver_of(machine)->state->phase != PHASE_UNSTARTED;
     for (size_t i = 0; i < predicate->address_count && driver_of(machine)->state->phase == PHASE_RUNNING; i++)
         applies |= predicate->addresses[i] == machine->address;
     return applies ? predicate->test(machine, predicate) : value_of(0);

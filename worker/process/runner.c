@@ -87,7 +87,8 @@ static bool begin_task(struct runner *runner, const Pb__Grant *grant, GError **e
         arena_unpack(&task->spec, &pb__job_spec__descriptor, packed->data, packed->size);
     if (!spec) return error_set(error, ERROR_DAMAGED, "the job's description cannot be decoded");
     task->explorer = explorer_new(spec, task->blobs, error);
-    if (task->explorer && spec->n_plugins && !runner->port.load_plugins(task->explorer, runner->port.plugin_folder, error))
+    if (task->explorer && spec->n_plugins &&
+        !runner->port.load_plugins(task->explorer, runner->port.plugin_folder, error))
         explorer_free(g_steal_pointer(&task->explorer));
     return task->explorer != NULL;
 }

@@ -8,7 +8,8 @@
 #include <stdatomic.h>
 
 struct explorer;
-/* Loads the plugins of the explorer's job from `folder`, which may be NULL. They go when the explorer does. */
+/* Loads the plugins of the explorer's job from `folder`, which may be NULL. They go when the explorer does.
+ */
 typedef bool plugin_loader(struct explorer *explorer, const char *folder, GError **error);
 
 struct runner_port {
@@ -21,7 +22,7 @@ struct runner_port {
      * keep it alive. */
     void (*step_out)(void *context);
     void (*step_in)(void *context);
-    const atomic_bool *stop; /* ends such work early; may be NULL */
+    const atomic_bool *stop;     /* ends such work early; may be NULL */
     plugin_loader *load_plugins; /* may be NULL if no job has any */
     const char *plugin_folder;
 };

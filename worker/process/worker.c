@@ -127,7 +127,8 @@ static GBytes *fetch(void *context, uint64_t job, const struct blob_id *id, GErr
 /* ---- The process ---- */
 
 static void work(struct worker *worker, plugin_loader *load_plugins, const char *plugin_folder) {
-    struct runner_port port = {worker, read_clock, send_request, fetch, step_out, step_in, &worker->stop, load_plugins, plugin_folder};
+    struct runner_port port = {worker,  read_clock,    send_request, fetch,        step_out,
+                               step_in, &worker->stop, load_plugins, plugin_folder};
     struct runner *runner = runner_new(&worker->lease, port, worker->memory);
     g_mutex_lock(&worker->lock);
     bool is_busy = runner_step(runner);

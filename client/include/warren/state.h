@@ -118,7 +118,7 @@ struct warren_error *warren_memory_permissions(unsigned *permissions, struct war
  * Dumps and warren_solver_eval agree with each other until the state next gains a constraint. */
 
 /* All the content of a descriptor, under one solution. Descriptors 0, 1 and 2 are always the streams that the
- * process began with. While it lives, 1 includes what the C library has yet to flush. */
+ * process began with. Until it exits or crashes, 1 includes what the C library has yet to flush. */
 struct warren_error *warren_posix_dumps(struct warren_bytes *bytes, struct warren_state *state,
                                         int descriptor);
 struct warren_error *warren_posix_dump_file_by_path(struct warren_bytes *bytes, struct warren_state *state,

@@ -46,7 +46,8 @@ static void dump(struct machine *machine, void *context) {
         return;
     }
     enum phase phase = driver_of(machine)->state->phase;
-    bool is_alive = phase != PHASE_EXITED && phase != PHASE_KILLED;
+    bool has_returned = phase == PHASE_EXITED && machine->address == STEERING_RETURN_ADDRESS;
+    bool is_alive = has_returned || (phase != PHASE_EXITED && phase != PHASE_KILLED);
     if (is_alive)
         process_mirror_output(machine);
     else

@@ -58,11 +58,8 @@ static struct warren_error *ask(const struct expr **term, const struct user_pred
     g_autoptr(warren_state) copy = state_wrap(state->project, state_copy(state->state));
     g_autoptr(warren_expr) matches = NULL;
     API_TRY(predicate->options.test(&matches, predicate->options.context, copy));
-    if (!matches) return NULL;
-    uint32_t variables = copy->state->variable_count;
-    API_TRY(expr_import(term, copy, matches, 1));
-    API_REQUIRE(!copy->changes && variables == state->state->variable_count,
-                "a predicate must not change its state or add symbols");
+    if (matches) API_TRY(expr_import(term, copy, matches, 1));
+    API_REQUIRE(!copy->changes, "a predicate must not change its state or add symbols");
     return NULL;
 }
 

@@ -535,6 +535,7 @@ static void hooks_replace_code(void **unused G_GNUC_UNUSED) {
     assert_true(warren_state_status(last_state()) == WARREN_FAILED &&
                 strstr(last_state()->state->reason, "refused"));
 
+    OK(warren_project_unhook(the.project, symbol("report")));
     OK(warren_project_hook_symbol(the.project, "own_compare", OPTIONS(hook, .summary = "strcmp")));
     assert_string_equal(dumps(path_printing(entry(), "hooked"), 0), "hook");
 }
