@@ -39,27 +39,27 @@ static void read_block(struct machine *machine, void *context) {
 
 static size_t clamped(size_t wanted, size_t limit) { return wanted ? MIN(wanted, limit) : limit; }
 
-struct warren_error *warren_project_block(struct warren_block **result, struct warren_project *project,
-                                          uint64_t address, const struct warren_block_options *given) {
-    struct warren_block_options options;
-    API_NOT_NULL(result);
+struct warren_error *warren_project_block(struct warren_block **block, struct warren_project *project,
+                                          uint64_t address, const struct warren_block_options *options) {
+    struct warren_block_options settings;
+    API_NOT_NULL(block);
     API_NOT_NULL(project);
-    API_OPTIONS(options, given);
-    if (options.backup_state) API_STATE_OF(project, options.backup_state);
-    g_autoptr(warren_state) state =
-        state_wrap(project, state_copy(options.backup_state ? options.backup_state->state : project->loaded));
-    struct warren_block *block = g_new0(struct warren_block, 1);
-    block->references = 1;
-    block->address = address;
-    struct reading reading = {block, clamped(options.max_size, LIFT_MAX_BYTES),
-                              clamped(options.num_inst, LIFT_MAX_INSTRUCTIONS)};
+    API_OPTIONS(settings, options);
+    if (settings.backup_state) API_STATE_OF(project, settings.backup_state);
+    g_autoptr(warren_state) state = state_wrap(
+        project, state_copy(settings.backup_state ? settings.backup_state->state : project->loaded));
+    struct warren_block *made = g_new0(struct warren_block, 1);
+    made->references = 1;
+    made->address = address;
+    struct reading reading = {made, clamped(settings.max_size, LIFT_MAX_BYTES),
+                              clamped(settings.num_inst, LIFT_MAX_INSTRUCTIONS)};
     struct warren_error *error = state_act(state, read_block, &reading);
-    if (!error && !block->count)
+    if (!error && !made->count)
         error = api_error(WARREN_ERROR_EXECUTION, "there is no whole instruction at 0x%" PRIx64, address);
     if (error)
-        warren_block_unref(block);
+        warren_block_unref(made);
     else
-        *result = block;
+        *block = made;
     return error;
 }
 

@@ -65,13 +65,13 @@ static struct warren_error *load_given(struct warren_state **result, struct warr
 }
 
 struct warren_error *warren_project_entry_state(struct warren_state **state, struct warren_project *project,
-                                                const struct warren_state_options *given) {
-    struct warren_state_options options;
+                                                const struct warren_state_options *options) {
+    struct warren_state_options settings;
     API_NOT_NULL(state);
     API_NOT_NULL(project);
-    API_OPTIONS(options, given);
+    API_OPTIONS(settings, options);
     struct arena arena = {0};
-    struct warren_error *error = load_given(state, project, &options, &arena);
+    struct warren_error *error = load_given(state, project, &settings, &arena);
     arena_release(&arena);
     return error;
 }
@@ -141,18 +141,18 @@ static void enter(struct machine *machine, void *context) {
     call_enter(machine, value_of(machine->address), call->arguments, call->count, STEERING_RETURN_ADDRESS);
 }
 
-struct warren_error *warren_project_call_state(struct warren_state **result, struct warren_project *project,
+struct warren_error *warren_project_call_state(struct warren_state **state, struct warren_project *project,
                                                uint64_t function, struct warren_expr *const *arguments,
                                                size_t count, const struct warren_state_options *options) {
-    API_NOT_NULL(result);
+    API_NOT_NULL(state);
     API_REQUIRE(arguments || !count, "arguments is NULL");
     API_REQUIRE(count <= MAX_CALL_ARGUMENTS, "a call has at most %d arguments", MAX_CALL_ARGUMENTS);
-    g_autoptr(warren_state) state = NULL;
-    API_TRY(make_blank(&state, project, function, options, "call"));
+    g_autoptr(warren_state) made = NULL;
+    API_TRY(make_blank(&made, project, function, options, "call"));
     struct call call = {.count = count};
-    for (size_t i = 0; i < count; i++) API_TRY(expr_import_word(&call.arguments[i], state, arguments[i]));
-    API_TRY(state_act(state, enter, &call));
-    state_edit(state->state);
-    *result = g_steal_pointer(&state);
+    for (size_t i = 0; i < count; i++) API_TRY(expr_import_word(&call.arguments[i], made, arguments[i]));
+    API_TRY(state_act(made, enter, &call));
+    state_edit(made->state);
+    *state = g_steal_pointer(&made);
     return NULL;
 }

@@ -30,10 +30,16 @@ bool api_error_to(GError **error, struct warren_error *failure);
         if (failed_) return failed_;           \
     } while (0)
 
+/* Tells static analysers that an error is one. */
+static inline struct warren_error *api_failure(struct warren_error *error) {
+    if (!error) __builtin_unreachable();
+    return error;
+}
+
 /* Returns a WARREN_ERROR_MISUSE that names the function, unless the condition holds. */
-#define API_REQUIRE(condition, ...)                                 \
-    do {                                                            \
-        if (!(condition)) return api_misuse(__func__, __VA_ARGS__); \
+#define API_REQUIRE(condition, ...)                                              \
+    do {                                                                         \
+        if (!(condition)) return api_failure(api_misuse(__func__, __VA_ARGS__)); \
     } while (0)
 #define API_NOT_NULL(pointer) API_REQUIRE(pointer, "%s is NULL", #pointer)
 struct warren_error *api_misuse(const char *function, const char *format, ...) G_GNUC_PRINTF(2, 3)

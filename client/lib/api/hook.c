@@ -270,24 +270,25 @@ static void replace_hook(struct warren_project *project, uint64_t address, struc
 }
 
 struct warren_error *warren_project_hook(struct warren_project *project, uint64_t address,
-                                         const struct warren_hook_options *given) {
-    struct warren_hook_options options;
+                                         const struct warren_hook_options *options) {
+    struct warren_hook_options settings;
     API_NOT_NULL(project);
-    API_OPTIONS(options, given);
-    API_REQUIRE(!options.run != !options.summary, "a hook has either `run` or `summary`");
-    API_REQUIRE(!options.length || (options.run && !options.is_function), "a function has no length to skip");
-    API_REQUIRE(options.replace || !hook_at(project, address), "0x%" PRIx64 " is already hooked", address);
+    API_OPTIONS(settings, options);
+    API_REQUIRE(!settings.run != !settings.summary, "a hook has either `run` or `summary`");
+    API_REQUIRE(!settings.length || (settings.run && !settings.is_function),
+                "a function has no length to skip");
+    API_REQUIRE(settings.replace || !hook_at(project, address), "0x%" PRIx64 " is already hooked", address);
     const char *plugin = plugins_loading(project);
     API_REQUIRE(plugin || !project->is_in_plugin, "a plugin hooks only in warren_plugin_init");
-    const struct summary *summary = options.summary ? libc_summary(options.summary) : NULL;
-    if (options.summary && !summary)
-        return api_error(WARREN_ERROR_INPUT, "there is no summary of \"%.60s\"", options.summary);
+    const struct summary *summary = settings.summary ? libc_summary(settings.summary) : NULL;
+    if (settings.summary && !summary)
+        return api_error(WARREN_ERROR_INPUT, "there is no summary of \"%.60s\"", settings.summary);
     g_autofree char *place = NULL;
     API_TRY(warren_project_describe_addr(&place, project, address));
 
     struct user_hook *hook = g_new(struct user_hook, 1);
-    *hook = (struct user_hook){{run}, 1, project, options, summary, .is_of_plugin = plugin != NULL};
-    hook->name = g_utf8_make_valid(options.name ? options.name : summary ? summary->name : "callback", -1);
+    *hook = (struct user_hook){{run}, 1, project, settings, summary, .is_of_plugin = plugin != NULL};
+    hook->name = g_utf8_make_valid(settings.name ? settings.name : summary ? summary->name : "callback", -1);
     hook->assumption = g_strdup_printf("the hook \"%s\"%s%s at %s", hook->name,
                                        plugin ? " of the plugin " : "", plugin ? plugin : "", place);
     replace_hook(project, address, hook);

@@ -78,19 +78,18 @@ static struct warren_error *merge_into(struct warren_state *into, struct warren_
                      "the states differ in more than their registers, data and constraints");
 }
 
-struct warren_error *warren_state_merge(struct warren_state **result, struct warren_state *const *states,
+struct warren_error *warren_state_merge(struct warren_state **merged, struct warren_state *const *states,
                                         size_t count) {
-    API_NOT_NULL(result);
+    API_NOT_NULL(merged);
     API_REQUIRE(states && count && states[0], "there must be a state");
     for (size_t i = 0; i < count; i++) API_STATE_OF(states[0]->project, states[i]);
-    g_autoptr(warren_state) merged = NULL;
+    g_autoptr(warren_state) made = NULL;
     for (size_t i = 0; i < count; i++) {
         bool is_satisfiable = false;
         API_TRY(state_settle(&is_satisfiable, states[i]->state));
-        if (is_satisfiable)
-            API_TRY(merged ? merge_into(merged, states[i]) : warren_state_copy(&merged, states[i]));
+        if (is_satisfiable) API_TRY(made ? merge_into(made, states[i]) : warren_state_copy(&made, states[i]));
     }
-    if (!merged) return api_error(WARREN_ERROR_UNSAT, "none of the states is satisfiable");
-    *result = g_steal_pointer(&merged);
+    if (!made) return api_error(WARREN_ERROR_UNSAT, "none of the states is satisfiable");
+    *merged = g_steal_pointer(&made);
     return NULL;
 }

@@ -89,18 +89,18 @@ static void release_predicate(void *data) {
 }
 
 struct warren_error *warren_plugin_add_predicate(struct warren_plugin *plugin, const char *name,
-                                                 const struct warren_predicate_options *given) {
+                                                 const struct warren_predicate_options *options) {
     enum { MAX_ADDRESSES = 4096 };
-    struct warren_predicate_options options;
+    struct warren_predicate_options settings;
     API_NOT_NULL(plugin);
-    API_OPTIONS(options, given);
-    API_NOT_NULL(options.test);
-    size_t count = options.address_count;
-    API_REQUIRE((options.addresses || !count) && count <= MAX_ADDRESSES,
+    API_OPTIONS(settings, options);
+    API_NOT_NULL(settings.test);
+    size_t count = settings.address_count;
+    API_REQUIRE((settings.addresses || !count) && count <= MAX_ADDRESSES,
                 "a predicate has a list of up to %d addresses", MAX_ADDRESSES);
     struct user_predicate *predicate = g_malloc(sizeof *predicate + count * sizeof(uint64_t));
-    *predicate = (struct user_predicate){{test, predicate->addresses, count}, plugin->project, options};
-    if (count) memcpy(predicate->addresses, options.addresses, count * sizeof(uint64_t));
+    *predicate = (struct user_predicate){{test, predicate->addresses, count}, plugin->project, settings};
+    if (count) memcpy(predicate->addresses, settings.addresses, count * sizeof(uint64_t));
     struct warren_error *error = plugin_register(
         plugin, "predicate", name, (struct attachment){predicate, .release = release_predicate});
     if (error) g_free(predicate);

@@ -149,54 +149,54 @@ static bool add_options(struct job *job, const char *const *values, const char *
     return true;
 }
 
-struct warren_error *warren_project_new(struct warren_project **result, const char *path,
-                                        const struct warren_project_options *given) {
-    struct warren_project_options options;
-    API_NOT_NULL(result);
+struct warren_error *warren_project_new(struct warren_project **project, const char *path,
+                                        const struct warren_project_options *options) {
+    struct warren_project_options settings;
+    API_NOT_NULL(project);
     API_NOT_NULL(path);
-    API_OPTIONS(options, given);
-    API_REQUIRE((unsigned)options.libc <= WARREN_LIBC_REAL, "there is no such libc mode");
-    struct warren_project *project = project_allocate(options.plugin_folder);
-    project->blobs = blob_set_new(NULL, NULL);
+    API_OPTIONS(settings, options);
+    API_REQUIRE((unsigned)settings.libc <= WARREN_LIBC_REAL, "there is no such libc mode");
+    struct warren_project *made = project_allocate(settings.plugin_folder);
+    made->blobs = blob_set_new(NULL, NULL);
     struct job job;
     job_init(&job);
-    job.spec.libc = (Pb__LibcMode)options.libc;
+    job.spec.libc = (Pb__LibcMode)settings.libc;
     GError *failure = NULL;
-    if (add_options(&job, options.standard_input, "standard_input", job_add_stdin, &failure) &&
-        add_options(&job, options.arguments, "argument", NULL, &failure) &&
-        add_options(&job, options.files, "file", job_add_file, &failure) &&
-        add_options(&job, options.environment, "environment", job_add_variable, &failure) &&
-        add_options(&job, options.plugins, "plugin", job_add_plugin, &failure))
-        job_prepare(&job, path, options.sysroot, project->blobs, &failure);
-    project->spec = arena_copy(&job.arena, &job.spec, sizeof job.spec);
-    project->arena = job.arena;
-    return open_project(result, project, failure);
+    if (add_options(&job, settings.standard_input, "standard_input", job_add_stdin, &failure) &&
+        add_options(&job, settings.arguments, "argument", NULL, &failure) &&
+        add_options(&job, settings.files, "file", job_add_file, &failure) &&
+        add_options(&job, settings.environment, "environment", job_add_variable, &failure) &&
+        add_options(&job, settings.plugins, "plugin", job_add_plugin, &failure))
+        job_prepare(&job, path, settings.sysroot, made->blobs, &failure);
+    made->spec = arena_copy(&job.arena, &job.spec, sizeof job.spec);
+    made->arena = job.arena;
+    return open_project(project, made, failure);
 }
 
-struct warren_error *project_of_job(struct warren_project **result, struct client *client, uint64_t job,
+struct warren_error *project_of_job(struct warren_project **project, struct client *client, uint64_t job,
                                     const char *plugin_folder) {
-    struct warren_project *project = project_allocate(plugin_folder);
+    struct warren_project *made = project_allocate(plugin_folder);
     GError *failure = NULL;
-    project->job = job;
-    project->blobs = client_blobs(client, job);
-    project->spec = client_spec(client, job, &project->arena, &failure);
-    return open_project(result, project, failure);
+    made->job = job;
+    made->blobs = client_blobs(client, job);
+    made->spec = client_spec(client, job, &made->arena, &failure);
+    return open_project(project, made, failure);
 }
 
-struct warren_error *warren_project_attach(struct warren_project **result, const char *endpoint, uint64_t job,
-                                           const struct warren_attach_options *given) {
-    struct warren_attach_options options;
-    API_NOT_NULL(result);
+struct warren_error *warren_project_attach(struct warren_project **project, const char *endpoint,
+                                           uint64_t job, const struct warren_attach_options *options) {
+    struct warren_attach_options settings;
+    API_NOT_NULL(project);
     API_NOT_NULL(endpoint);
-    API_OPTIONS(options, given);
+    API_OPTIONS(settings, options);
     GError *failure = NULL;
-    struct client *client = client_connect(endpoint, options.keys, &failure);
+    struct client *client = client_connect(endpoint, settings.keys, &failure);
     if (!client) return api_error_from(failure);
-    struct warren_error *error = project_of_job(result, client, job, options.plugin_folder);
+    struct warren_error *error = project_of_job(project, client, job, settings.plugin_folder);
     if (error)
         client_close(client);
     else
-        (*result)->client = client;
+        (*project)->client = client;
     return error;
 }
 

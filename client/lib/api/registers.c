@@ -55,28 +55,28 @@ static struct warren_error *find_field(struct field *field, const struct warren_
     return api_error(WARREN_ERROR_INPUT, "%s has no register \"%.40s\"", arch->name, given);
 }
 
-struct warren_error *warren_registers_load(struct warren_expr **value, struct warren_state *handle,
+struct warren_error *warren_registers_load(struct warren_expr **value, struct warren_state *state,
                                            const char *name) {
     struct field field = {0};
     API_NOT_NULL(value);
-    API_TRY(find_field(&field, handle, name));
-    const struct state *state = handle->state;
+    API_TRY(find_field(&field, state, name));
+    const struct state *inner = state->state;
     if (!field.slots) {
-        bool is_symbolic = state->phase == PHASE_JUMPING || state->phase == PHASE_UNCONSTRAINED;
+        bool is_symbolic = inner->phase == PHASE_JUMPING || inner->phase == PHASE_UNCONSTRAINED;
         *value =
-            expr_export_value(handle, is_symbolic ? state->operand : value_of(state->address), field.width);
+            expr_export_value(state, is_symbolic ? inner->operand : value_of(inner->address), field.width);
         return NULL;
     }
-    struct expr_pool *pool = handle->project->pool;
-    struct warren_expr *bound = expr_allocate(handle->project, field.width);
+    struct expr_pool *pool = state->project->pool;
+    struct warren_expr *bound = expr_allocate(state->project, field.width);
     unsigned width = field.width / field.slots;
     size_t filled = 0;
     for (unsigned i = 0; i < field.slots; i++)
         expr_append(bound, &filled,
                     value_expr(pool,
-                               value_extract(pool, state->registers[field.slot + i], field.shift, width),
+                               value_extract(pool, inner->registers[field.slot + i], field.shift, width),
                                width));
-    *value = expr_unbind(handle, bound);
+    *value = expr_unbind(state, bound);
     return NULL;
 }
 
@@ -90,21 +90,21 @@ static struct value with_bits(struct expr_pool *pool, struct value old, unsigned
     return value_of_narrowest(bits);
 }
 
-struct warren_error *warren_registers_store(struct warren_state *handle, const char *name,
+struct warren_error *warren_registers_store(struct warren_state *state, const char *name,
                                             struct warren_expr *value) {
     struct field field = {0};
     const struct expr *term = NULL;
-    API_TRY(find_field(&field, handle, name));
-    API_TRY(expr_import(&term, handle, value, field.width));
-    struct expr_pool *pool = handle->project->pool;
-    if (!field.slots) state_jump(handle->state, value_of_narrowest(term));
+    API_TRY(find_field(&field, state, name));
+    API_TRY(expr_import(&term, state, value, field.width));
+    struct expr_pool *pool = state->project->pool;
+    if (!field.slots) state_jump(state->state, value_of_narrowest(term));
     for (unsigned i = 0; i < field.slots; i++) {
         unsigned slot = field.slot + i, width = field.width / field.slots;
-        struct value *stored = &handle->state->registers[slot];
-        *stored = with_bits(pool, *stored, handle->project->driver->machine.arch->registers[slot].size,
+        struct value *stored = &state->state->registers[slot];
+        *stored = with_bits(pool, *stored, state->project->driver->machine.arch->registers[slot].size,
                             field.shift, expr_extract(pool, term, i * width, width));
     }
-    state_note_change(handle, ASSUMES_CHANGED);
+    state_note_change(state, ASSUMES_CHANGED);
     return NULL;
 }
 

@@ -122,21 +122,21 @@ struct warren_error *warren_solver_eval_bytes(struct warren_bytes *bytes, struct
 
 static void unref_expr(gpointer expr) { warren_expr_unref(expr); }
 
-struct warren_error *state_solutions(GPtrArray **result, struct warren_state *state,
+struct warren_error *state_solutions(GPtrArray **values, struct warren_state *state,
                                      struct warren_expr *bound, size_t limit) {
     API_TRY(state_need_model(state->state));
-    g_autoptr(GPtrArray) values = g_ptr_array_new_with_free_func(unref_expr);
+    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(unref_expr);
     struct path *rest = path_copy(state->state->path);
     struct warren_error *error = NULL;
     for (bool has_more = limit; has_more && !error;) {
         struct warren_expr *value = evaluate(rest, bound);
-        g_ptr_array_add(values, value);
-        if (values->len == limit) break;
+        g_ptr_array_add(found, value);
+        if (found->len == limit) break;
         path_require(rest, expr_not(bound->project->pool, expr_equality(bound, value)));
         error = settle(&has_more, rest);
     }
     path_free(rest);
-    if (!error) *result = g_steal_pointer(&values);
+    if (!error) *values = g_steal_pointer(&found);
     return error;
 }
 

@@ -28,13 +28,13 @@ struct state *state_unwrap(struct warren_state *handle) {
 
 static void load(struct machine *machine, void *given) { engine_load(machine, given); }
 
-struct warren_error *state_load(struct warren_state **result, struct warren_project *project,
+struct warren_error *state_load(struct warren_state **state, struct warren_project *project,
                                 const struct given_list *given) {
     struct driver *driver = project->driver;
     g_autoptr(warren_state) handle =
         wrap(project, state_new(driver->machine.arch, &driver->memory, driver->solver));
     API_TRY(state_act(handle, load, (void *)given));
-    *result = g_steal_pointer(&handle);
+    *state = g_steal_pointer(&handle);
     return NULL;
 }
 
@@ -143,15 +143,15 @@ int warren_state_signal(const struct warren_state *state) {
     return warren_state_status(state) == WARREN_CRASHED ? (int)state->state->operand.bits : 0;
 }
 
-struct warren_error *warren_state_addr(struct warren_address *address, struct warren_state *handle) {
+struct warren_error *warren_state_addr(struct warren_address *address, struct warren_state *state) {
     API_NOT_NULL(address);
-    API_NOT_NULL(handle);
-    const struct state *state = handle->state;
+    API_NOT_NULL(state);
+    const struct state *inner = state->state;
     struct warren_address result = {
-        state->address, state->address_space, {state->address_fields[0], state->address_fields[1]}};
-    if (state->phase == PHASE_JUMPING || state->phase == PHASE_UNCONSTRAINED) {
-        g_autoptr(warren_expr) target = expr_export_value(handle, state->operand, 64);
-        API_TRY(warren_solver_eval_one(&result.number, handle, target, NULL));
+        inner->address, inner->address_space, {inner->address_fields[0], inner->address_fields[1]}};
+    if (inner->phase == PHASE_JUMPING || inner->phase == PHASE_UNCONSTRAINED) {
+        g_autoptr(warren_expr) target = expr_export_value(state, inner->operand, 64);
+        API_TRY(warren_solver_eval_one(&result.number, state, target, NULL));
     }
     *address = result;
     return NULL;
