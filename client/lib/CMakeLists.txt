@@ -19,3 +19,8 @@ install(TARGETS libwarren)
 install(IMPORTED_RUNTIME_ARTIFACTS Vex DESTINATION ${CMAKE_INSTALL_LIBDIR}/warren)
 install(DIRECTORY ../include/warren TYPE INCLUDE)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/warren.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+# The tests build the examples against the installed library. This only tells the linter how to read them.
+file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/examples/*.c)
+add_library(examples OBJECT EXCLUDE_FROM_ALL ${examples})
+target_include_directories(examples PRIVATE ../include)

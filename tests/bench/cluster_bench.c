@@ -187,7 +187,7 @@ static void hire(struct troupe *troupe, struct bench *bench, size_t count) {
         REQUIRE(bench, actor->channel);
         lease_init(&actor->lease, random_id());
         /* The toy's files all come with its first grant, so nothing is fetched. */
-        struct runner_port port = {actor, read_clock, hold_back, NULL, do_nothing, do_nothing, NULL};
+        struct runner_port port = {actor, read_clock, hold_back, NULL, do_nothing, .step_in = do_nothing};
         actor->runner = runner_new(&actor->lease, port, 0);
         actor->host.clock = actor->last_sent = g_get_monotonic_time();
     }

@@ -101,7 +101,7 @@ static GBytes *fetch(void *context, uint64_t job, const struct blob_id *id, GErr
 static void start_worker(struct world *world, struct world_worker *worker) {
     *worker = (struct world_worker){.world = world, .host = {.clock = world->now}};
     lease_init(&worker->lease, ++world->last_worker);
-    struct runner_port port = {worker, read_clock, send_request, fetch, do_nothing, do_nothing, NULL};
+    struct runner_port port = {worker, read_clock, send_request, fetch, do_nothing, .step_in = do_nothing};
     worker->runner = runner_new(&worker->lease, port, 0);
 }
 
