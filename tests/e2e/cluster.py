@@ -56,12 +56,18 @@ class Cluster(contextlib.ExitStack):
     def refusal(self, *arguments):
         return refusal(*arguments, env=self.environment)
 
-    def status(self, *job):
-        return json.loads(self("status", *job, "--json"))
+    def json(self, *arguments):
+        return json.loads(self(*arguments, "--json"))
 
-    def wait(self, job):
+    def status(self, *job):
+        return self.json("status", *job)
+
+    def submit(self, *arguments):
+        return int(self("submit", *arguments))
+
+    def wait(self, *arguments):
         return conclude(
-            "wait", job, env=self.environment, timeout=10 * PATIENCE, tool=(*self.client_host, WARREN)
+            "wait", *arguments, env=self.environment, timeout=10 * PATIENCE, tool=(*self.client_host, WARREN)
         )
 
     def spawn(self, *command, environment=None):

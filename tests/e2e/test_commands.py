@@ -1,87 +1,41 @@
 """The commands of a cluster, as a user types them."""
 
-import contextlib
 import json
-import os
 import re
-import time
 
 import pytest
 
-from harness import PATIENCE, Record, conclude, refusal, replay, started, warren
-
-
-class Shell:
-    """Runs commands in a folder, with the variables that stand in for --connect and --keys."""
-
-    def __init__(self, folder):
-        self.folder = folder
-        self.options = {"cwd": folder, "env": dict(os.environ)}
-
-    def __call__(self, *arguments):
-        done = warren(*arguments, **self.options)
-        assert done.returncode == 0, done
-        return done.stdout
-
-    def json(self, *arguments):
-        return json.loads(self(*arguments, "--json"))
-
-    def submit(self, *arguments):
-        return int(self("submit", *arguments))
-
-    def wait(self, *arguments):
-        return conclude("wait", *arguments, **self.options)
-
-    def refusal(self, *arguments):
-        return refusal(*arguments, **self.options)
-
-    def until(self, job, condition):
-        deadline = time.monotonic() + PATIENCE
-        while not condition(status := self.json("status", job)):
-            assert time.monotonic() < deadline, status
-            time.sleep(0.02)
-
-    @contextlib.contextmanager
-    def serving(self, *arguments):
-        with started(*arguments, text=True, **self.options) as process:
-            yield process
-            process.terminate()
-            log = process.communicate(timeout=PATIENCE)[1]
-            assert process.returncode == 0, log
-
-    @contextlib.contextmanager
-    def coordinator(self):
-        with self.serving("coordinator", "--store", "store", "--listen", "tcp://127.0.0.1:0") as process:
-            self.options["env"]["WARREN_CONNECT"] = re.search(
-                r"listening on (\S+)", process.stderr.readline()
-            )[1]
-            yield
-
-    def worker(self):
-        return self.serving("worker", "--workers", 1)
+from cluster import Cluster, until
+from harness import PATIENCE, Record, replay
 
 
 @pytest.fixture
-def shell(tmp_path, guest):
+def shell(tmp_path, guest, monkeypatch):
+    """Keys and two guests in the current folder, and nothing running."""
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "doors").symlink_to(guest("three_doors.c", "-O0"))
     (tmp_path / "endless").symlink_to(guest("fanout.c", "-O0 -DN=48"))
-    shell = Shell(tmp_path)
-    shell("keygen", "keys")
-    shell.options["env"]["WARREN_KEYS"] = "keys"
-    return shell
+    with Cluster(tmp_path) as cluster:
+        yield cluster
 
 
 @pytest.fixture
 def idle(shell):
     """A coordinator with no worker."""
-    with shell.coordinator():
-        yield shell
+    shell.coordinator()
+    return shell
 
 
 @pytest.fixture
 def cluster(idle):
-    with idle.worker():
-        yield idle
+    idle.worker()
+    return idle
+
+
+def stop(*processes):
+    for process in processes:
+        process.terminate()
+        assert process.wait(PATIENCE) == 0
 
 
 def test_wait_ends_as_explore_does(cluster):
@@ -96,8 +50,8 @@ def test_wait_ends_as_explore_does(cluster):
 def test_a_job_outlasts_a_wait_that_times_out(idle):
     job = idle.submit("doors", "--stdin", "sym:1")
     assert idle.wait(job, "--timeout", "0.05").status == 3
-    with idle.worker():
-        assert len(idle.wait(job).records) == 4
+    idle.worker()
+    assert len(idle.wait(job).records) == 4
 
 
 def test_jobs_and_status(idle):
@@ -105,7 +59,7 @@ def test_jobs_and_status(idle):
     assert idle.json("submit", "doors", "--stdin", "sym:2")["id"] == 2
     first, second = idle.json("jobs")
     assert (first["name"], first["priority"], first["phase"]) == ("red\x1b[31m", -3, "running")
-    assert idle.json("status").items() >= {"workers": 0, "jobs": [first, second]}.items()
+    assert idle.status().items() >= {"workers": 0, "jobs": [first, second]}.items()
     for text in (idle("jobs"), idle("status"), idle("status", 1)):
         assert r"red\033[31m" in text and "\x1b" not in text
 
@@ -113,12 +67,12 @@ def test_jobs_and_status(idle):
 def test_pause_resume_cancel_and_remove(idle):
     held, cancelled = idle.submit("doors"), idle.submit("doors")
     idle("pause", held, cancelled)
-    with idle.worker():
-        assert idle.wait(idle.submit("doors")).complete
-        assert [job["phase"] for job in idle.json("jobs")] == ["paused", "paused", "finished"]
-        idle("resume", held, "--priority", 2)
-        assert idle.wait(held).complete
-    assert idle.json("status", held)["priority"] == 2
+    idle.worker()
+    assert idle.wait(idle.submit("doors")).complete
+    assert [job["phase"] for job in idle.json("jobs")] == ["paused", "paused", "finished"]
+    idle("resume", held, "--priority", 2)
+    assert idle.wait(held).complete
+    assert idle.status(held)["priority"] == 2
     assert idle.json("cancel", cancelled) == {"id": cancelled, "result": "cancelled"}
     assert idle.wait(cancelled).status == 3
     assert "99" in idle.refusal("remove", held, 99)
@@ -129,7 +83,7 @@ def test_pause_resume_cancel_and_remove(idle):
 def test_a_limit_stops_a_job_until_it_is_raised(cluster):
     job = cluster.submit("endless", "--stdin", "sym:48", "--max-states", 100)
     stopped = cluster.wait(job)
-    assert (stopped.status, cluster.json("status", job)["phase"]) == (3, "limited")
+    assert (stopped.status, cluster.status(job)["phase"]) == (3, "limited")
     cluster("resume", job, "--max-states", sum(stopped.stashes.values()) + 500)
     assert len(cluster.wait(job).records) > len(stopped.records)
 
@@ -138,7 +92,7 @@ def test_finds_can_be_read_while_the_job_runs(cluster):
     job = cluster.submit(
         "endless", "--stdin", "sym:48", "--find", "exit:0", "--num-find", "all", "--technique", "no-merge"
     )
-    cluster.until(job, lambda status: status["stashes"].get("found", 0) >= 2)
+    until(lambda: cluster.status(job)["stashes"].get("found", 0) >= 2)
     assert len(cluster("export", job, "--limit", 2).splitlines()) == 2
     cluster("pause", job)
     active = json.loads(cluster("stash", "list", job, "active", "--limit", 1, "--json"))
@@ -170,11 +124,12 @@ def test_state(cluster):
 
 
 def test_a_store_and_its_backup_are_read_without_a_coordinator(shell):
-    with shell.coordinator(), shell.worker():
-        shell.wait(shell.submit("doors", "--stdin", "sym:1"))
-        exported = shell("export", 1)
-        assert shell.json("backup", "copy")["jobs"] == shell.json("check")["jobs"] == 1
-        assert "store" in shell.refusal("jobs", "--store", "store")
+    coordinator, worker = shell.coordinator(), shell.worker()
+    shell.wait(shell.submit("doors", "--stdin", "sym:1"))
+    exported = shell("export", 1)
+    assert shell.json("backup", "copy")["jobs"] == shell.json("check")["jobs"] == 1
+    assert "store" in shell.refusal("jobs", "--store", "store")
+    stop(worker, coordinator)
     for store in ("store", "copy"):
         assert shell("export", 1, "--store", store) == exported
         assert shell.json("check", "--store", store)["states"] == 4
@@ -185,12 +140,13 @@ def test_a_store_and_its_backup_are_read_without_a_coordinator(shell):
 def test_keys_are_added_listed_and_revoked(shell):
     shell("key", "add", "client", "laptop", "laptop-keys")
     assert {"role": "client", "name": "laptop"} in shell.json("key", "list")
-    with shell.coordinator():
-        assert shell.json("jobs", "--keys", "laptop-keys") == []
+    coordinator = shell.coordinator()
+    assert shell.json("jobs", "--keys", "laptop-keys") == []
+    stop(coordinator)
     shell("key", "revoke", "laptop")
     assert "laptop" not in shell("key", "list")
-    with shell.coordinator():
-        assert "key" in shell.refusal("jobs", "--keys", "laptop-keys")
+    shell.coordinator()
+    assert "key" in shell.refusal("jobs", "--keys", "laptop-keys")
     assert "worker or client" in shell.refusal("key", "add", "root", "name", "folder")
 
 

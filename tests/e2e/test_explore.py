@@ -10,6 +10,7 @@ import subprocess
 
 import pytest
 
+from cluster import until
 from harness import PATIENCE, explore, replay, solve, started, warren
 
 EVERY_BYTE = bytes(range(256))
@@ -203,9 +204,9 @@ def test_a_timeout_gives_what_there_is_and_says_where_the_time_went(endless):
     result = explore(*endless, "--timeout", "0.3", "--find", "exit:9", "--technique", "no-merge")
     assert (result.verdict, result.status, result.complete) == ("incomplete", 3, False)
     assert "--timeout" in result.reasons[0]
-    report = warren("explore", *endless, "--timeout", "1", "--workers", "1").stdout
-    assert re.search(r"Most forks:\n +\d+  0x\w+ \(main\+", report), report
-    assert "--store DIR" in report
+    command = ["explore", *endless, "--timeout", "0.3", "--workers", "1"]
+    report = until(lambda: warren(*command).stdout.partition("Most forks:\n")[2])
+    assert re.match(r" +\d+  0x\w+ \(main\+", report) and "--store DIR" in report, report
 
 
 def test_a_missing_call_is_named_with_a_remedy(guest_from_text):

@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+from cluster import until
 from harness import PATIENCE, ROUNDS, SEED, conclude, explore, started
 
 BITS = 13
@@ -61,10 +62,7 @@ def test_ctrl_c_keeps_the_job_and_says_how_to_resume(guest, tmp_path):
     with started(
         "explore", program, "--stdin", "sym:48", "--workers", 1, env={"TMPDIR": str(tmp_path)}, text=True
     ) as process:
-        deadline = time.monotonic() + PATIENCE
-        while not any(file.stat().st_size > 200_000 for file in tmp_path.rglob("*.mdb")):
-            assert time.monotonic() < deadline
-            time.sleep(0.01)
+        until(lambda: any(file.stat().st_size > 200_000 for file in tmp_path.rglob("*.mdb")))
         os.killpg(process.pid, signal.SIGINT)
         report, log = process.communicate(timeout=PATIENCE)
     assert (process.returncode, "interrupted" in report) == (3, True), log
