@@ -149,6 +149,7 @@ static void translate(struct translation *translation, struct warren_expr *to,
     struct symbol_table *table = from->project->symbols;
     expr_memo_clear(&table->memo);
     for (size_t i = 0; i < limb_count(from->width); i++) {
+        g_assert(from->limbs[i]);
         expr_walk_start(&table->walk, from->limbs[i]);
         for (const struct expr *term;
              (term = expr_walk_next_pruned(&table->walk, &table->memo, is_unchanged, translation));) {

@@ -107,6 +107,13 @@ static int close_project(void **unused G_GNUC_UNUSED) {
     return 0;
 }
 
+static int compile(const char *program, const char *compiler) {
+    const char *command[] = {compiler, "-fcf-protection=none", GUEST_SOURCE, "-o", program, NULL};
+    int status = 1;
+    g_spawn_sync(NULL, (char **)command, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL, &status, NULL);
+    return status;
+}
+
 static void open_with(const struct warren_project_options *options) {
     close_project(NULL);
     OK(warren_project_new(&the.project, the.program, options));
@@ -540,6 +547,27 @@ static void hooks_replace_code(void **unused G_GNUC_UNUSED) {
     assert_string_equal(dumps(path_printing(entry(), "hooked"), 0), "hook");
 }
 
+static struct warren_error *add_arguments(void *context G_GNUC_UNUSED, struct warren_procedure *procedure) {
+    struct warren_expr *first = EXPR(procedure_arg, procedure, 0), *third = EXPR(procedure_arg, procedure, 2);
+    return warren_procedure_ret(procedure, EXPR(expr_binary, WARREN_ADD, first, third));
+}
+
+static void calls_follow_the_32_bit_convention(void **unused G_GNUC_UNUSED) {
+    g_autofree char *program = g_build_filename(the.folder, "narrow", NULL);
+    assert_int_equal(compile(program, "i686-linux-gnu-gcc"), 0);
+    close_project(NULL);
+    OK(warren_project_new(&the.project, program, NULL));
+    assert_int_equal(g_remove(program), 0);
+    OK(warren_project_hook_symbol(the.project, "check", OPTIONS(hook, .run = add_arguments)));
+    struct warren_expr *arguments[] = {bvs("x", 32), bvv(0, 32), bvv(5, 32)};
+    struct warren_state *call = STATE(project_call_state, the.project, symbol("check"), arguments, 3, NULL);
+    assert_int_equal(number(reg(call, "eip")), symbol("check"));
+    assert_int_equal(warren_expr_width(reg(call, "xmm1")), 128);
+    assert_int_equal(run_all(call), 1);
+    assert_int_equal(only(last_state(), arguments[0], with(reg(last_state(), "eax"), WARREN_EQ, 1000)), 995);
+    FAILS(MISUSE, "a word only 32", warren_memory_load_at(&the.expr, call, bvv(0, 64), 1, WARREN_BIG_ENDIAN));
+}
+
 /* A worker knows nothing of the project, yet replays the find and reports the input that was given. */
 static void workers_take_edited_states(void **unused G_GNUC_UNUSED) {
     struct warren_content input = {.expr = bvs("key", 32)};
@@ -634,10 +662,7 @@ static int build_guest(void **unused G_GNUC_UNUSED) {
     the.memory = g_ptr_array_new_with_free_func(warren_free);
     the.folder = g_dir_make_tmp("warren-XXXXXX", NULL);
     the.program = g_build_filename(the.folder, "guest", NULL);
-    int status = 1;
-    g_spawn_sync(NULL, (char *[]){"gcc", "-fcf-protection=none", GUEST_SOURCE, "-o", the.program, NULL}, NULL,
-                 G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL, &status, NULL);
-    return status;
+    return compile(the.program, "gcc");
 }
 
 static int remove_guest(void **unused G_GNUC_UNUSED) { return g_remove(the.program) | g_rmdir(the.folder); }
@@ -659,6 +684,7 @@ int main(void) {
         TEST(blank_and_call_states_know_nothing),
         TEST(merged_states_stand_for_both),
         TEST(hooks_replace_code),
+        TEST(calls_follow_the_32_bit_convention),
         TEST(workers_take_edited_states),
         TEST(misuse_is_an_error),
     };
