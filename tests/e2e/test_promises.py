@@ -84,6 +84,35 @@ def test_a_forged_jump_into_randomised_code_says_so(program):
     assert ["absolute address" in text for text in result.assumes] == [True]
 
 
+@pytest.mark.parametrize(("size", "is_certain"), [(1, True), (2, False)])
+def test_a_pointer_that_is_overwritten_beyond_its_page_says_so(program, size, is_certain):
+    guest = program(
+        f"""
+        __attribute__((aligned(256))) void lose(void) {{}}
+        void win(void) {{ puts("won"); }}
+        int main(void) {{
+            void (*next)(void) = lose;
+            if (read(0, &next, {size}) > 0) next();
+        }}""",
+        "-O0",
+    )
+    result = explore(guest, "--stdin=sym:2", "--find=win")
+    assert ["absolute address" in text for text in result.assumes] == ([] if is_certain else [True])
+    assert not is_certain or replay(guest, result.records[0]).stdout == b"won\n"
+
+
+def test_an_access_past_the_data_does_not_land_in_the_heap(program):
+    guest = program("""
+        volatile int table[4];
+        int main(void) {
+            unsigned short in;
+            READ(in);
+            void *volatile block = malloc(10);
+            return in > 5000 && in < 9000 ? table[in] : 0;
+        }""")
+    assert explore(guest, "--stdin=sym:2", "--find=crash").verdict == "found"
+
+
 def test_a_jump_with_too_many_targets_is_no_proof(program):
     result = explore(program(SMASHED, "-O0 -no-pie"), "--stdin=sym:8", "--find=stdout:never")
     assert (result.verdict, result.stashes["unconstrained"], result.stashes["crashed"]) == (
@@ -97,6 +126,30 @@ def test_a_jump_with_too_many_targets_is_no_proof(program):
 def test_an_input_that_equals_a_pointer_says_so(program):
     guest = program('int main(void) { long in; READ(in); if (in == (long)&in) puts("same"); }')
     assert "absolute address" in explore(guest, "--stdin=sym:8", "--find=stdout:same").assumes[0]
+
+
+@pytest.mark.parametrize("libc", ["summary", "real"])
+def test_a_find_that_rests_on_where_the_stack_or_the_heap_is_says_so(program, libc):
+    guest = program("""
+        int main(void) {
+            unsigned char in[2];
+            READ(in);
+            if (in[0] == 's' && in[1] == (unsigned char)(long)in) puts("stack");
+            if (in[0] == 'h' && in[1] == (unsigned char)((long)malloc(1) >> 12)) puts("heap");
+        }""")
+    for text in ("stack", "heap"):
+        result = explore(guest, "--stdin=sym:2", f"--find=stdout:{text}", f"--libc={libc}")
+        assert ["absolute address" in assumption for assumption in result.assumes] == [True]
+
+
+@pytest.mark.parametrize("libc", ["summary", "real"])
+def test_of_a_text_to_find_and_one_to_avoid_the_first_counts(program, libc):
+    guest = program('int main(void) { char in[2]; READ(in); printf("one, two %c%c", in[0], in[1]); }')
+    options = ("--stdin=sym:2", f"--libc={libc}")
+    assert explore(guest, *options, "--find=stdout:two", "--avoid=stdout:one").verdict == "exhausted"
+    assert explore(guest, *options, "--find=stdout:AB", "--avoid=stdout:A").verdict == "exhausted"
+    solve(guest, "one", *options, "--avoid=stdout:two")
+    solve(guest, "AB", *options, "--avoid=stdout:B")
 
 
 def test_a_find_that_rests_on_uninitialised_memory_says_so(program):

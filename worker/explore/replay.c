@@ -9,6 +9,10 @@
 /* A checkpoint this few blocks from the start saves too little to be worth missing what came before it. */
 enum { SHORT_PREFIX = 100000, STEP_BLOCKS = 1 << 16, SPARE_BLOCKS = 10000 };
 
+/* How a real run may differ: summaries do not leave on the stack and the heap what the real library would, no
+ * zeros follow a short argument, and Linux puts the stack and the heap elsewhere each time. */
+enum { WITH_LEFTOVERS = 1, WITH_MOVED_LAYOUT = 2 };
+
 struct replay {
     struct state *found;
     const struct plan *plan;
@@ -29,38 +33,53 @@ static enum replay_result run_to_find(const struct replay *replay) {
     }
 }
 
-static enum replay_result run(const struct replay *replay, bool with_leftovers) {
+static bool can_start_over(const struct state *found) {
+    return !found->is_edited && (!found->checkpoint || found->checkpoint->state->block_count < SHORT_PREFIX);
+}
+
+static enum replay_result run(const struct replay *replay, unsigned differences) {
     struct driver *driver = replay->engine->driver;
     const struct checkpoint *checkpoint = replay->found->checkpoint;
-    if (!checkpoint && replay->found->is_edited)
-        return REPLAY_WORKS; /* no symbol was used since the change */
-    bool has_summaries = replay->plan->spec->libc == PB__LIBC_MODE__LIBC_SUMMARY;
-    bool from_start = !checkpoint || (with_leftovers && has_summaries && !replay->found->is_edited &&
-                                      checkpoint->state->block_count < SHORT_PREFIX);
-    struct state *state = from_start ? state_new(driver->machine.arch, &driver->memory, driver->solver)
-                                     : state_copy(checkpoint->state);
-    state->memory.has_leftovers = with_leftovers;
+    if (!checkpoint && replay->found->is_edited) return REPLAY_WORKS; /* no symbol was used since the change */
+    bool from_start = !checkpoint || (differences && can_start_over(replay->found));
+    struct state *state =
+        from_start ? state_new(driver->machine.arch, &driver->memory, driver->solver) : state_copy(checkpoint->state);
+    state->memory.has_leftovers = differences & WITH_LEFTOVERS;
     driver->replay = replay->found->path;
     if (from_start) {
         driver_enter(driver, state);
+        driver->moves_layout = differences & WITH_MOVED_LAYOUT;
         engine_step(replay->engine, 1);
+        driver->moves_layout = false;
         state = driver_leave(driver);
     }
     state_concretize(state, driver->replay);
     driver_enter(driver, state);
-    if (with_leftovers && !replay->found->is_edited) process_scramble_padding(&driver->machine);
+    if (differences & WITH_LEFTOVERS && !replay->found->is_edited) process_scramble_padding(&driver->machine);
     enum replay_result result = run_to_find(replay);
     state_free(driver_leave(driver));
     driver->replay = NULL;
     return result;
 }
 
-/* Whether some of the input's bytes spell an address that a real run would move. */
+/* Looks for the most differences that the find survives, and assumes that there are no others. */
+static enum replay_result run_with_most(const struct replay *replay, unsigned possible) {
+    for (unsigned differences = possible;; differences = (differences - 1) & possible) {
+        enum replay_result result = run(replay, differences);
+        unsigned fatal = result == REPLAY_WORKS ? possible & ~differences : 0;
+        if (fatal & WITH_LEFTOVERS) state_assume(replay->found, ASSUMES_UNINITIALISED);
+        if (fatal & WITH_MOVED_LAYOUT) state_assume(replay->found, ASSUMES_ABSOLUTE_ADDRESS);
+        if (result != REPLAY_FAILS || !differences) return result;
+    }
+}
+
+/* Whether some of the input's bytes spell an address that a real run would move, and the replay has not. */
 static bool spells_address(const struct state *state, const struct arch *arch) {
     unsigned size = MIN(arch->word_size, 6U); /* addresses have no more significant bytes */
     uint64_t window = 0;
     for (uint32_t variable = 0; variable < state->variable_count; variable++) {
         window = window >> 8 | (uint64_t)path_model_byte(state->path, variable) << (size - 1) * 8;
+        if (can_start_over(state) && process_is_on_stack(arch, window)) continue;
         const struct region *region = memory_region_at(&state->memory, window);
         if (variable + 1 >= size && region && region->traits & REGION_RANDOMISED) return true;
     }
@@ -69,14 +88,9 @@ static bool spells_address(const struct state *state, const struct arch *arch) {
 
 enum replay_result replay_find(struct state *found, const struct plan *plan, struct engine *engine,
                                const atomic_bool *stop) {
-    /* Summaries do not leave on the stack and the heap what the real library would, and zeros follow a short
-     * argument. A find that also works with junk in those places does not depend on them. */
     struct replay replay = {found, plan, engine, stop};
-    enum replay_result result = run(&replay, true);
-    if (result == REPLAY_FAILS) {
-        result = run(&replay, false);
-        if (result == REPLAY_WORKS) state_assume(found, ASSUMES_UNINITIALISED);
-    }
+    unsigned possible = WITH_LEFTOVERS | (can_start_over(found) ? WITH_MOVED_LAYOUT : 0);
+    enum replay_result result = run_with_most(&replay, possible);
     if (result == REPLAY_WORKS && spells_address(found, engine->driver->machine.arch))
         state_assume(found, ASSUMES_ABSOLUTE_ADDRESS);
     if (result == REPLAY_WORKS && process_spells_canary(found->path, engine->driver->machine.arch))

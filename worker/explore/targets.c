@@ -18,7 +18,7 @@ struct target {
 };
 
 struct targets {
-    GArray *list; /* finds come first, so that they win */
+    GArray *list; /* finds come first, so that they win a tie */
     bool watches_blocks;
 };
 
@@ -117,10 +117,27 @@ static struct value ask_predicate(struct machine *machine, const struct predicat
     return applies ? predicate->test(machine, predicate) : value_of(0);
 }
 
-static struct value is_reached(struct machine *machine, const struct target *target) {
+static struct output_text text_of(const struct target *target) {
+    return (struct output_text){(const uint8_t *)target->text, target->size};
+}
+
+/* One step may print much, so a text to find counts only if no text to avoid has come before it. */
+static struct value is_printed(struct machine *machine, const GArray *all, const struct target *target) {
+    struct output_text *texts = ARENA_NEW(&machine->scratch, struct output_text, all->len);
+    size_t count = 0;
+    texts[count++] = text_of(target);
+    for (unsigned i = 0; target->match == MATCH_FIND && i < all->len; i++) {
+        const struct target *other = &g_array_index(all, struct target, i);
+        if (other->match == MATCH_AVOID && other->kind == TARGET_TEXT && other->channel == target->channel)
+            texts[count++] = text_of(other);
+    }
+    return output_contains(machine, target->channel, texts, count);
+}
+
+static struct value is_reached(struct machine *machine, const GArray *all, const struct target *target) {
     const struct state *state = driver_of(machine)->state;
     switch (target->kind) {
-    case TARGET_TEXT: return output_contains(machine, target->channel, (const uint8_t *)target->text, target->size);
+    case TARGET_TEXT: return is_printed(machine, all, target);
     case TARGET_EXIT:
         return state->phase == PHASE_EXITED ? value_eq(machine->pool, state->operand, value_of(target->number)) : value_of(0);
     case TARGET_CRASH: return value_of(state->phase == PHASE_KILLED);
@@ -139,7 +156,7 @@ struct check {
 static enum match first_match(struct machine *machine, const struct targets *targets, bool of_texts) {
     for (unsigned i = 0; i < targets->list->len; i++) {
         const struct target *target = &g_array_index(targets->list, struct target, i);
-        if ((target->kind == TARGET_TEXT) == of_texts && machine_decide(machine, is_reached(machine, target))) return target->match;
+        if ((target->kind == TARGET_TEXT) == of_texts && machine_decide(machine, is_reached(machine, targets->list, target))) return target->match;
     }
     return MATCH_NONE;
 }

@@ -6,10 +6,13 @@
 #include "worker/linux/mapping.h"
 #include "worker/linux/stdout_buffer.h"
 #include "worker/loader/files.h"
+#include "worker/state/driver.h"
 
 #include <string.h>
 
 enum { RANDOM_BYTES = 16, AUXILIARY_ENTRIES = 18, LONGEST_STRING = 32 * PAGE_BYTES };
+/* Linux leaves a gap of random size before the heap, so that an access past the program's data faults. */
+enum { HEAP_GAP = 16 << 20, MOVED_BYTES = 0x1357930 };
 
 /* The stack has a table of words at its pointer, and the strings that they point to at its top. */
 struct stack {
@@ -19,6 +22,11 @@ struct stack {
 
 static bool is_summarised(const struct machine *machine) {
     return program_spec(machine->program)->libc == PB__LIBC_MODE__LIBC_SUMMARY;
+}
+
+/* How far the stack and the heap are from their usual places. The heap moves by whole pages. */
+static uint64_t layout_distance(struct machine *machine) {
+    return driver_of(machine)->moves_layout ? MOVED_BYTES : 0;
 }
 
 static void map_file(struct machine *machine, const struct program_file *file, uint64_t shift) {
@@ -39,7 +47,7 @@ static uint64_t map_program(struct machine *machine) {
     struct task *task = task_edit(machine);
     if (image->stack.p_type == PT_NULL && machine->arch->kernel->reading_implies_execution)
         task->implied_permissions = PERMIT_EXECUTE;
-    task->heap_start = task->heap_end = image->high + program->shift;
+    task->heap_start = task->heap_end = image->high + program->shift + HEAP_GAP + page_floor(layout_distance(machine));
     map_file(machine, &program->files[FILE_EXECUTABLE], program->shift);
     machine->address = program->layout.entry;
     if (is_summarised(machine) || !program_is_dynamic(program)) return 0;
@@ -93,7 +101,8 @@ static struct stack map_stack(struct machine *machine, const Pb__JobSpec *spec) 
     uint64_t longest = 0, bytes = strings_size(spec, &longest);
     bytes += 2 * (strlen(executable->path) + 1) + strlen(kernel->platform) + 1 + RANDOM_BYTES + 8;
     uint64_t words = 4 + spec->n_arguments + spec->n_environment + 2 * AUXILIARY_ENTRIES;
-    uint64_t end = kernel->addresses.stack_end, size = page_ceiling(bytes + words * machine->arch->word_size);
+    uint64_t end = kernel->addresses.stack_end - page_floor(layout_distance(machine));
+    uint64_t size = page_ceiling(bytes + words * machine->arch->word_size);
     if (size >= TASK_STACK_BYTES) machine_fail(machine, "the arguments and variables fill the stack");
 
     unsigned permissions = PERMIT_READ | PERMIT_WRITE | task_view(machine)->implied_permissions |
@@ -103,8 +112,9 @@ static struct stack map_stack(struct machine *machine, const Pb__JobSpec *spec) 
     if (is_summarised(machine))
         access_map(machine, (struct region){end - TASK_STACK_BYTES, end - size, permissions,
                                             REGION_RANDOMISED | REGION_RECYCLED, NULL, 0});
-    machine->registers[machine->arch->stack_pointer] = value_of(end - size);
-    return (struct stack){machine, end - size, end - bytes};
+    uint64_t pointer = end - size - layout_distance(machine) % PAGE_BYTES;
+    machine->registers[machine->arch->stack_pointer] = value_of(pointer);
+    return (struct stack){machine, pointer, end - bytes};
 }
 
 static void push_word(struct stack *stack, uint64_t word) {
@@ -230,6 +240,10 @@ void process_start_with(struct machine *machine, const Pb__JobSpec *spec) {
     push_inputs(&stack, spec->environment, spec->n_environment, true);
     push_auxiliary(&stack, loader_shift, start.random, platform);
     task_edit(machine)->start = start;
+}
+
+bool process_is_on_stack(const struct arch *arch, uint64_t address) {
+    return arch->kernel->addresses.stack_end - address <= TASK_STACK_BYTES;
 }
 
 struct kernel_start kernel_start(struct machine *machine) {

@@ -32,6 +32,9 @@ void process_mirror_output(struct machine *machine);
  * shorter than it could be, where a real process has the next string. */
 void process_scramble_padding(struct machine *machine);
 
+/* Whether the stack has this address when it is in its usual place. */
+bool process_is_on_stack(const struct arch *arch, uint64_t address);
+
 /* Whether the model's bytes spell the stack's canary, which a real run draws afresh. */
 bool process_spells_canary(const struct path *path, const struct arch *arch);
 

@@ -28,6 +28,7 @@ struct driver {
     GPtrArray *siblings;  /* owned states that forks have made, for the engine's user to take */
     unsigned effort;      /* spent on a fork at once; what that leaves undecided is pending */
     struct path *replay;  /* borrowed; if set, its model gives every symbol its value and nothing forks */
+    bool moves_layout;    /* a process starts with its stack and heap elsewhere, as in another real run */
     uint64_t block_limit; /* the interpreter returns at this block count; a fork lowers it */
     uint64_t last_query;  /* the address of the step that last used the solver */
     uint64_t instructions, forks, traces;

@@ -85,9 +85,18 @@ static bool stems_from_pointer(const struct expr *term, uint64_t chosen, unsigne
            stems_from_pointer(term->operands[1], chosen, depth - 1);
 }
 
+/* Whether the input has replaced low bytes of a pointer, beyond those that say where in its page it points. */
+static bool is_partly_overwritten(const struct expr *term) {
+    if (term->operation == OP_ZEXT) term = term->operands[0];
+    return term->operation == OP_CONCAT && !is_choice(term) &&
+           (~(term->zeros | term->ones) & bits_mask(term->width)) >= PAGE_BYTES;
+}
+
 void indexing_check_origin(struct machine *machine, const struct expr *address, uint64_t chosen) {
     const struct region *region = access_region_at(machine, chosen);
-    if (region && region->traits & REGION_RANDOMISED && !stems_from_pointer(address, chosen, SUM_DEPTH))
+    if (!region || !(region->traits & REGION_RANDOMISED)) return;
+    /* An index into an aligned block looks overwritten too, but what a file maps is seldom so aligned. */
+    if (!stems_from_pointer(address, chosen, SUM_DEPTH) || (region->file && is_partly_overwritten(address)))
         machine_assume(machine, ASSUMES_ABSOLUTE_ADDRESS);
 }
 

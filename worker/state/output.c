@@ -114,25 +114,44 @@ static uint64_t first_unseen(const struct stream *stream) {
     return stream->printed + (buffered->seen - buffered->start);
 }
 
-struct value output_contains(struct machine *machine, enum channel channel, const uint8_t *text, size_t size) {
+/* Takes in one more cell. matched[k] says that the cells so far end with the first k bytes of the text. */
+static struct value match_cell(struct expr_pool *pool, struct output_text text, struct value *matched,
+                               struct value byte, struct value absent) {
+    matched[0] = value_of(1);
+    for (size_t k = text.size; k > 0; k--) {
+        struct value longer = matched[k - 1];
+        if (!value_is(longer, 0))
+            longer = value_and(pool, longer, value_eq(pool, byte, value_of(text.bytes[k - 1])));
+        matched[k] = value_is(absent, 0) ? longer : value_ite(pool, absent, matched[k], longer);
+    }
+    return matched[text.size];
+}
+
+struct value output_contains(struct machine *machine, enum channel channel, const struct output_text *texts,
+                             size_t count) {
     struct stream stream = stream_of(machine, channel, true);
     uint64_t cell = first_unseen(&stream);
     if (cell == stream.size) return value_of(0);
-    for (size_t context = 1; cell > 0 && context < size;) context += value_is(absence_at(&stream, --cell), 0);
+    struct value **matched = ARENA_NEW(&machine->scratch, struct value *, count);
+    size_t longest = 0;
+    for (size_t i = 0; i < count; i++) {
+        matched[i] = ARENA_NEW(&machine->scratch, struct value, texts[i].size + 1);
+        longest = MAX(longest, texts[i].size);
+    }
+    for (size_t context = 1; cell > 0 && context < longest;)
+        context += value_is(absence_at(&stream, --cell), 0);
 
-    /* matched[k]: the cells so far end with the first k bytes of the text. */
     struct expr_pool *pool = machine->pool;
-    struct value *matched = ARENA_NEW(&machine->scratch, struct value, size + 1);
-    struct value found = value_of(0);
-    matched[0] = value_of(1);
-    for (; cell < stream.size && !value_is(found, 1); cell++) {
+    struct value found = value_of(0), is_open = value_of(1);
+    for (; cell < stream.size && !value_is(found, 1) && !value_is(is_open, 0); cell++) {
         struct value byte = byte_at(&stream, cell), absent = absence_at(&stream, cell);
-        for (size_t k = size; k > 0; k--) {
-            struct value longer = matched[k - 1];
-            if (!value_is(longer, 0)) longer = value_and(pool, longer, value_eq(pool, byte, value_of(text[k - 1])));
-            matched[k] = value_is(absent, 0) ? longer : value_ite(pool, absent, matched[k], longer);
+        for (size_t i = 0; i < count; i++) {
+            struct value ends = match_cell(pool, texts[i], matched[i], byte, absent);
+            if (i == 0)
+                found = value_or(pool, found, value_and(pool, is_open, ends));
+            else
+                is_open = value_and(pool, is_open, value_not(pool, ends));
         }
-        found = value_or(pool, found, matched[size]);
     }
     return found;
 }

@@ -26,8 +26,15 @@ void output_flush(struct machine *machine, uint64_t cells);
 /* Empties CHANNEL_BUFFERED without printing it. */
 void output_discard(struct machine *machine);
 
-/* The truth value of: the text is in stdout or stderr, and ends in a cell added since output_seen. */
-struct value output_contains(struct machine *machine, enum channel channel, const uint8_t *text, size_t size);
+struct output_text {
+    const uint8_t *bytes;
+    size_t size;
+};
+
+/* The truth value of: the first text is in stdout or stderr, and ends in a cell added since output_seen, no
+ * later than any of the other texts does. */
+struct value output_contains(struct machine *machine, enum channel channel, const struct output_text *texts,
+                             size_t count);
 bool output_has_news(struct machine *machine);
 void output_seen(struct machine *machine);
 /* The channel's bytes under the model, allocated in `arena`. */
