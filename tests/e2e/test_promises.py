@@ -262,7 +262,8 @@ def test_a_crash_above_the_stack_is_far_enough_or_says_so(program, index, is_cer
     guest = program(f"int main(void) {{ volatile char a[8]; {index} in; READ(in); return a[in]; }}")
     result = explore(guest, "--stdin=sym:4", "--find=crash")
     assert ["stack ends" in text for text in result.assumes] == ([] if is_certain else [True])
-    assert not is_certain or replay(guest, result.records[0]).returncode == -signal.SIGSEGV
+    # Where the real stack is high enough, the address is not canonical, and that gives SIGBUS.
+    assert not is_certain or -replay(guest, result.records[0]).returncode in (signal.SIGSEGV, signal.SIGBUS)
 
 
 @pytest.mark.parametrize("libc", ["summary", "real"])
