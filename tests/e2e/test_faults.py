@@ -198,6 +198,7 @@ def test_a_state_that_always_crashes_its_worker(cluster, submit, guest):
 
 def test_a_state_that_always_exhausts_its_worker(cluster, submit):
     cluster.coordinator()
-    cluster.worker("--max-memory", "40M", environment={"ASAN_OPTIONS": "quarantine_size_mb=1"})
+    limit = "80M" if b"__asan_init" in WARREN.read_bytes() else "40M"
+    cluster.worker("--max-memory", limit, environment={"ASAN_OPTIONS": "quarantine_size_mb=1"})
     result = assert_each_path_once(cluster, submit("-DWORK=1 -DHOG"), lacking=b"H" * BITS)
     assert "memory" in result.reasons[0]
