@@ -27,8 +27,9 @@ void suspects_release(struct share *share, struct holding *holding) {
 
 void suspects_accuse(struct share *share, struct holding *holding, const char *fault) {
     struct caution *caution = &holding->caution;
+    caution->quiet_runs = 0;
     if (caution->level < CLOSEST_LEVEL) {
-        *caution = (struct caution){.level = caution->level + 1};
+        caution->level++;
     } else if (++caution->strikes == STRIKE_LIMIT) {
         states_condemn(share->job, holding->entry, fault);
         blobs_settle(share->job);
@@ -41,6 +42,9 @@ void suspects_accuse(struct share *share, struct holding *holding, const char *f
 struct caution suspects_inherit(struct caution parent, bool has_forked) {
     if (parent.level <= 1) return (struct caution){0};
     if (has_forked) return (struct caution){.level = parent.level - LEVELS_LOST_AT_A_FORK};
-    if (parent.quiet_runs == 1 << BITS_PER_LEVEL) return (struct caution){.level = parent.level - 1};
-    return (struct caution){.level = parent.level, .quiet_runs = parent.quiet_runs + 1};
+    /* Strikes stay with a path until it forks. One at the edge of the memory limit gets a block further in
+     * each fresh worker, and would otherwise use up thousands. */
+    if (parent.quiet_runs == 1 << BITS_PER_LEVEL)
+        return (struct caution){parent.level - 1, parent.strikes, 0};
+    return (struct caution){parent.level, parent.strikes, parent.quiet_runs + 1};
 }
