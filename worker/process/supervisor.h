@@ -11,7 +11,6 @@ struct worker_options {
     struct log log;
     /* Both are borrowed while the workers run, and may be NULL. */
     const char *plugins; /* the folder of plugins */
-    const char *program; /* what to start, if not this program */
 };
 
 /* Works for the coordinator at `endpoint`, waiting for it whenever it is away, until the descriptor `stop`

@@ -102,14 +102,6 @@ void *project_attached(const struct warren_project *project, const void *key);
  * state is in a handle or is marked by an attachment. */
 void project_collect(struct warren_project *project);
 
-/* The addresses, as an owned array of uint64_t, of hooks that live in this process alone. A worker must not
- * step a state at one. Here, the engine's hook layer runs them like any summary. */
-GArray *project_client_hooks(const struct warren_project *project);
-
-/* The absolute path of the `warren` program that goes with this library, owned, for worker_options.program.
- */
-char *api_find_program(GError **error);
-
 /* ---- States ---- */
 
 struct warren_state {
@@ -121,7 +113,6 @@ struct warren_state {
     bool holds_project; /* a plugin's handles do not, since it is the project that frees them */
     uint64_t
         changes; /* grows whenever a call changes the state, slots included: a stored copy is then stale */
-    struct attachment manager; /* for the manager's own use; `mark` is not called */
 };
 
 /* Consumes `state`, and loads the program if it is PHASE_UNSTARTED. */

@@ -323,25 +323,21 @@ const char *warren_project_hooked_by(const struct warren_project *project, uint6
     return hook ? hook->name : NULL;
 }
 
-static GArray *hooked_addresses(const struct warren_project *project, bool with_plugins) {
+static GArray *hooked_addresses(const struct warren_project *project) {
     GArray *addresses = g_array_new(false, false, sizeof(uint64_t));
     GHashTableIter hooks;
-    gpointer key = NULL, hook = NULL;
+    gpointer key = NULL;
     for (g_hash_table_iter_init(&hooks, project->engine->hooks);
-         g_hash_table_iter_next(&hooks, &key, &hook);) {
+         g_hash_table_iter_next(&hooks, &key, NULL);) {
         uint64_t address = GPOINTER_TO_SIZE(key);
-        if (with_plugins || !((const struct user_hook *)hook)->is_of_plugin)
-            g_array_append_val(addresses, address);
+
+        g_array_append_val(addresses, address);
     }
     return addresses;
 }
 
-GArray *project_client_hooks(const struct warren_project *project) {
-    return hooked_addresses(project, false);
-}
-
 void hooks_release(struct warren_project *project) {
-    g_autoptr(GArray) addresses = hooked_addresses(project, true);
+    g_autoptr(GArray) addresses = hooked_addresses(project);
     for (unsigned i = 0; i < addresses->len; i++)
         replace_hook(project, g_array_index(addresses, uint64_t, i), NULL);
 }

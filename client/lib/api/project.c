@@ -3,8 +3,6 @@
 #include "client/lib/job.h"
 #include "worker/loader/files.h"
 
-#include <dlfcn.h>
-
 enum { POOL_SLACK = 24 << 20 };
 
 /* ---- What a project keeps alive ---- */
@@ -198,23 +196,6 @@ struct warren_error *warren_project_attach(struct warren_project **project, cons
     else
         (*project)->client = client;
     return error;
-}
-
-/* The program is beside the library in a build tree, and where programs go once both are installed. */
-char *api_find_program(GError **error) {
-    static const char *const places[] = {"warren", WARREN_BIN_FROM_LIB "/warren"};
-    Dl_info own = {0};
-    dladdr(places, &own);
-    bool is_shared = own.dli_fname && strstr(own.dli_fname, "libwarren.so");
-    g_autofree char *file = realpath(is_shared ? own.dli_fname : "/proc/self/exe", NULL);
-    g_autofree char *folder = g_path_get_dirname(file ? file : "/");
-    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
-        g_autofree char *path = g_canonicalize_filename(places[i], folder);
-        if (g_file_test(path, G_FILE_TEST_IS_REGULAR)) return g_steal_pointer(&path);
-    }
-    error_set(error, ERROR_SYSTEM, "the program `warren`, which runs the workers, is not in %s or %s/%s",
-              folder, folder, WARREN_BIN_FROM_LIB);
-    return NULL;
 }
 
 /* ---- The program ---- */

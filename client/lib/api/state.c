@@ -46,7 +46,6 @@ struct warren_state *warren_state_ref(struct warren_state *state) {
 void warren_state_unref(struct warren_state *state) {
     if (!state || --state->references) return;
     g_queue_unlink(&state->project->states, &state->link);
-    if (state->manager.release) state->manager.release(state->manager.data);
     state_free(state->state);
     if (state->holds_project) warren_project_unref(state->project);
     g_free(state);
