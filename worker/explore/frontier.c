@@ -12,6 +12,7 @@ struct bucket {
     uint64_t charge, turn_cost, turns;
     uint64_t last_push;
     bool is_hard;
+    struct bucket *origin;  /* if it holds the states that spin in their turns from another; else NULL */
     GSequenceIter *waiting; /* NULL while it is empty */
 };
 
@@ -99,6 +100,21 @@ static struct bucket *place_bucket(struct frontier *frontier, uint64_t address, 
     return bucket;
 }
 
+/* States that spin wait beside the bucket that they came from, so that its other states do not pay for them.
+ */
+static struct bucket *returning_bucket(struct frontier *frontier, bool is_spinning) {
+    struct bucket *origin =
+        frontier->last_popped->origin ? frontier->last_popped->origin : frontier->last_popped;
+    if (!is_spinning) return origin;
+    bool is_new = false;
+    struct bucket *bucket = find_bucket(frontier, origin->key ^ UINT64_C(1) << 62, &is_new);
+    if (is_new) {
+        bucket->origin = origin;
+        bucket->charge = origin->charge;
+    }
+    return bucket;
+}
+
 static struct bucket *choose_bucket(struct frontier *frontier, const struct state *state,
                                     struct placement placement) {
     bool is_new = false;
@@ -106,7 +122,7 @@ static struct bucket *choose_bucket(struct frontier *frontier, const struct stat
     if (frontier->order != ORDER_FAIR) return find_bucket(frontier, 0, &is_new);
     /* A path from a rare place would be lost in the crowd at whatever common code its turn happens to end. */
     if (placement.has_run && frontier->last_popped && !frontier->last_popped->is_hard)
-        return frontier->last_popped;
+        return returning_bucket(frontier, placement.is_spinning);
     return place_bucket(frontier, state->address, placement);
 }
 

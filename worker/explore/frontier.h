@@ -37,7 +37,7 @@ struct placement {
     bool is_novel;    /* its code has never run */
     bool is_hard;     /* the solver has had a real try at it */
     bool has_run;     /* it is the one last popped, back from its turn */
-    bool is_spinning; /* that turn ran out of blocks */
+    bool is_spinning; /* that turn ran out of blocks or of time */
 };
 
 /* Borrows the entry until it is taken out. */

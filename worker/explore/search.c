@@ -193,6 +193,14 @@ static bool advance(struct search *search, uint64_t last_block, uint64_t first_e
            driver->state->expense - first_expense >= TURN_UNITS;
 }
 
+/* Summaries and symbols make blocks far slower, so in the fair order time ends a turn too. Returns the units
+ * that the turn has taken since `start`, if they are too many, and else 0. */
+static uint64_t overtime(const struct search *search, int64_t start) {
+    if (search->plan.order != ORDER_FAIR || search->budget->blocks) return 0;
+    uint64_t units = (uint64_t)(g_get_monotonic_time() - start) * 1000 / UNIT_NANOSECONDS;
+    return units >= TURN_UNITS ? units : 0;
+}
+
 static void give_turn(struct search *search, struct entry *entry) {
     struct driver *driver = search->engine->driver;
     if (entry->ticket) report_consume(search->report, entry);
@@ -205,19 +213,24 @@ static void give_turn(struct search *search, struct entry *entry) {
     uint64_t last_block = first_block + (search->budget->blocks ? search->budget->blocks : TURN_BLOCKS);
     driver_enter(driver, state);
     bool yields = false;
-    uint64_t reached = first_block;
+    uint64_t reached = first_block, late_units = 0, charged_units = 0;
+    int64_t start = g_get_monotonic_time();
     while (!finish(search)) {
         if (yields) {
-            search_add(search, driver_leave(driver),
-                       (struct placement){.has_run = true, .is_spinning = reached >= last_block});
+            search_add(
+                search, driver_leave(driver),
+                (struct placement){.has_run = true, .is_spinning = reached >= last_block || late_units});
             break;
         }
         yields = advance(search, last_block, first_expense);
         reached = driver->state->block_count;
-        yields |= reached >= last_block ||
+        late_units = yields ? 0 : overtime(search, start);
+        charged_units = driver->state->expense - first_expense;
+        yields |= reached >= last_block || late_units ||
                   (!search->budget->blocks && (needs_collecting(search) || must_pause(search)));
     }
-    frontier_charge(search->frontier, (reached - first_block) / STEP_BLOCKS);
+    frontier_charge(search->frontier,
+                    MAX((reached - first_block) / STEP_BLOCKS, late_units - MIN(late_units, charged_units)));
 }
 
 /* Each state that is held now runs for the budget's blocks, and its successors wait. */
