@@ -197,6 +197,34 @@ def test_neither_an_endless_loop_nor_a_fan_out_starves_a_search(program):
     solve(guest, "through", "--stdin=sym:64")
 
 
+def test_an_endless_loop_of_slow_calls_does_not_starve_a_search(program):
+    guest = program(
+        """
+        char area[1 << 20];
+        int main(void) {
+            char in[6];
+            READ(in);
+            for (int i = 0; i < 6; i++)
+                while (in[i] != '0' + i) memset(area, 0, sizeof area);
+            puts("through");
+        }""",
+        "-O0",
+    )
+    solve(guest, "through", "--stdin=sym:6")
+
+
+def test_a_line_may_start_at_any_position(program):
+    guest = program("""
+        int main(void) {
+            char first[8], second[8];
+            if (!fgets(first, 8, stdin) || !fgets(second, 8, stdin)) return 2;
+            printf("%zu, then %s", strlen(first), second);
+        }""")
+    for text in ("1, then abcde", "3, then abc"):
+        solve(guest, text, "--stdin=sym:6")
+    assert explore(guest, "--stdin=sym:6", "--find=stdout:3, then abcd").verdict == "exhausted"
+
+
 def test_text_matches_across_writes_and_only_for_some_inputs(program):
     guest = program("""
         int main(void) {

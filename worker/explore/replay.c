@@ -40,10 +40,11 @@ static bool can_start_over(const struct state *found) {
 static enum replay_result run(const struct replay *replay, unsigned differences) {
     struct driver *driver = replay->engine->driver;
     const struct checkpoint *checkpoint = replay->found->checkpoint;
-    if (!checkpoint && replay->found->is_edited) return REPLAY_WORKS; /* no symbol was used since the change */
+    if (!checkpoint && replay->found->is_edited)
+        return REPLAY_WORKS; /* no symbol was used since the change */
     bool from_start = !checkpoint || (differences && can_start_over(replay->found));
-    struct state *state =
-        from_start ? state_new(driver->machine.arch, &driver->memory, driver->solver) : state_copy(checkpoint->state);
+    struct state *state = from_start ? state_new(driver->machine.arch, &driver->memory, driver->solver)
+                                     : state_copy(checkpoint->state);
     state->memory.has_leftovers = differences & WITH_LEFTOVERS;
     driver->replay = replay->found->path;
     if (from_start) {

@@ -12,8 +12,8 @@ struct target {
     enum channel channel;
     const char *text;
     size_t size;
-    uint64_t number;                 /* an address or an exit code */
-    const struct formula *condition; /* at a place; may be NULL */
+    uint64_t number;                   /* an address or an exit code */
+    const struct formula *condition;   /* at a place; may be NULL */
     const struct predicate *predicate; /* named by `text`; NULL until it is bound */
 };
 
@@ -35,7 +35,8 @@ static bool parse_place(struct target *target, struct steering *steering, const 
     return !*colon || target->condition;
 }
 
-static bool parse(struct target *target, struct steering *steering, const char *text, size_t size, GError **error) {
+static bool parse(struct target *target, struct steering *steering, const char *text, size_t size,
+                  GError **error) {
     if (size > MAX_WHERE) return error_set(error, ERROR_INPUT, "it may have at most %d bytes", MAX_WHERE);
     if (after(text, "stdout:") || after(text, "stderr:")) {
         target->kind = TARGET_TEXT;
@@ -46,20 +47,22 @@ static bool parse(struct target *target, struct steering *steering, const char *
     }
     if (after(text, "exit:")) {
         target->kind = TARGET_EXIT;
-        return g_ascii_string_to_unsigned(after(text, "exit:"), 10, 0, MAX_EXIT_CODE, &target->number, NULL) ||
+        return g_ascii_string_to_unsigned(after(text, "exit:"), 10, 0, MAX_EXIT_CODE, &target->number,
+                                          NULL) ||
                error_set(error, ERROR_INPUT, "an exit code is a number from 0 to %d", MAX_EXIT_CODE);
     }
     if (after(text, "plugin:")) {
         target->kind = TARGET_PLUGIN;
         target->text = after(text, "plugin:");
-        return program_spec(steering->scope.program)->n_plugins || error_set(error, ERROR_INPUT, "it needs --plugin");
+        return program_spec(steering->scope.program)->n_plugins ||
+               error_set(error, ERROR_INPUT, "it needs --plugin");
     }
     target->kind = TARGET_CRASH;
     return strcmp(text, "crash") == 0 || parse_place(target, steering, text, error);
 }
 
-static bool add_all(struct targets *targets, struct steering *steering, enum match match, const ProtobufCBinaryData *wheres,
-                    size_t count, GError **error) {
+static bool add_all(struct targets *targets, struct steering *steering, enum match match,
+                    const ProtobufCBinaryData *wheres, size_t count, GError **error) {
     for (size_t i = 0; i < count; i++) {
         struct target target = {.match = match};
         const char *text = arena_copy(&steering->scope.arena, wheres[i].data, wheres[i].len);
@@ -95,13 +98,15 @@ void targets_add_stops(const struct targets *targets, struct engine *engine) {
     }
 }
 
-const char *targets_bind(struct targets *targets, struct engine *engine, predicate_finder *find, void *context) {
+const char *targets_bind(struct targets *targets, struct engine *engine, predicate_finder *find,
+                         void *context) {
     for (unsigned i = 0; i < targets->list->len; i++) {
         struct target *target = &g_array_index(targets->list, struct target, i);
         if (target->kind != TARGET_PLUGIN) continue;
         const struct predicate *predicate = target->predicate = find(context, target->text);
         if (!predicate) return target->text;
-        for (size_t k = 0; k < predicate->address_count; k++) engine_add_stop(engine, predicate->addresses[k]);
+        for (size_t k = 0; k < predicate->address_count; k++)
+            engine_add_stop(engine, predicate->addresses[k]);
         targets->watches_blocks |= !predicate->address_count;
     }
     return NULL;
@@ -139,7 +144,9 @@ static struct value is_reached(struct machine *machine, const GArray *all, const
     switch (target->kind) {
     case TARGET_TEXT: return is_printed(machine, all, target);
     case TARGET_EXIT:
-        return state->phase == PHASE_EXITED ? value_eq(machine->pool, state->operand, value_of(target->number)) : value_of(0);
+        return state->phase == PHASE_EXITED
+                   ? value_eq(machine->pool, state->operand, value_of(target->number))
+                   : value_of(0);
     case TARGET_CRASH: return value_of(state->phase == PHASE_KILLED);
     case TARGET_PLUGIN: return ask_predicate(machine, target->predicate);
     case TARGET_PLACE: break;
@@ -156,7 +163,9 @@ struct check {
 static enum match first_match(struct machine *machine, const struct targets *targets, bool of_texts) {
     for (unsigned i = 0; i < targets->list->len; i++) {
         const struct target *target = &g_array_index(targets->list, struct target, i);
-        if ((target->kind == TARGET_TEXT) == of_texts && machine_decide(machine, is_reached(machine, targets->list, target))) return target->match;
+        if ((target->kind == TARGET_TEXT) == of_texts &&
+            machine_decide(machine, is_reached(machine, targets->list, target)))
+            return target->match;
     }
     return MATCH_NONE;
 }
@@ -175,6 +184,7 @@ static void check_all(struct machine *machine, void *context) {
 
 enum match targets_check(const struct targets *targets, struct engine *engine) {
     struct check check = {targets, MATCH_NONE};
-    if (targets->list->len && engine->driver->state->phase != PHASE_FAILED) engine_ask(engine, check_all, &check);
+    if (targets->list->len && engine->driver->state->phase != PHASE_FAILED)
+        engine_ask(engine, check_all, &check);
     return check.match;
 }

@@ -38,6 +38,7 @@ static struct line read_line(struct machine *machine, unsigned stream, struct va
                              struct value limit, bool keeps_delimiter) {
     struct reading reading;
     if (!stream_begin(&reading, machine, stream)) return (struct line){0};
+    stream_favour_earliest(&reading);
     struct source *source = &reading.source;
     struct byte_set others = byte_set_invert(byte_set_of_byte(machine, delimiter));
     struct scan scan = {.start = reading.start, .limit = limit, .set = &others};

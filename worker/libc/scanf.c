@@ -70,8 +70,7 @@ static void skip_space(struct scanner *scanner) {
  * own. The others never fork here again. A job that wants every path would gain nothing, and does not split.
  */
 static bool may_split(const struct scanner *scanner) {
-    const Pb__JobSpec *spec = program_spec(scanner->machine->program);
-    return !scanner->position.expr && spec->n_find && spec->find_limit;
+    return !scanner->position.expr && summary_has_target(scanner->machine);
 }
 
 static bool keeps_position(struct scanner *scanner, struct value condition) {
@@ -370,6 +369,7 @@ static void scan_stream(struct machine *machine, unsigned stream, unsigned forma
     struct reading reading;
     struct value result = INT_MINUS_ONE;
     if (stream_begin(&reading, machine, stream)) {
+        stream_favour_earliest(&reading);
         struct scanner scanner = scan_all(&reading.source, reading.start, format, traits);
         stream_finish(&reading, scanner.end, scanner.reach);
         result = scanner.result;

@@ -60,6 +60,9 @@ struct reading {
 
 /* False if the stream cannot be read. */
 bool stream_begin(struct reading *reading, struct machine *machine, unsigned stream);
+/* Text from a symbolic position makes every test of it hard. In a job with a target, this gives a path of
+ * their own to the inputs for which `start` is as early as it can be. The others never fork here again. */
+void stream_favour_earliest(struct reading *reading);
 /* `end` is after the last byte taken, and `reach` after the last one asked for. Either may be past the end.
  */
 void stream_finish(struct reading *reading, struct value end, struct value reach);

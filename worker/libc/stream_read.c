@@ -72,6 +72,20 @@ bool stream_begin(struct reading *reading, struct machine *machine, unsigned str
     return true;
 }
 
+void stream_favour_earliest(struct reading *reading) {
+    struct machine *machine = reading->source.machine;
+    if (!reading->start.expr || !summary_has_target(machine) || machine_is_disfavoured(machine)) return;
+    uint64_t low = value_low(reading->start), high = machine_evaluate(machine, reading->start);
+    while (low < high) {
+        uint64_t middle = low + (high - low) / 2;
+        if (machine_admits(machine, value_ule(machine->pool, reading->start, value_of(middle))))
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    if (machine_favour(machine, equals(machine, reading->start, low))) reading->start = value_of(low);
+}
+
 /* Where the descriptor is after reading whole blocks from `limit`, up to `reach`. */
 static struct value read_ahead(struct machine *machine, struct value limit, struct value reach,
                                struct value size, uint64_t block) {

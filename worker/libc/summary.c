@@ -24,6 +24,11 @@ struct value narrowed(struct machine *machine, struct value value, uint64_t high
     return value_high(value) <= high ? value : value_extract(machine->pool, value, 0, bits_needed(high));
 }
 
+bool summary_has_target(const struct machine *machine) {
+    const Pb__JobSpec *spec = program_spec(machine->program);
+    return spec->n_find && spec->find_limit;
+}
+
 struct value summary_pin(struct machine *machine, struct value value) {
     value = machine_simplify(machine, value);
     if (!value.expr) return value;

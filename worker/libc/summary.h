@@ -16,8 +16,9 @@
     X(number)                                                                                           \
     X(heap)                                                                                             \
     X(input)                                                                                            \
-    X(output) X(file) X(printf) X(scanf) X(process) X(environment) X(options) X(random) X(sort) X(jump) \
-        X(signal) X(system)
+    X(output)                                                                                           \
+    X(file) X(printf) X(scanf) X(process) X(environment) X(options) X(random) X(sort) X(jump) X(signal) \
+        X(system)
 
 /* Each ends with a row that has no name. */
 #define X(name) extern const struct summary name##_summaries[];
@@ -79,6 +80,8 @@ struct value narrowed(struct machine *machine, struct value value, uint64_t high
 
 /* The same value, concrete if the solver shows that it has only one. */
 struct value summary_pin(struct machine *machine, struct value value);
+/* Whether the job stops at some finds, so that more paths are a fair price for easier ones. */
+bool summary_has_target(const struct machine *machine);
 /* The same size, with bounds at most a page apart: it forks once for each page that they span. */
 struct value summary_bound(struct machine *machine, struct value size);
 /* Forks once for each mapped address that the pointer can have, and twice at most for all the others. */

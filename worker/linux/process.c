@@ -47,7 +47,8 @@ static uint64_t map_program(struct machine *machine) {
     struct task *task = task_edit(machine);
     if (image->stack.p_type == PT_NULL && machine->arch->kernel->reading_implies_execution)
         task->implied_permissions = PERMIT_EXECUTE;
-    task->heap_start = task->heap_end = image->high + program->shift + HEAP_GAP + page_floor(layout_distance(machine));
+    task->heap_start = task->heap_end =
+        image->high + program->shift + HEAP_GAP + page_floor(layout_distance(machine));
     map_file(machine, &program->files[FILE_EXECUTABLE], program->shift);
     machine->address = program->layout.entry;
     if (is_summarised(machine) || !program_is_dynamic(program)) return 0;

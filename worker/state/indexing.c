@@ -32,40 +32,49 @@ static struct candidates tighten(struct machine *machine, const struct expr *add
     return candidates_between(address, MAX(low, set.first), MIN(high, set.last));
 }
 
-static bool is_permitted(struct machine *machine, struct candidates set, unsigned size, unsigned permissions) {
+static bool is_permitted(struct machine *machine, struct candidates set, unsigned size,
+                         unsigned permissions) {
     uint64_t span = set.last - set.first + size;
     return set.last < PRIVATE_BASE && access_extent(machine, set.first, span, permissions) == span;
 }
 
 /* Steps through the stretches of adjacent regions that have the permissions. `*next` starts at 0. */
-static bool next_stretch(struct machine *machine, size_t *next, unsigned permissions, struct region *stretch) {
+static bool next_stretch(struct machine *machine, size_t *next, unsigned permissions,
+                         struct region *stretch) {
     size_t count = 0;
     const struct region *regions = access_regions(machine, &count);
     while (*next < count && !(regions[*next].permissions & permissions)) ++*next;
     if (*next == count) return false;
     *stretch = regions[*next];
-    while (++*next < count && regions[*next].start == stretch->end && regions[*next].permissions & permissions)
+    while (++*next < count && regions[*next].start == stretch->end &&
+           regions[*next].permissions & permissions)
         stretch->end = regions[*next].end;
     return true;
 }
 
-struct value indexing_permits(struct machine *machine, struct value address, unsigned size, unsigned permissions) {
+struct value indexing_permits(struct machine *machine, struct value address, unsigned size,
+                              unsigned permissions) {
     struct value permitted = value_of(0);
     struct region stretch;
     for (size_t next = 0; next_stretch(machine, &next, permissions, &stretch);)
-        permitted =
-            value_or(machine->pool, permitted, value_within(machine->pool, address, stretch.start, stretch.end - size));
+        permitted = value_or(machine->pool, permitted,
+                             value_within(machine->pool, address, stretch.start, stretch.end - size));
     return permitted;
 }
 
 /* The term that varies in `address`, if the rest only extends it or adds a constant. */
 static const struct expr *without_offset(const struct expr *address) {
     for (;;) {
-        if (address->operation == OP_ZEXT) address = address->operands[0];
-        else if (address->operation != OP_ADD && address->operation != OP_CONCAT) return address;
-        else if (expr_is_constant(address->operands[1])) address = address->operands[0];
-        else if (expr_is_constant(address->operands[0])) address = address->operands[1];
-        else return address;
+        if (address->operation == OP_ZEXT)
+            address = address->operands[0];
+        else if (address->operation != OP_ADD && address->operation != OP_CONCAT)
+            return address;
+        else if (expr_is_constant(address->operands[1]))
+            address = address->operands[0];
+        else if (expr_is_constant(address->operands[0]))
+            address = address->operands[1];
+        else
+            return address;
     }
 }
 
@@ -85,7 +94,8 @@ static bool stems_from_pointer(const struct expr *term, uint64_t chosen, unsigne
            stems_from_pointer(term->operands[1], chosen, depth - 1);
 }
 
-/* Whether the input has replaced low bytes of a pointer, beyond those that say where in its page it points. */
+/* Whether the input has replaced low bytes of a pointer, beyond those that say where in its page it points.
+ */
 static bool is_partly_overwritten(const struct expr *term) {
     if (term->operation == OP_ZEXT) term = term->operands[0];
     return term->operation == OP_CONCAT && !is_choice(term) &&
@@ -103,10 +113,12 @@ void indexing_check_origin(struct machine *machine, const struct expr *address, 
 /* Forks off the addresses that fault, and those in other stretches of memory than the model's. */
 static struct candidates keep_one_stretch(struct machine *machine, struct value address, unsigned size,
                                           unsigned permissions) {
-    if (!machine_decide(machine, indexing_permits(machine, address, size, permissions))) machine_fault_at(machine, address);
+    if (!machine_decide(machine, indexing_permits(machine, address, size, permissions)))
+        machine_fault_at(machine, address);
     uint64_t chosen = machine_evaluate(machine, address);
     struct region stretch = {0};
-    for (size_t next = 0; stretch.end <= chosen && next_stretch(machine, &next, permissions, &stretch);) continue;
+    for (size_t next = 0; stretch.end <= chosen && next_stretch(machine, &next, permissions, &stretch);)
+        continue;
     machine_decide(machine, value_within(machine->pool, address, stretch.start, stretch.end - size));
     return candidates_between(address.expr, stretch.start, stretch.end - size);
 }
@@ -120,8 +132,8 @@ static struct candidates halve(struct machine *machine, struct value address, st
     return candidates_between(address.expr, middle, set.last);
 }
 
-static struct candidates narrow(struct machine *machine, struct value address, unsigned size, unsigned permissions,
-                                uint64_t limit) {
+static struct candidates narrow(struct machine *machine, struct value address, unsigned size,
+                                unsigned permissions, uint64_t limit) {
     const struct expr *term = address.expr;
     struct candidates set = candidates_between(term, term->low, term->high);
     /* A whole table, indexed as the program does it, makes a simpler term than part of one. */
@@ -149,7 +161,8 @@ static struct candidates narrow(struct machine *machine, struct value address, u
 static struct value index_in(struct machine *machine, struct value address, struct candidates set) {
     if (set.first == set.last) return value_of(0);
     struct value distance = value_sub(machine->pool, 64, address, value_of(set.first));
-    return value_extract(machine->pool, distance, set.stride_bits, 64 - (unsigned)__builtin_clzll(last_index(set)));
+    return value_extract(machine->pool, distance, set.stride_bits,
+                         64 - (unsigned)__builtin_clzll(last_index(set)));
 }
 
 struct value indexing_load(struct machine *machine, struct value address, unsigned size) {
@@ -157,7 +170,8 @@ struct value indexing_load(struct machine *machine, struct value address, unsign
     struct value index = index_in(machine, address, set);
     size_t count = last_index(set) + 1;
     g_autofree struct value *table = g_new(struct value, count);
-    for (size_t i = 0; i < count; i++) table[i] = access_peek(machine, set.first + (i << set.stride_bits), size);
+    for (size_t i = 0; i < count; i++)
+        table[i] = access_peek(machine, set.first + (i << set.stride_bits), size);
     return value_select(machine->pool, index, size * 8, table, count);
 }
 
@@ -168,6 +182,7 @@ void indexing_store(struct machine *machine, struct value address, unsigned size
     for (uint64_t i = 0; i <= last_index(set); i++) {
         uint64_t at = set.first + (i << set.stride_bits);
         struct value is_here = value_eq(machine->pool, index, value_of(i));
-        access_poke(machine, at, size, value_ite(machine->pool, is_here, data, access_peek(machine, at, size)));
+        access_poke(machine, at, size,
+                    value_ite(machine->pool, is_here, data, access_peek(machine, at, size)));
     }
 }

@@ -26,6 +26,8 @@ uint64_t machine_concretize(struct machine *machine, struct value value) {
     return bits;
 }
 
+bool machine_is_disfavoured(struct machine *machine) { return driver_of(machine)->state->is_disfavoured; }
+
 bool machine_admits(struct machine *machine, struct value condition) {
     condition = machine_simplify(machine, condition);
     if (!condition.expr) return condition.bits & 1;

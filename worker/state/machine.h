@@ -32,6 +32,8 @@ bool machine_decide(struct machine *machine, struct value condition);
 /* The same, but after a fork this state takes the side where it holds, if that has a model, and
  * the fair order does not let the other side crowd it out. */
 bool machine_favour(struct machine *machine, struct value condition);
+/* Whether this path has ever gone against machine_favour. */
+bool machine_is_disfavoured(struct machine *machine);
 /* The value's bits. Forks once for each value that it can have. */
 uint64_t machine_concretize(struct machine *machine, struct value value);
 /* False only if the truth value cannot hold. Never forks. */

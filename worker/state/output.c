@@ -37,13 +37,14 @@ uint64_t output_cells(struct machine *machine, enum channel channel) {
 }
 
 void output_flush(struct machine *machine, uint64_t cells) {
-    struct channel_position *from = position_of(machine, CHANNEL_BUFFERED), *to = position_of(machine, CHANNEL_STDOUT);
+    struct channel_position *from = position_of(machine, CHANNEL_BUFFERED),
+                            *to = position_of(machine, CHANNEL_STDOUT);
     g_assert(cells <= from->end - from->start);
     if (to->seen == to->end) to->seen += MIN(cells, from->seen - from->start);
     if (from->guarded > from->start) {
         uint64_t guarded = MIN(cells, from->guarded - from->start);
-        access_copy(machine, absence_address(CHANNEL_STDOUT, to->end), absence_address(CHANNEL_BUFFERED, from->start),
-                    guarded);
+        access_copy(machine, absence_address(CHANNEL_STDOUT, to->end),
+                    absence_address(CHANNEL_BUFFERED, from->start), guarded);
         to->guarded = to->end + guarded;
     }
     output_copy(machine, CHANNEL_STDOUT, byte_address(CHANNEL_BUFFERED, from->start), cells);
@@ -110,7 +111,8 @@ struct value output_buffered(struct machine *machine, uint64_t cell, struct valu
 static uint64_t first_unseen(const struct stream *stream) {
     const struct channel_position *printed = position_of(stream->machine, stream->channel);
     const struct channel_position *buffered = position_of(stream->machine, CHANNEL_BUFFERED);
-    if (printed->seen < printed->end || stream->size == stream->printed) return printed->seen - printed->start;
+    if (printed->seen < printed->end || stream->size == stream->printed)
+        return printed->seen - printed->start;
     return stream->printed + (buffered->seen - buffered->start);
 }
 
