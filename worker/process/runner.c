@@ -13,6 +13,7 @@ enum {
 
     KEEP_LIMIT = 1024,
     APPETITE_LIMIT = 1024,
+    LAG_PATIENCE = 16,
     RESULTS_IN_FLIGHT = 8,
     STATE_MEMORY_DIVISOR = 2, /* the rest is for solvers, lifted code and reports */
 };
@@ -193,8 +194,9 @@ static void consider_reporting(struct runner *runner, bool is_due) {
     size_t backlog = explorer_backlog(runner->task.explorer);
     bool gives_all = runner->is_alone || lease->advice == PB__ADVICE__ADVICE_YIELD;
     bool gives_half = lease->advice == PB__ADVICE__ADVICE_SHARE && backlog + lease->pending.length > 1;
-    if (!is_due && backlog && !gives_all && !gives_half &&
-        now(runner) - runner->last_report < runner->report_interval)
+    /* A coordinator that lags is helped by fewer and larger results, and the worker need not wait for it. */
+    int64_t interval = runner->report_interval * (lease->filed < lease->pulse.results ? LAG_PATIENCE : 1);
+    if (!is_due && backlog && !gives_all && !gives_half && now(runner) - runner->last_report < interval)
         return;
     adapt_appetite(runner, !backlog);
     /* Before the report, which then tells the coordinator that there is room for another. */
