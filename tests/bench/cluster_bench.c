@@ -124,7 +124,7 @@ struct troupe {
     struct actor *actors;
     size_t count;
     struct thread thread;
-    _Atomic int64_t worked; /* microseconds, of all together */
+    _Atomic int64_t idle; /* microseconds, of all together */
     _Atomic uint64_t turns, results;
 };
 
@@ -160,14 +160,13 @@ static void act(struct troupe *troupe, struct actor *actor, struct arena *arena)
         lease_receive(&actor->lease, reply);
     toy_enter(&actor->host);
     for (bool has_work = true; has_work && actor->host.clock <= now;) {
-        int64_t start = actor->host.clock;
         flush(troupe, actor, now);
         troupe->turns += actor->lease.is_void;
         has_work = runner_step(actor->runner);
-        troupe->worked += actor->host.clock - start;
     }
     if (actor->host.clock > now) return;
     flush(troupe, actor, now);
+    troupe->idle += now - actor->host.clock;
     actor->host.clock = now;
 }
 
@@ -217,7 +216,7 @@ static void measure(struct bench *bench, const struct troupe *troupe, uint64_t j
                     double seconds) {
     g_autoptr(GArray) delays = g_array_new(false, false, sizeof(double));
     uint64_t first_paths = count_paths(bench, job), filed = first_paths, first_results = troupe->results;
-    int64_t start = g_get_monotonic_time(), first_worked = troupe->worked;
+    int64_t start = g_get_monotonic_time(), first_idle = troupe->idle;
     double first_processor = coordinator_seconds(bench), megabytes = 0;
     while (filed < paths && seconds_since(start) < seconds) {
         g_usleep(50 * G_TIME_SPAN_MILLISECOND);
@@ -233,7 +232,7 @@ static void measure(struct bench *bench, const struct troupe *troupe, uint64_t j
            (double)(filed - first_paths) / elapsed, (double)(troupe->results - first_results) / elapsed,
            elapsed);
     printf("  workers busy %.1f%% of the time; %" G_GUINT64_FORMAT " leases lost\n",
-           (double)(troupe->worked - first_worked) / 1e4 / elapsed / (double)troupe->count,
+           100 - (double)(troupe->idle - first_idle) / 1e4 / elapsed / (double)troupe->count,
            troupe->turns - troupe->count);
     printf("  status: median %.1f ms, 99th percentile %.1f ms, slowest %.1f ms\n", sorted[delays->len / 2],
            sorted[delays->len * 99 / 100], sorted[delays->len - 1]);
