@@ -116,6 +116,23 @@ static uint64_t first_unseen(const struct stream *stream) {
     return stream->printed + (buffered->seen - buffered->start);
 }
 
+/* Concrete bytes that have been read ahead, since each look at private memory walks the page table. */
+struct window {
+    uint64_t start, end; /* cells */
+    uint8_t bytes[256];
+};
+
+static struct value next_byte(const struct stream *stream, struct window *window, uint64_t cell) {
+    if (cell >= window->end) {
+        uint64_t at = cell, left = (cell < stream->printed ? stream->printed : stream->size) - cell;
+        enum channel channel = locate(stream, &at);
+        window->start = cell;
+        window->end = cell + access_read(stream->machine, byte_address(channel, at), window->bytes,
+                                         MIN(left, sizeof window->bytes));
+    }
+    return cell < window->end ? value_of(window->bytes[cell - window->start]) : byte_at(stream, cell);
+}
+
 /* Takes in one more cell. matched[k] says that the cells so far end with the first k bytes of the text. */
 static struct value match_cell(struct expr_pool *pool, struct output_text text, struct value *matched,
                                struct value byte, struct value absent) {
@@ -145,8 +162,9 @@ struct value output_contains(struct machine *machine, enum channel channel, cons
 
     struct expr_pool *pool = machine->pool;
     struct value found = value_of(0), is_open = value_of(1);
+    struct window window = {0};
     for (; cell < stream.size && !value_is(found, 1) && !value_is(is_open, 0); cell++) {
-        struct value byte = byte_at(&stream, cell), absent = absence_at(&stream, cell);
+        struct value byte = next_byte(&stream, &window, cell), absent = absence_at(&stream, cell);
         for (size_t i = 0; i < count; i++) {
             struct value ends = match_cell(pool, texts[i], matched[i], byte, absent);
             if (i == 0)
