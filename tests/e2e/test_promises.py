@@ -168,6 +168,23 @@ def test_a_find_that_rests_on_uninitialised_memory_says_so(program):
     assert solve(guest, "sound", "--stdin=sym:1").assumes == []
 
 
+def test_a_find_that_rests_on_a_dead_frame_says_so(program):
+    guest = program(
+        """
+        void fill(void) { volatile char frame[256]; for (int i = 0; i < 256; i++) frame[i] = 7; }
+        int sum(void) { volatile char frame[256]; return frame[200] + frame[100]; }
+        int main(void) {
+            int in;
+            READ(in);
+            fill();
+            printf("%d", 1);
+            if (sum() == in) puts("stale");
+        }""",
+        "-O0",
+    )
+    assert "uninitialised" in explore(guest, "--stdin=sym:4", "--find=stdout:stale").assumes[0]
+
+
 def test_an_error_names_the_address_the_symbol_and_the_instruction(program):
     guest = program('int main(void) { __asm__(".byte 0x62, 0xf1, 0x7d, 0x48, 0xfe, 0xc1"); }')
     result = explore(guest, "--stdin=sym:1")

@@ -4,7 +4,7 @@
 #include "worker/state/access.h"
 #include "worker/state/indexing.h"
 
-#define ASSUMES_UNINITIALISED "uninitialised memory that holds zeros"
+#define ASSUMES_UNINITIALISED "uninitialised memory that holds zeros, or what the program last left there"
 
 /* A checkpoint this few blocks from the start saves too little to be worth missing what came before it. */
 enum { SHORT_PREFIX = 100000, STEP_BLOCKS = 1 << 16, SPARE_BLOCKS = 10000 };

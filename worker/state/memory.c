@@ -4,7 +4,7 @@
 
 static const struct region private_region = {.start = PRIVATE_BASE, .end = UINT64_MAX};
 static const uint8_t zeros[PAGE_BYTES];
-static const uint8_t leftovers[PAGE_BYTES] = {[0 ... PAGE_BYTES - 1] = 0xa5};
+static const uint8_t leftovers[PAGE_BYTES] = {[0 ... PAGE_BYTES - 1] = MEMORY_LEFTOVER};
 
 static struct region_list *list_new(size_t capacity) {
     struct region_list *list = g_malloc(sizeof *list + capacity * sizeof *list->regions);

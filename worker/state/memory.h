@@ -5,6 +5,8 @@
 
 #include "worker/state/page_table.h"
 
+enum { MEMORY_LEFTOVER = 0xa5 }; /* the junk of memory.has_leftovers */
+
 struct region_list {
     size_t references;
     size_t count;
