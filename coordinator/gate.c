@@ -35,36 +35,43 @@ struct gate {
     char *folder;
     const struct log *log;
     GHashTable *rights; /* a public key in hex, which is also ZeroMQ's user id -> rights */
+    GHashTable *listed; /* the same for the list as last read, until it replaces `rights` */
     struct stat loaded; /* the list, when it was read */
-    int64_t reload_time, complaint_time;
+    int64_t reload_time, settle_time, complaint_time;
 };
 
-static bool reload(struct gate *gate, GError **error) {
-    g_autofree char *path = g_build_filename(gate->folder, KEYS_AUTHORIZED, NULL);
-    struct stat status = {0};
-    stat(path, &status);
-    if (gate->rights && status.st_ino == gate->loaded.st_ino && status.st_size == gate->loaded.st_size &&
-        status.st_ctim.tv_sec == gate->loaded.st_ctim.tv_sec &&
-        status.st_ctim.tv_nsec == gate->loaded.st_ctim.tv_nsec)
-        return true;
-    gate->loaded = status;
-    g_autoptr(GArray) keys = keys_load_authorized(gate->folder, error);
-    if (!keys) return false;
-    if (gate->rights) log_line(gate->log, "%s has changed; it lists %u keys", path, keys->len);
-    g_clear_pointer(&gate->rights, g_hash_table_unref);
-    gate->rights = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+static GHashTable *new_rights(void) { return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL); }
+
+static void add_rights(GHashTable *table, const GArray *keys) {
     for (guint i = 0; i < keys->len; i++) {
         const struct authorized_key *key = &g_array_index(keys, struct authorized_key, i);
         char *user = sodium_bin2hex(g_malloc(HEX_SIZE), HEX_SIZE, key->public_key, KEY_SIZE);
-        unsigned rights = GPOINTER_TO_UINT(g_hash_table_lookup(gate->rights, user)) | 1U << key->role;
-        g_hash_table_replace(gate->rights, user, GUINT_TO_POINTER(rights));
+        unsigned rights = GPOINTER_TO_UINT(g_hash_table_lookup(table, user)) | 1U << key->role;
+        g_hash_table_replace(table, user, GUINT_TO_POINTER(rights));
     }
-    return true;
+}
+
+/* Whether the list differs from what it was at the last call. */
+static bool has_changed(struct gate *gate) {
+    g_autofree char *path = g_build_filename(gate->folder, KEYS_AUTHORIZED, NULL);
+    struct stat before = gate->loaded;
+    struct stat status = {0};
+    stat(path, &status);
+    gate->loaded = status;
+    return status.st_ino != before.st_ino || status.st_size != before.st_size ||
+           status.st_ctim.tv_sec != before.st_ctim.tv_sec || status.st_ctim.tv_nsec != before.st_ctim.tv_nsec;
+}
+
+static bool load(struct gate *gate, GError **error) {
+    has_changed(gate);
+    g_autoptr(GArray) keys = keys_load_authorized(gate->folder, error);
+    if (keys) add_rights(gate->rights, keys);
+    return keys != NULL;
 }
 
 static bool set_up(struct gate *gate, void *context, void *router, GError **error) {
     struct identity identity;
-    if (!keys_load_identity(&identity, gate->folder, ROLE_COORDINATOR, error) || !reload(gate, error) ||
+    if (!keys_load_identity(&identity, gate->folder, ROLE_COORDINATOR, error) || !load(gate, error) ||
         !(gate->handler = socket_open(context, ZMQ_REP, error)))
         return false;
     socket_set(gate->handler, ZMQ_RCVHWM, 0);
@@ -79,7 +86,7 @@ static bool set_up(struct gate *gate, void *context, void *router, GError **erro
 
 struct gate *gate_open(void *context, void *router, const char *keys, const struct log *log, GError **error) {
     struct gate *gate = g_new(struct gate, 1);
-    *gate = (struct gate){.folder = g_strdup(keys), .log = log};
+    *gate = (struct gate){.folder = g_strdup(keys), .log = log, .rights = new_rights()};
     if (set_up(gate, context, router, error)) return gate;
     gate_close(gate);
     return NULL;
@@ -88,7 +95,8 @@ struct gate *gate_open(void *context, void *router, const char *keys, const stru
 void gate_close(struct gate *gate) {
     if (!gate) return;
     socket_close(gate->handler);
-    g_clear_pointer(&gate->rights, g_hash_table_unref);
+    g_hash_table_unref(gate->rights);
+    g_clear_pointer(&gate->listed, g_hash_table_unref);
     g_free(gate->folder);
     g_free(gate);
 }
@@ -100,10 +108,27 @@ unsigned gate_rights(const struct gate *gate, const zmq_msg_t *message) {
     return user ? GPOINTER_TO_UINT(g_hash_table_lookup(gate->rights, user)) : 0;
 }
 
+/* New keys count at once. Missing ones are revoked only once the list has stayed as it is for a moment: an
+ * editor empties a file before it writes it, and a worker that is refused does not come back. */
 static void follow_changes(struct gate *gate, int64_t now) {
-    g_autoptr(GError) error = NULL;
     gate->reload_time = now + RELOAD_INTERVAL;
-    if (!reload(gate, &error)) log_line(gate->log, "%s; the keys read before stay in force", error->message);
+    if (has_changed(gate)) {
+        g_autoptr(GError) error = NULL;
+        g_autoptr(GArray) keys = keys_load_authorized(gate->folder, &error);
+        g_clear_pointer(&gate->listed, g_hash_table_unref);
+        if (!keys) {
+            log_line(gate->log, "%s; the keys read before stay in force", error->message);
+            return;
+        }
+        add_rights(gate->rights, keys);
+        add_rights(gate->listed = new_rights(), keys);
+        gate->settle_time = gate->reload_time;
+    } else if (gate->listed && now >= gate->settle_time) {
+        g_hash_table_unref(gate->rights);
+        gate->rights = g_steal_pointer(&gate->listed);
+        log_line(gate->log, "%s/%s has changed; it lists %u keys", gate->folder, KEYS_AUTHORIZED,
+                 g_hash_table_size(gate->rights));
+    }
 }
 
 struct zap_request {

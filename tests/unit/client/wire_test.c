@@ -5,11 +5,13 @@
 #include "common/transport/socket.h"
 #include "common/transport/thread.h"
 #include "coordinator/coordinator.h"
+#include "coordinator/gate.h"
 #include "tests/unit/client/world.h"
 
 #include <ftw.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { PATIENCE_MILLISECONDS = 60000, LARGE_PROGRAM = 5 * FRAME_PART_LIMIT / 2 };
 
@@ -176,12 +178,38 @@ static void test_a_large_file_travels_in_parts_both_ways(void **state) {
     blob_set_free(own);
 }
 
+/* The gate logs each list that it puts in force. */
+static void test_a_list_of_keys_that_is_half_saved_revokes_nothing(void **state) {
+    const struct site *site = *state;
+    g_autofree char *folder = g_build_filename(site->folder, "edited", NULL);
+    g_autofree char *path = g_build_filename(folder, KEYS_AUTHORIZED, NULL);
+    g_autofree char *text = NULL;
+    assert_true(keys_generate(folder, NULL) && g_file_get_contents(path, &text, NULL, NULL));
+    g_autoptr(GAsyncQueue) lines = g_async_queue_new_full(g_free);
+    struct log log = {keep_line, lines};
+    void *context = zmq_ctx_new(), *router = socket_open(context, ZMQ_ROUTER, NULL);
+    struct gate *gate = gate_open(context, router, folder, &log, NULL);
+
+    assert_int_equal(truncate(path, 0), 0);
+    gate_tend(gate, G_TIME_SPAN_SECOND);
+    assert_true(g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+    gate_tend(gate, 2 * G_TIME_SPAN_SECOND);
+    gate_tend(gate, 3 * G_TIME_SPAN_SECOND);
+    g_autofree char *line = g_async_queue_try_pop(lines);
+    assert_true(line && strstr(line, "lists 2 keys"));
+
+    socket_close(router);
+    gate_close(gate);
+    socket_end_context(context);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_each_malformed_message_is_refused_in_words),
         cmocka_unit_test(test_an_oversized_frame_costs_only_its_connection),
         cmocka_unit_test(test_a_message_that_unpacks_to_too_much_is_refused),
         cmocka_unit_test(test_a_large_file_travels_in_parts_both_ways),
+        cmocka_unit_test(test_a_list_of_keys_that_is_half_saved_revokes_nothing),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }
