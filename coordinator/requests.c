@@ -92,11 +92,13 @@ static bool answer_submit(struct service *service, struct exchange *exchange, GE
 static bool answer_control(struct service *service, struct exchange *exchange, GError **error) {
     const Pb__Control *control = exchange->request->control;
     struct job *job = catalog_find(service->catalog, control->job, error);
-    if (!job || !control_apply(job, control->action, control->settings, error)) return false;
-    if (control->action == PB__ACTION__ACTION_RESUME)
-        start(service, job);
-    else
-        scheduler_dismiss(service->scheduler, job);
+    if (!job) return false;
+    int32_t priority = job->record->settings->priority;
+    if (!control_apply(job, control->action, control->settings, error)) return false;
+    bool resumes = control->action == PB__ACTION__ACTION_RESUME;
+    /* What it was charged at a low priority would keep it waiting for minutes at a high one. */
+    if (!resumes || priority != job->record->settings->priority) scheduler_dismiss(service->scheduler, job);
+    if (resumes) start(service, job);
     return reply_number(exchange, 0);
 }
 

@@ -230,8 +230,9 @@ static int64_t wake_waiters(struct service *service) {
 static void sweep(struct service *service) {
     g_autoptr(GError) failure = NULL;
     catalog_sweep(service->catalog);
-    if (commit(service, &failure) && service->trouble && !service_is_sweeping(service))
-        service->has_freed_space = true;
+    if (!commit(service, &failure)) return;
+    if (service->trouble && !service_is_sweeping(service)) service->has_freed_space = true;
+    admit_all(service); /* a job may be within its disk limit again */
 }
 
 int64_t service_finish_round(struct service *service, int64_t now) {

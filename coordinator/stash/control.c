@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { NAME_LIMIT = 1024, FILE_LIMIT = 4096 };
+enum { FILE_LIMIT = 4096 };
 
 static void replace_text(char **field, const char *text) {
     if (*field != protobuf_c_empty_string) g_free(*field);
@@ -20,8 +20,8 @@ static bool check_settings(const Pb__JobSettings *settings, GError **error) {
     if (settings->priority < -PRIORITY_LIMIT || settings->priority > PRIORITY_LIMIT)
         return error_set(error, ERROR_INPUT, "the priority %d is not between -%d and %d", settings->priority,
                          PRIORITY_LIMIT, PRIORITY_LIMIT);
-    return strlen(settings->name) <= NAME_LIMIT ||
-           error_set(error, ERROR_INPUT, "a job's name may have at most %d bytes", NAME_LIMIT);
+    return strlen(settings->name) <= JOB_NAME_LIMIT ||
+           error_set(error, ERROR_INPUT, "a job's name may have at most %d bytes", JOB_NAME_LIMIT);
 }
 
 static void adopt_settings(struct job *job, const Pb__JobSettings *settings) {
@@ -34,6 +34,14 @@ static void adopt_settings(struct job *job, const Pb__JobSettings *settings) {
     own->bytes = settings->bytes;
 }
 
+/* A job whose dropped states are still being deleted may soon have room. */
+static bool check_room(const struct job *job, const Pb__JobSettings *settings, GError **error) {
+    const char *lack = status_lack_of_room(job->record, settings ? settings : job->record->settings);
+    if (!lack || job->has_garbage || status_phase(job) == PB__PHASE__PHASE_FINISHED) return true;
+    return error_set(error, ERROR_INPUT,
+                     "job %" G_GUINT64_FORMAT " cannot go on: %s; raise it, or drop states", job->id, lack);
+}
+
 bool control_apply(struct job *job, Pb__Action action, const Pb__JobSettings *settings, GError **error) {
     Pb__JobRecord *record = job->record;
     if (!check_settings(settings, error)) return false;
@@ -43,6 +51,7 @@ bool control_apply(struct job *job, Pb__Action action, const Pb__JobSettings *se
     switch (action) {
     case PB__ACTION__ACTION_PAUSE: record->hold = PB__HOLD__HOLD_PAUSED; break;
     case PB__ACTION__ACTION_RESUME:
+        if (!check_room(job, settings, error)) return false;
         record->hold = PB__HOLD__HOLD_NONE;
         record->resumed_microseconds = record->microseconds;
         break;

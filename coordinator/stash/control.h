@@ -2,8 +2,7 @@
 #pragma once
 
 #include "coordinator/stash/catalog.h"
-
-enum { PRIORITY_LIMIT = 10 };
+#include "coordinator/stash/settings.h"
 
 /* Adds a job with its first state, or finds the one to resume. `date` is in seconds since 1970. */
 struct job *control_submit(struct catalog *catalog, const Pb__Submit *submit, uint64_t date, GError **error);

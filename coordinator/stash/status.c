@@ -9,16 +9,20 @@ static bool has_enough_finds(const Pb__JobRecord *record) {
     return record->find_limit && record->filed[PB__CATEGORY__CATEGORY_FOUND] >= record->find_limit;
 }
 
-/* NULL if no limit has been reached. */
-static const char *limit_reached(const Pb__JobRecord *record) {
-    const Pb__JobSettings *settings = record->settings;
-    uint64_t milliseconds = (record->microseconds - record->resumed_microseconds) / G_TIME_SPAN_MILLISECOND;
-    if (settings->milliseconds && milliseconds >= settings->milliseconds) return "the time limit was reached";
+const char *status_lack_of_room(const Pb__JobRecord *record, const Pb__JobSettings *settings) {
     if (settings->bytes && record->bytes >= settings->bytes) return "the disk limit was reached";
     if (!settings->states) return NULL;
     uint64_t states = 0;
     for (size_t i = 0; i < record->n_stashes; i++) states += stash_size(record->stashes[i]);
     return states >= settings->states ? "the limit on states was reached" : NULL;
+}
+
+/* NULL if no limit has been reached. */
+static const char *limit_reached(const Pb__JobRecord *record) {
+    const Pb__JobSettings *settings = record->settings;
+    uint64_t milliseconds = (record->microseconds - record->resumed_microseconds) / G_TIME_SPAN_MILLISECOND;
+    if (settings->milliseconds && milliseconds >= settings->milliseconds) return "the time limit was reached";
+    return status_lack_of_room(record, settings);
 }
 
 Pb__Phase status_phase(const struct job *job) {

@@ -188,6 +188,37 @@ static void test_each_limit_stops_a_job(void **state) {
     }
 }
 
+static void test_a_job_at_its_disk_limit_goes_on_only_with_room(void **state) {
+    struct world *world = *state;
+    world_resize(world, 1);
+    Pb__Submit *request = toy_job(&endless, 0, &world->arena);
+    request->settings->bytes = 50000;
+    uint64_t job = world_submit(world, request);
+    uint64_t paths = world_settle(world, job)->paths;
+    assert_refused(world_control(world, job, PB__ACTION__ACTION_RESUME), "disk limit");
+    world_move(world, job, "deadended", "", 0);
+    world_run(world, SECONDS(1));
+    assert_true(world_status(world, job)->paths > paths);
+}
+
+static void test_a_raised_priority_counts_at_once(void **state) {
+    struct world *world = *state;
+    world_resize(world, 1);
+    Pb__Submit *request = toy_job(&endless, 0, &world->arena);
+    request->settings->priority = -10;
+    Pb__Control raise = PB__CONTROL__INIT;
+    raise.job = world_submit(world, request);
+    submit(world, &endless);
+    world_run(world, SECONDS(3));
+    uint64_t paths = world_status(world, raise.job)->paths;
+    raise.action = PB__ACTION__ACTION_RESUME;
+    raise.settings = arena_message(&world->arena, &pb__job_settings__descriptor);
+    raise.settings->priority = 10;
+    world_ask(world, RIGHT_CLIENT, &REQUEST(control, CONTROL, &raise));
+    world_run(world, SECONDS(1));
+    assert_true(world_status(world, raise.job)->paths > paths);
+}
+
 static void test_a_job_that_workers_cannot_run_is_held(void **state) {
     struct world *world = *state;
     world_resize(world, 2);
@@ -285,6 +316,8 @@ int main(void) {
         TEST(test_states_that_users_set_aside_leave_the_job_incomplete),
         TEST(test_moves_keep_order),
         TEST(test_each_limit_stops_a_job),
+        TEST(test_a_job_at_its_disk_limit_goes_on_only_with_room),
+        TEST(test_a_raised_priority_counts_at_once),
         TEST(test_a_job_that_workers_cannot_run_is_held),
         TEST(test_each_key_has_only_its_own_rights),
         TEST(test_a_malformed_result_is_refused_whole),
