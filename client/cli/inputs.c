@@ -8,12 +8,14 @@
 
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { FLUSH_SIZE = 1 << 16 };
 
 struct inputs_file {
     const char *path, *stash;
     FILE *stream;
+    bool has_old_content;
     int interrupt;
     GString *pending;
 };
@@ -116,18 +118,25 @@ static bool cannot_write(const char *path, GError **error) {
 }
 
 struct inputs_file *inputs_open(const char *path, int interrupt, GError **error) {
-    FILE *stream = g_str_equal(path, "-") ? stdout : fopen(path, "we");
+    FILE *stream = g_str_equal(path, "-") ? stdout : fopen(path, "ae");
     if (!stream) {
         cannot_write(path, error);
         return NULL;
     }
     struct inputs_file *file = g_new(struct inputs_file, 1);
-    *file = (struct inputs_file){
-        .path = path, .stream = stream, .interrupt = interrupt, .pending = g_string_new(NULL)};
+    *file = (struct inputs_file){.path = path,
+                                 .stream = stream,
+                                 .has_old_content = stream != stdout,
+                                 .interrupt = interrupt,
+                                 .pending = g_string_new(NULL)};
     return file;
 }
 
 static bool flush(struct inputs_file *file, GError **error) {
+    /* EINVAL is for a pipe or a device. */
+    if (file->has_old_content && ftruncate(fileno(file->stream), 0) != 0 && errno != EINVAL)
+        return cannot_write(file->path, error);
+    file->has_old_content = false;
     fwrite(file->pending->str, 1, file->pending->len, file->stream);
     g_string_truncate(file->pending, 0);
     /* A reader that has left, such as `head`, has all that it wanted. */

@@ -14,8 +14,8 @@ void inputs_append(GString *out, const struct client_state *state, const char *s
 
 struct inputs_file;
 
-/* Creates or empties `path`, where - is stdout. The descriptor `interrupt`, unless -1, can end a long write.
- */
+/* Opens `path`, where - is stdout. What it holds stays until inputs_write has something to put in its place.
+ * The descriptor `interrupt`, unless -1, can end a long write. */
 struct inputs_file *inputs_open(const char *path, int interrupt, GError **error);
 /* The first `limit` states (0 for all) of each of `stashes`, which end with NULL. */
 bool inputs_write(struct inputs_file *file, struct client *client, uint64_t job, const char *const *stashes,

@@ -91,7 +91,9 @@ static bool control(struct invocation *invocation, Pb__Action action, const char
             !client_status(invocation->client, jobs[i], &invocation->arena, error))
             return false;
     }
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_int64_hash, g_int64_equal);
     for (size_t i = 0; i < options->operand_count; i++) {
+        if (!g_hash_table_add(seen, &jobs[i])) continue;
         arena_reset(&invocation->arena);
         if (!control_job(invocation, jobs[i], action, error)) return false;
         if (options->json)

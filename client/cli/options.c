@@ -1,15 +1,17 @@
 #include "client/cli/options.h"
 
 #include "client/lib/quantity.h"
+#include "coordinator/stash/settings.h"
 
 #include <string.h>
 
-enum { WORKER_LIMIT = 4096, PRIORITY_LIMIT = 10, QUOTED_LIMIT = 100 };
+enum { WORKER_LIMIT = 4096, QUOTED_LIMIT = 100 };
 
 enum kind {
     KIND_JOB,
     KIND_FLAG,
     KIND_TEXT,
+    KIND_NAME,
     KIND_COUNT,
     KIND_WORKERS,
     KIND_SIZE,
@@ -53,7 +55,7 @@ static const struct row rows[] = {
     {OPTIONS_JOB, "require", "PLACE:CONDITION", JOB(job_add_steering), "Go on from there only where this holds"},
 
     {OPTIONS_JOB_FILE, "jobs", "FILE", FIELD(TEXT, job_file), "Submit a job for each line of FILE"},
-    {OPTIONS_SETTINGS, "name", "TEXT", FIELD(TEXT, name), "What lists of jobs call it"},
+    {OPTIONS_SETTINGS, "name", "TEXT", FIELD(NAME, name), "What lists of jobs call it"},
     {OPTIONS_SETTINGS, "priority", "N", FIELD(PRIORITY, priority), "-10 to 10; each step doubles its share of workers"},
     {OPTIONS_SETTINGS, "timeout", "SECONDS", FIELD(DURATION, timeout), "Stop it once it has been worked on so long"},
     {OPTIONS_SETTINGS, "max-states", "N", FIELD(COUNT, states), "Stop it when it has so many stored states"},
@@ -105,6 +107,10 @@ static bool take_value(struct options *options, const struct row *row, const cha
     case KIND_DURATION: return quantity_parse_duration(field, value, error);
     case KIND_PRIORITY: return take_priority(options, value, error);
     case KIND_FLAG: *(bool *)field = true; break;
+    case KIND_NAME:
+        if (strlen(value) > JOB_NAME_LIMIT)
+            return error_set(error, ERROR_INPUT, "expected at most %d bytes", JOB_NAME_LIMIT);
+        G_GNUC_FALLTHROUGH;
     case KIND_TEXT: *(const char **)field = arena_copy(&options->job.arena, value, strlen(value)); break;
     }
     return true;

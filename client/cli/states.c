@@ -10,8 +10,24 @@
 
 #include <inttypes.h>
 
+static bool pass_over(void *context G_GNUC_UNUSED, const struct client_state *state G_GNUC_UNUSED,
+                      GError **error G_GNUC_UNUSED) {
+    return true;
+}
+
+/* Refuses a mistyped stash, among the operands after the job, before anything is written. */
+static bool check_stashes(const struct invocation *invocation, GError **error) {
+    const struct options *options = invocation->options;
+    for (size_t i = 1; i < options->operand_count; i++)
+        if (!client_each_state(invocation->client, invocation->job, options->operands[i], 1, false, pass_over,
+                               NULL, error))
+            return false;
+    return true;
+}
+
 bool command_stash_count(struct invocation *invocation, GError **error) {
     const struct options *options = invocation->options;
+    if (!check_stashes(invocation, error)) return false;
     const Pb__JobStatus *status =
         client_status(invocation->client, invocation->job, &invocation->arena, error);
     if (!status) return false;
@@ -49,7 +65,7 @@ static bool list_state(void *context, const struct client_state *state, GError *
 bool command_stash_list(struct invocation *invocation, GError **error) {
     struct options *options = invocation->options;
     if (options->operand_count == 1) return command_stash_count(invocation, error);
-    if (!client_status(invocation->client, invocation->job, &invocation->arena, error)) return false;
+    if (!check_stashes(invocation, error)) return false;
     if (!options->json)
         printf("%10s  %14s  %10s  %6s  %s\n", "STATE", "ADDRESS", "BLOCKS", "DEPTH", "REASON");
     return client_each_state(invocation->client, invocation->job, options->operands[1], options->limit, false,
@@ -131,7 +147,8 @@ bool command_state(struct invocation *invocation, GError **error) {
 bool command_export(struct invocation *invocation, GError **error) {
     const struct options *options = invocation->options;
     const Pb__JobSpec *spec = client_spec(invocation->client, invocation->job, &invocation->arena, error);
-    struct inputs_file *file = spec ? inputs_open(options->inputs ? options->inputs : "-", -1, error) : NULL;
+    if (!spec || !check_stashes(invocation, error)) return false;
+    struct inputs_file *file = inputs_open(options->inputs ? options->inputs : "-", -1, error);
     if (!file) return false;
     const char *const *stashes =
         options->operand_count > 1 ? (const char *const *)options->operands + 1 : inputs_result_stashes(spec);

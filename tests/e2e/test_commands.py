@@ -1,12 +1,14 @@
 """The commands of a cluster, as a user types them."""
 
 import json
+import os
 import re
+from pathlib import Path
 
 import pytest
 
 from cluster import Cluster, until
-from harness import PATIENCE, Record, replay
+from harness import PATIENCE, WARREN, Record, replay
 
 
 @pytest.fixture
@@ -76,7 +78,7 @@ def test_pause_resume_cancel_and_remove(idle):
     assert idle.json("cancel", cancelled) == {"id": cancelled, "result": "cancelled"}
     assert idle.wait(cancelled).status == 3
     assert "99" in idle.refusal("remove", held, 99)
-    idle("remove", held, cancelled)
+    idle("remove", held, cancelled, held)
     assert [job["id"] for job in idle.json("jobs")] == [3]
 
 
@@ -84,6 +86,7 @@ def test_a_limit_stops_a_job_until_it_is_raised(cluster):
     job = cluster.submit("endless", "--stdin", "sym:48", "--max-states", 100)
     stopped = cluster.wait(job)
     assert (stopped.status, cluster.status(job)["phase"]) == (3, "limited")
+    assert "limit on states" in cluster.refusal("resume", job)
     cluster("resume", job, "--max-states", sum(stopped.stashes.values()) + 500)
     assert len(cluster.wait(job).records) > len(stopped.records)
 
@@ -111,6 +114,21 @@ def test_stashes(cluster):
     assert Record.parse(cluster("export", job, "mine").splitlines()[0]).stash == "mine"
     assert cluster.json("stash", "drop", job, "mine") == {"dropped": 2}
     assert cluster.json("stash", "list", job) == {"deadended": 1, "crashed": 1}
+
+
+def test_a_command_that_fails_leaves_earlier_inputs_alone(idle):
+    job, earlier = idle.submit("doors"), idle.folder / "earlier"
+    earlier.write_text("results")
+    for command in (("stash", "count"), ("stash", "list"), ("export", "--inputs", earlier)):
+        assert "no stash 'fuond'" in idle.refusal(*command, job, "fuond")
+    waiter = idle.spawn(WARREN, "wait", job, "--inputs", earlier)
+    until(
+        lambda: any(
+            os.path.realpath(link) == str(earlier) for link in Path(f"/proc/{waiter.pid}/fd").iterdir()
+        )
+    )
+    idle("remove", job)
+    assert (waiter.wait(PATIENCE), earlier.read_text()) == (2, "results")
 
 
 def test_state(cluster):
@@ -183,6 +201,7 @@ def test_a_file_of_jobs_as_editors_save_it(cluster):
         (b"doors\n\ndoors --find nowhere\n", "jobs:3: "),
         (b"doors\ndoors --find 'left\n", "jobs:2: a quotation mark"),
         (b"doors --name caf\xe9\n", "UTF-8"),
+        pytest.param(b"doors\ndoors --name " + b"n" * 1025, "jobs:2: --name", id="long name"),
         (b"# nothing\n", "no job"),
     ],
 )
