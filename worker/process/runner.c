@@ -76,6 +76,23 @@ static GBytes *fetch(void *context, const struct blob_id *id, GError **error) {
     return runner->port.fetch(runner->port.context, runner->task.job, id, error);
 }
 
+static bool has_unknown_fields(const ProtobufCMessage *message) {
+    if (!message) return false;
+    for (unsigned i = 0; i < message->descriptor->n_fields; i++) {
+        const ProtobufCFieldDescriptor *field = &message->descriptor->fields[i];
+        if (field->type != PROTOBUF_C_TYPE_MESSAGE) continue;
+        const void *member = G_STRUCT_MEMBER_P(message, field->offset);
+        const void *quantifier = G_STRUCT_MEMBER_P(message, field->quantifier_offset);
+        if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF && *(const uint32_t *)quantifier != field->id)
+            continue;
+        bool is_repeated = field->label == PROTOBUF_C_LABEL_REPEATED;
+        ProtobufCMessage *const *parts = is_repeated ? *(ProtobufCMessage * *const *)member : member;
+        for (size_t j = 0; j < (is_repeated ? *(const size_t *)quantifier : 1); j++)
+            if (has_unknown_fields(parts[j])) return true;
+    }
+    return message->n_unknown_fields > 0;
+}
+
 static bool begin_task(struct runner *runner, const Pb__Grant *grant, GError **error) {
     struct task *task = &runner->task;
     end_task(runner);
@@ -87,6 +104,9 @@ static bool begin_task(struct runner *runner, const Pb__Grant *grant, GError **e
     const Pb__JobSpec *spec =
         arena_unpack(&task->spec, &pb__job_spec__descriptor, packed->data, packed->size);
     if (!spec) return error_set(error, ERROR_DAMAGED, "the job's description cannot be decoded");
+    /* To pass over them would be to answer another question. */
+    if (has_unknown_fields(&spec->base))
+        return error_set(error, ERROR_INPUT, "the job has options that a worker's release does not know");
     task->explorer = explorer_new(spec, task->blobs, error);
     if (task->explorer && spec->n_plugins &&
         !runner->port.load_plugins(task->explorer, runner->port.plugin_folder, error))

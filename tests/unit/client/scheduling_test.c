@@ -232,6 +232,20 @@ static void test_a_job_that_workers_cannot_run_is_held(void **state) {
     world_check_leaves(world, second, &small);
 }
 
+static void test_a_job_with_an_option_of_a_later_release_is_held(void **state) {
+    struct world *world = *state;
+    /* Field 2047 in the spec itself, in its standard input, and in its first argument. */
+    const char *const additions[] = {"\xf8\x7f\x01", "\x1a\x03\xf8\x7f\x01", "\x22\x03\xf8\x7f\x01"};
+    world_resize(world, 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(additions); i++) {
+        Pb__Submit *job = toy_job(&small, 0, &world->arena);
+        g_autoptr(GString) spec = g_string_new_len((const char *)job->spec.data, (gssize)job->spec.len);
+        g_string_append(spec, additions[i]);
+        job->spec = (ProtobufCBinaryData){spec->len, (uint8_t *)spec->str};
+        assert_reason(world_settle(world, world_submit(world, job)), "release does not know");
+    }
+}
+
 static void test_each_key_has_only_its_own_rights(void **state) {
     struct world *world = *state;
     uint64_t job = submit(world, &small);
@@ -319,6 +333,7 @@ int main(void) {
         TEST(test_a_job_at_its_disk_limit_goes_on_only_with_room),
         TEST(test_a_raised_priority_counts_at_once),
         TEST(test_a_job_that_workers_cannot_run_is_held),
+        TEST(test_a_job_with_an_option_of_a_later_release_is_held),
         TEST(test_each_key_has_only_its_own_rights),
         TEST(test_a_malformed_result_is_refused_whole),
     };
