@@ -64,15 +64,23 @@ static bool is_empty(const char *path) {
     return true;
 }
 
+static bool has_file(const struct folder *folder, const char *name) {
+    return faccessat(folder->descriptor, name, F_OK, 0) == 0;
+}
+
 static bool begin_draft(struct folder *folder, enum store_mode mode, GError **error) {
-    bool was_begun = faccessat(folder->descriptor, MARK_OF_NEW_STORE, F_OK, 0) == 0;
-    if (mode == STORE_CREATE && !is_empty(folder->path))
+    const char *draft = mode == STORE_CREATE ? MARK_OF_UNFINISHED_COPY : MARK_OF_NEW_STORE;
+    bool was_begun = has_file(folder, draft) && !has_file(folder, MARK);
+    if (mode == STORE_CREATE && !was_begun && !is_empty(folder->path))
         return error_set(error, ERROR_INPUT, "the folder %s is not empty", folder->path);
+    if (mode != STORE_CREATE && has_file(folder, MARK_OF_UNFINISHED_COPY))
+        return error_set(error, ERROR_INPUT, "%s is not a store: it is a backup that did not finish",
+                         folder->path);
     if (mode == STORE_OPEN || !(was_begun || is_empty(folder->path)))
         return error_set(error, ERROR_INPUT, "%s is not a store: it has no file " MARK "%s", folder->path,
                          mode == STORE_OPEN ? "" : ", and is not empty");
     if (was_begun) unlinkat(folder->descriptor, DATA, 0);
-    folder->draft = mode == STORE_CREATE ? MARK_OF_UNFINISHED_COPY : MARK_OF_NEW_STORE;
+    folder->draft = draft;
     folder->mark = openat(folder->descriptor, folder->draft, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     /* Takes the mark's room now, so that a full disk cannot refuse it later. */
     struct mark blank = {0};

@@ -49,32 +49,6 @@ static int accept_row(struct snapshot *snapshot, const MDB_val *key, const MDB_v
     return store_verify_row(snapshot->table, key, value, &snapshot->row);
 }
 
-static int advance(void *context) {
-    struct snapshot *snapshot = context;
-    for (; snapshot->table < TABLE_COUNT; snapshot->table++, snapshot->rows_seen = 0) {
-        MDB_dbi table = snapshot->store->tables[snapshot->table];
-        MDB_val key, value;
-        int result = snapshot->cursor ? 0 : mdb_cursor_open(snapshot->transaction, table, &snapshot->cursor);
-        if (!result) result = mdb_cursor_get(snapshot->cursor, &key, &value, MDB_NEXT);
-        if (!result) return accept_row(snapshot, &key, &value);
-        if (result != MDB_NOTFOUND) return result < 0 ? result : RESULT_FAULT;
-
-        MDB_stat statistics;
-        if (mdb_stat(snapshot->transaction, table, &statistics) ||
-            statistics.ms_entries != snapshot->rows_seen)
-            return RESULT_ORDER;
-        mdb_cursor_close(g_steal_pointer(&snapshot->cursor));
-    }
-    return 0;
-}
-
-bool snapshot_next(struct snapshot *snapshot, enum table *table, struct row *row, GError **error) {
-    if (!store_explain(snapshot->store, store_guarded(advance, snapshot), error)) return false;
-    *table = snapshot->table;
-    *row = snapshot->row;
-    return snapshot->table < TABLE_COUNT;
-}
-
 /* A count, and then that many page numbers in falling order. */
 static bool is_page_list(const MDB_val *value, size_t last_page) {
     size_t count = 0;
@@ -92,8 +66,7 @@ static bool is_page_list(const MDB_val *value, size_t last_page) {
     return true;
 }
 
-static int verify_free_pages(void *context) {
-    struct snapshot *snapshot = context;
+static int verify_free_pages(struct snapshot *snapshot) {
     MDB_envinfo information;
     mdb_env_info(snapshot->store->environment, &information);
     MDB_val key, value;
@@ -103,11 +76,36 @@ static int verify_free_pages(void *context) {
     return result == MDB_NOTFOUND ? 0 : RESULT_FAULT;
 }
 
+static int advance(void *context) {
+    struct snapshot *snapshot = context;
+    for (; snapshot->table < TABLE_COUNT; snapshot->table++, snapshot->rows_seen = 0) {
+        MDB_dbi table = snapshot->store->tables[snapshot->table];
+        MDB_val key, value;
+        int result = snapshot->cursor ? 0 : mdb_cursor_open(snapshot->transaction, table, &snapshot->cursor);
+        if (!result) result = mdb_cursor_get(snapshot->cursor, &key, &value, MDB_NEXT);
+        if (!result) return accept_row(snapshot, &key, &value);
+        if (result != MDB_NOTFOUND) return result < 0 ? result : RESULT_FAULT;
+
+        MDB_stat statistics;
+        if (mdb_stat(snapshot->transaction, table, &statistics) ||
+            statistics.ms_entries != snapshot->rows_seen)
+            return RESULT_ORDER;
+        mdb_cursor_close(g_steal_pointer(&snapshot->cursor));
+    }
+    return verify_free_pages(snapshot);
+}
+
+bool snapshot_next(struct snapshot *snapshot, enum table *table, struct row *row, GError **error) {
+    if (!store_explain(snapshot->store, store_guarded(advance, snapshot), error)) return false;
+    *table = snapshot->table;
+    *row = snapshot->row;
+    return snapshot->table < TABLE_COUNT;
+}
+
 bool store_verify(struct store *store, GError **error) {
     struct snapshot *snapshot = snapshot_open(store);
     int result = snapshot ? 0 : RESULT_FAULT;
     while (!result && snapshot->table < TABLE_COUNT) result = store_guarded(advance, snapshot);
-    if (!result) result = store_guarded(verify_free_pages, snapshot);
     snapshot_close(snapshot);
     return store_explain(store, result, error);
 }

@@ -155,6 +155,17 @@ def test_a_store_and_its_backup_are_read_without_a_coordinator(shell):
     assert shell.json("jobs", "--store", "copy") == []
 
 
+def test_a_backup_that_was_cut_off_is_no_store_and_can_be_made_again(idle):
+    idle.submit("doors")
+    idle("backup", "copy")
+    assert "not empty" in idle.refusal("backup", "copy")
+    (idle.folder / "copy/warren-store").rename(idle.folder / "copy/warren-store.unfinished")
+    assert "did not finish" in idle.refusal("check", "--store", "copy")
+    idle("remove", 1)
+    idle("backup", "copy")
+    assert idle.json("check", "--store", "copy")["jobs"] == 0
+
+
 def test_keys_are_added_listed_and_revoked(shell):
     shell("key", "add", "client", "laptop", "laptop-keys")
     assert {"role": "client", "name": "laptop"} in shell.json("key", "list")
