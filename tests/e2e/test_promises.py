@@ -321,3 +321,19 @@ def test_a_find_that_reads_past_a_short_argument_says_so(program, libc):
     options = ("--libc", libc, "--", "sym:8", "next")
     assert "uninitialised" in explore(guest, "--find=stdout:lucky", *options).assumes[0]
     assert solve(guest, "sound", *options).assumes == []
+
+
+@pytest.mark.parametrize("libc", ["summary", "real"])
+def test_a_find_that_rests_on_the_place_of_a_mapping_says_so(program, libc):
+    guest = program("""
+        #include <sys/mman.h>
+        int main(void) {
+            unsigned in;
+            READ(in);
+            char *page = mmap(0, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            if (in == (unsigned)((long)page >> 12)) puts("lucky");
+            if (in == (long)page % 4096 + *page) puts("sound");
+        }""")
+    options = ("--libc", libc, "--stdin=sym:4")
+    assert "absolute address" in explore(guest, "--find=stdout:lucky", *options).assumes[0]
+    assert solve(guest, "sound", *options).assumes == []

@@ -1,5 +1,5 @@
-/* The parsers of targets, steering options, formulas and techniques. Each line of the input is one option, whose
- * first byte says which. Any program will do for them to name. */
+/* The parsers of targets, steering options, formulas and techniques. Each line of the input is one option,
+ * whose first byte says which. Any program will do for them to name. */
 #include "worker/explore/plan.h"
 
 enum { MAX_LINES = 4 };
@@ -16,7 +16,8 @@ static void add_line(Pb__JobSpec *spec, struct options *options, char *line) {
     unsigned kind = (uint8_t)line[0] % (G_N_ELEMENTS(names) + 3);
     ProtobufCBinaryData text = {strlen(line + 1), (uint8_t *)line + 1};
     if (kind < G_N_ELEMENTS(names)) {
-        Pb__Steering *option = options->steering_list[spec->n_steering] = &options->steering[spec->n_steering];
+        Pb__Steering *option = options->steering_list[spec->n_steering] =
+            &options->steering[spec->n_steering];
         pb__steering__init(option);
         option->option = names[kind];
         option->text = text;

@@ -8,7 +8,9 @@ enum { START = 0x10000 };
 static struct state *sound_state(struct driver *driver) {
     struct machine *machine = &driver->machine;
     driver_enter(driver, state_new(machine->arch, &driver->memory, driver->solver));
-    access_map(machine, (struct region){.start = START, .end = START + 2 * PAGE_BYTES, .permissions = PERMIT_READ | PERMIT_WRITE});
+    access_map(machine, (struct region){.start = START,
+                                        .end = START + 2 * PAGE_BYTES,
+                                        .permissions = PERMIT_READ | PERMIT_WRITE});
     struct value byte = driver_variable(driver, driver_symbol(driver, "input", 4));
     machine->registers[0] = value_apply(machine->pool, OP_MUL, 32, byte, value_of(1000));
     access_poke(machine, START + PAGE_BYTES - 2, 4, machine->registers[0]);

@@ -1,5 +1,5 @@
-/* Not a guest, but a stand-in for a bug in the engine. Preloaded into a worker, it aborts whenever exactly the
- * text TRIP is copied, which is what one path of a guest prints. */
+/* Not a guest, but a stand-in for a bug in the engine. Preloaded into a worker, it aborts whenever exactly
+ * the text TRIP is copied, which is what one path of a guest prints. */
 #include <stdlib.h>
 
 void *memcpy(void *target, const void *source, size_t size) {

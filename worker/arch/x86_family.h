@@ -1,7 +1,7 @@
 /* The registers that x86 and x86-64 have in common. They come first, so that their slots are the same.
  *
- * The arithmetic flags are VEX's thunk: the last operation that set them, and its operands. The rounding modes
- * are slots of their own, and `mxcsr` and `fpucw` hold the other bits of those registers. */
+ * The arithmetic flags are VEX's thunk: the last operation that set them, and its operands. The rounding
+ * modes are slots of their own, and `mxcsr` and `fpucw` hold the other bits of those registers. */
 #pragma once
 
 // clang-format off

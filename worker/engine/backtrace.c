@@ -20,13 +20,14 @@ static bool find_call_before(struct machine *machine, uint64_t address, uint64_t
 size_t backtrace_calls(struct machine *machine, uint64_t *calls, size_t limit) {
     unsigned word = machine->arch->word_size;
     struct value stack = machine->registers[machine->arch->stack_pointer];
- if (stack.expr) return 0;
- uint64_t top = stack.bits;
-uint64_t size = access_extent(machine, top, SCANNED_BYTES, PERMIT_READ);
+    if (stack.expr) return 0;
+    uint64_t top = stack.bits;
+    uint64_t size = access_extent(machine, top, SCANNED_BYTES, PERMIT_READ);
     size_t count = 0;
     for (uint64_t offset = 0; offset + word <= size && count < limit; offset += word) {
         uint64_t address = 0;
-        if (access_read(machine, top + offset, &address, word) == word) count += find_call_before(machine, address, &calls[count]);
+        if (access_read(machine, top + offset, &address, word) == word)
+            count += find_call_before(machine, address, &calls[count]);
     }
     return count;
 }

@@ -19,13 +19,13 @@ struct engine *engine_new(struct program *program, const struct steering *steeri
     engine->stops = g_hash_table_new(NULL, NULL);
     engine->hooks = g_hash_table_new(NULL, NULL);
     engine->names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-engine->places = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    engine->places = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return engine;
 }
 
 void engine_free(struct engine *engine) {
     g_hash_table_unref(engine->names);
-g_hash_table_unref(engine->places);
+    g_hash_table_unref(engine->places);
     g_hash_table_unref(engine->stops);
     g_hash_table_unref(engine->hooks);
     block_cache_free(engine->blocks);
@@ -38,30 +38,36 @@ void engine_add_stop(struct engine *engine, uint64_t address) {
 }
 
 void engine_set_hook(struct engine *engine, uint64_t address, struct hook *hook) {
-    if (hook) g_hash_table_insert(engine->hooks, GSIZE_TO_POINTER(address), hook);
-    else g_hash_table_remove(engine->hooks, GSIZE_TO_POINTER(address));
+    if (hook)
+        g_hash_table_insert(engine->hooks, GSIZE_TO_POINTER(address), hook);
+    else
+        g_hash_table_remove(engine->hooks, GSIZE_TO_POINTER(address));
     block_cache_invalidate(engine->blocks);
 }
 
 bool engine_stops_at(struct engine *engine, uint64_t address) {
-    return engine_hook_at(engine, address) || g_hash_table_contains(engine->stops, GSIZE_TO_POINTER(address)) || steering_acts_at(engine->steering, address) ||
-           libc_hook_at(&engine->driver->machine, address);
+    return engine_hook_at(engine, address) ||
+           g_hash_table_contains(engine->stops, GSIZE_TO_POINTER(address)) ||
+           steering_acts_at(engine->steering, address) || libc_hook_at(&engine->driver->machine, address);
 }
 
 char *engine_disassemble(struct machine *machine, uint64_t address, size_t *length) {
     uint8_t code[MAX_INSTRUCTION];
-    size_t size = access_read(machine, address, code, access_extent(machine, address, sizeof code, PERMIT_EXECUTE));
+    size_t size =
+        access_read(machine, address, code, access_extent(machine, address, sizeof code, PERMIT_EXECUTE));
     return size ? arch_disassemble(machine->arch, address, code, size, length) : NULL;
 }
 
 static char *make_name(struct engine *engine, uint64_t address) {
     const struct summary *summary = libc_hook_at(&engine->driver->machine, address);
-    return summary ? g_strdup(summary->name) : program_describe(engine->program, &engine->driver->machine, address);
+    return summary ? g_strdup(summary->name)
+                   : program_describe(engine->program, &engine->driver->machine, address);
 }
 
 static char *make_place(struct engine *engine, uint64_t address) {
     struct machine *machine = &engine->driver->machine;
-    g_autofree char *instruction = libc_hook_at(machine, address) ? NULL : engine_disassemble(machine, address, NULL);
+    g_autofree char *instruction =
+        libc_hook_at(machine, address) ? NULL : engine_disassemble(machine, address, NULL);
     return g_strjoin(": ", engine_name(engine, address), instruction, NULL);
 }
 
@@ -77,15 +83,20 @@ static const char *remembered(struct engine *engine, GHashTable *texts, uint64_t
     return text;
 }
 
-const char *engine_name(struct engine *engine, uint64_t address) { return remembered(engine, engine->names, address, make_name); }
-const char *engine_place(struct engine *engine, uint64_t address) { return remembered(engine, engine->places, address, make_place); }
+const char *engine_name(struct engine *engine, uint64_t address) {
+    return remembered(engine, engine->names, address, make_name);
+}
+const char *engine_place(struct engine *engine, uint64_t address) {
+    return remembered(engine, engine->places, address, make_place);
+}
 
 static void add_place_to_failure(struct engine *engine, const struct layer *layer) {
     struct state *state = engine->driver->state;
     if (state->phase != PHASE_FAILED) return;
-    g_autofree char *where = layer && layer->locate
-                                 ? layer->locate(engine)
-                                 : g_strconcat("at ", engine_place(engine, engine->driver->machine.address), NULL);
+    g_autofree char *where =
+        layer && layer->locate
+            ? layer->locate(engine)
+            : g_strconcat("at ", engine_place(engine, engine->driver->machine.address), NULL);
     g_autofree char *reason = g_strconcat(state->reason, *where ? ", " : "", where, NULL);
     state_fail(state, reason);
 }
@@ -103,11 +114,16 @@ static const struct layer *step(struct engine *engine, uint64_t blocks, bool sin
     return stack[at];
 }
 
-const struct layer *engine_step(struct engine *engine, uint64_t blocks) { return step(engine, blocks, false); }
+const struct layer *engine_step(struct engine *engine, uint64_t blocks) {
+    return step(engine, blocks, false);
+}
 const struct layer *engine_step_instruction(struct engine *engine) { return step(engine, 1, true); }
 
-void engine_ask(struct engine *engine, void (*question)(struct machine *machine, void *context), void *context) {
+void engine_ask(struct engine *engine, void (*question)(struct machine *machine, void *context),
+                void *context) {
     arena_reset(&engine->driver->machine.scratch);
-    if (_setjmp(engine->driver->unwind) == 0) question(&engine->driver->machine, context);
-    else add_place_to_failure(engine, NULL);
+    if (_setjmp(engine->driver->unwind) == 0)
+        question(&engine->driver->machine, context);
+    else
+        add_place_to_failure(engine, NULL);
 }

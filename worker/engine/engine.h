@@ -13,7 +13,7 @@ struct engine {
     struct program *program;
     const struct steering *steering;
     struct block_cache *blocks;
-    GHashTable *hooks; /* address -> struct hook *, borrowed */
+    GHashTable *hooks;          /* address -> struct hook *, borrowed */
     GHashTable *stops;          /* addresses at which a step always ends */
     GHashTable *names, *places; /* address -> its description */
     bool single;                /* this step runs at most one instruction */
@@ -38,12 +38,14 @@ void engine_free(struct engine *engine);
 void engine_add_stop(struct engine *engine, uint64_t address);
 /* Code from outside the engine that has a say at an address. */
 struct hook {
-    bool (*run)(struct engine *engine, struct hook *hook); /* a whole step; or false, to leave it to the code */
+    bool (*run)(struct engine *engine,
+                struct hook *hook); /* a whole step; or false, to leave it to the code */
 };
 /* NULL removes the hook there. It may be called at any time. */
 void engine_set_hook(struct engine *engine, uint64_t address, struct hook *hook);
 static inline struct hook *engine_hook_at(const struct engine *engine, uint64_t address) {
-    return g_hash_table_size(engine->hooks) ? g_hash_table_lookup(engine->hooks, GSIZE_TO_POINTER(address)) : NULL;
+    return g_hash_table_size(engine->hooks) ? g_hash_table_lookup(engine->hooks, GSIZE_TO_POINTER(address))
+                                            : NULL;
 }
 /* One whole step, as the hook layer takes it. */
 void engine_run_summary(struct engine *engine, const struct summary *summary);

@@ -12,27 +12,32 @@ static struct value data_byte(struct machine *machine, const struct formula *dat
 
 static struct value data_value(struct machine *machine, const struct formula *data) {
     struct value value = data->size ? data_byte(machine, data, 0) : value_of(0);
-    for (uint32_t i = 1; i < data->size; i++) value = value_concat(machine->pool, data_byte(machine, data, i), 8, value, i * 8);
+    for (uint32_t i = 1; i < data->size; i++)
+        value = value_concat(machine->pool, data_byte(machine, data, i), 8, value, i * 8);
     return value;
 }
 
 static void store_data(struct machine *machine, uint64_t address, const struct formula *data) {
-    for (uint32_t i = 0; i < data->size; i++) access_poke(machine, address + i, 1, data_byte(machine, data, i));
+    for (uint32_t i = 0; i < data->size; i++)
+        access_poke(machine, address + i, 1, data_byte(machine, data, i));
 }
 
 /* The guest has not made this access, so a bad one is no crash of the guest's. */
 static uint64_t address_of(struct machine *machine, const struct formula *memory, uint32_t size) {
     uint64_t address = machine_concretize(machine, formula_value(machine, memory->left));
-    if (access_extent(machine, address, size, 0) != size) machine_fail(machine, "an option names memory that is not mapped");
+    if (access_extent(machine, address, size, 0) != size)
+        machine_fail(machine, "an option names memory that is not mapped");
     return address;
 }
 
-static struct value memory_holds_data(struct machine *machine, const struct formula *memory, const struct formula *data) {
+static struct value memory_holds_data(struct machine *machine, const struct formula *memory,
+                                      const struct formula *data) {
     uint64_t address = address_of(machine, memory, data->size);
     struct value same = value_of(1);
     for (uint32_t i = 0; i < data->size; i++)
-        same = value_and(machine->pool, same,
-                         value_eq(machine->pool, access_peek(machine, address + i, 1), data_byte(machine, data, i)));
+        same = value_and(
+            machine->pool, same,
+            value_eq(machine->pool, access_peek(machine, address + i, 1), data_byte(machine, data, i)));
     return same;
 }
 
@@ -57,13 +62,16 @@ struct value formula_value(struct machine *machine, const struct formula *formul
     struct expr_pool *pool = machine->pool;
     switch (formula->kind) {
     case FORMULA_NUMBER: return value_of(formula->number);
-    case FORMULA_REGISTER: return value_extract(pool, machine->registers[formula->number], 0, formula->size * 8);
+    case FORMULA_REGISTER:
+        return value_extract(pool, machine->registers[formula->number], 0, formula->size * 8);
     case FORMULA_ARGUMENT: return call_argument(machine, (unsigned)formula->number);
-    case FORMULA_MEMORY: return access_peek(machine, address_of(machine, formula, formula->size), formula->size);
+    case FORMULA_MEMORY:
+        return access_peek(machine, address_of(machine, formula, formula->size), formula->size);
     case FORMULA_SYMBOL:
     case FORMULA_TEXT: return data_value(machine, formula);
     case FORMULA_POINTER: return new_copy(machine, formula->left);
-    case FORMULA_SIGNED: return value_sext(pool, formula_value(machine, formula->left), formula->size * 8, 64);
+    case FORMULA_SIGNED:
+        return value_sext(pool, formula_value(machine, formula->left), formula->size * 8, 64);
     case FORMULA_OPERATION: return operation_value(machine, formula);
     case FORMULA_BOTH:
     case FORMULA_EITHER: break;
@@ -83,6 +91,8 @@ void formula_assign(struct machine *machine, const struct formula *target, const
         return;
     }
     struct value value = value_extract(machine->pool, formula_value(machine, source), 0, target->size * 8);
-    if (target->kind == FORMULA_MEMORY) access_poke(machine, address_of(machine, target, target->size), target->size, value);
-    else machine->registers[target->number] = value;
+    if (target->kind == FORMULA_MEMORY)
+        access_poke(machine, address_of(machine, target, target->size), target->size, value);
+    else
+        machine->registers[target->number] = value;
 }

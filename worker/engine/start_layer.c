@@ -6,13 +6,15 @@
 void engine_load(struct machine *machine, const struct given_list *given) {
     struct driver *driver = driver_of(machine);
     driver->state->phase = PHASE_RUNNING;
-    if (given) given_start(machine, given);
-    else process_start(machine);
+    if (given)
+        given_start(machine, given);
+    else
+        process_start(machine);
     if (program_spec(machine->program)->libc == PB__LIBC_MODE__LIBC_SUMMARY) libc_start(&driver->machine);
     driver->state->variable_count = path_variable_count(driver->machine.path);
     /* Placing the inputs is no use of them, so a later checkpoint will do. */
- checkpoint_release(g_steal_pointer(&driver->state->checkpoint));
- g_assert(driver->siblings->len == 0);
+    checkpoint_release(g_steal_pointer(&driver->state->checkpoint));
+    g_assert(driver->siblings->len == 0);
 }
 
 static bool process(struct engine *engine) {

@@ -10,9 +10,11 @@ static const struct action *entrance(const struct steering *steering) {
 }
 
 bool steering_resolve(uint64_t *address, const struct steering *steering, const char *place, GError **error) {
-    if (strcmp(place, "return") != 0) return program_resolve(address, steering->scope.program, place, true, error);
+    if (strcmp(place, "return") != 0)
+        return program_resolve(address, steering->scope.program, place, true, error);
     *address = STEERING_RETURN_ADDRESS;
-    return entrance(steering) || error_set(error, ERROR_INPUT, "the place \"return\" needs --call or --start");
+    return entrance(steering) ||
+           error_set(error, ERROR_INPUT, "the place \"return\" needs --call or --start");
 }
 
 /* The C library is ready at main. Without that symbol, the entry point is the last place that is known. */
@@ -22,7 +24,8 @@ uint64_t steering_first_place(const struct steering *steering) {
     return program_resolve(&address, program, "main", true, NULL) ? address : program_layout(program)->entry;
 }
 
-/* Reads the place that ends at `separator`, and moves past both. With `optional`, it may end the text instead. */
+/* Reads the place that ends at `separator`, and moves past both. With `optional`, it may end the text
+ * instead. */
 static bool take_place(uint64_t *address, const struct steering *steering, const char **text, char separator,
                        bool optional, GError **error) {
     const char *end = strchrnul(*text, separator);
@@ -46,7 +49,8 @@ static bool parse_call(struct action *action, struct steering *steering, const c
             return error_set(error, ERROR_INPUT, "a call may have at most %d arguments", MAX_ARGUMENTS);
         const struct formula *argument = formula_parse_prefix(&steering->scope, &text, error);
         if (argument && argument->kind == FORMULA_TEXT)
-            argument = arena_copy(&steering->scope.arena, &(struct formula){FORMULA_POINTER, .left = argument}, sizeof *argument);
+            argument = arena_copy(&steering->scope.arena,
+                                  &(struct formula){FORMULA_POINTER, .left = argument}, sizeof *argument);
         if (!argument || !formula_check_value(argument, error)) return false;
         action->arguments[action->argument_count++] = argument;
         if (*text != ',') break;
@@ -60,7 +64,8 @@ static bool parse_set(struct action *action, struct steering *steering, const ch
     if (has_place && !take_place(&action->address, steering, &text, ':', false, error)) return false;
     action->target = formula_parse_prefix(&steering->scope, &text, error);
     if (!action->target) return false;
-    if (*text++ != '=' || (action->target->kind != FORMULA_REGISTER && action->target->kind != FORMULA_MEMORY))
+    if (*text++ != '=' ||
+        (action->target->kind != FORMULA_REGISTER && action->target->kind != FORMULA_MEMORY))
         return error_set(error, ERROR_INPUT, "expected REGISTER=VALUE or [ADDRESS]=VALUE");
     action->formula = formula_parse_prefix(&steering->scope, &text, error);
     if (!action->formula) return false;
@@ -68,8 +73,11 @@ static bool parse_set(struct action *action, struct steering *steering, const ch
     return action->target->kind == FORMULA_MEMORY || formula_check_value(action->formula, error);
 }
 
-static bool parse_place_and_formula(struct action *action, struct steering *steering, const char *text, GError **error) {
-    if (!take_place(&action->address, steering, &text, action->kind == ACTION_RETURN ? '=' : ':', false, error)) return false;
+static bool parse_place_and_formula(struct action *action, struct steering *steering, const char *text,
+                                    GError **error) {
+    if (!take_place(&action->address, steering, &text, action->kind == ACTION_RETURN ? '=' : ':', false,
+                    error))
+        return false;
     action->formula = formula_parse(&steering->scope, text, error);
     return action->formula;
 }
@@ -107,20 +115,24 @@ static bool check_conflicts(const struct steering *steering, const struct action
     for (unsigned i = 0; action->kind >= ACTION_SKIP && i < steering->actions->len; i++) {
         const struct action *other = &g_array_index(steering->actions, struct action, i);
         if (other->address == action->address && other->kind >= ACTION_SKIP)
-            return error_set(error, ERROR_INPUT, "--%s already replaces the code there", options[other->kind].name);
+            return error_set(error, ERROR_INPUT, "--%s already replaces the code there",
+                             options[other->kind].name);
     }
     return true;
 }
 
 static bool add_option(struct steering *steering, const Pb__Steering *option, GError **error) {
     struct action action = {0};
-    while (action.kind < G_N_ELEMENTS(options) && strcmp(options[action.kind].name, option->option) != 0) action.kind++;
-    if (action.kind == G_N_ELEMENTS(options)) return error_set(error, ERROR_INPUT, "the job has an unknown steering option");
+    while (action.kind < G_N_ELEMENTS(options) && strcmp(options[action.kind].name, option->option) != 0)
+        action.kind++;
+    if (action.kind == G_N_ELEMENTS(options))
+        return error_set(error, ERROR_INPUT, "the job has an unknown steering option");
     if (option->text.len > MAX_TEXT)
         return error_set(error, ERROR_INPUT, "--%s may have at most %d bytes", option->option, MAX_TEXT);
     const char *text = arena_copy(&steering->scope.arena, option->text.data, option->text.len);
     g_autofree char *printable = g_strescape(text, "\"\\");
-    if (!options[action.kind].parse(&action, steering, text, error) || !check_conflicts(steering, &action, error)) {
+    if (!options[action.kind].parse(&action, steering, text, error) ||
+        !check_conflicts(steering, &action, error)) {
         g_prefix_error(error, "--%s %.80s: ", option->option, printable);
         return false;
     }
@@ -131,18 +143,22 @@ static bool add_option(struct steering *steering, const Pb__Steering *option, GE
 }
 
 static bool is_entrance(const Pb__Steering *option) {
-    return strcmp(option->option, options[ACTION_START].name) == 0 || strcmp(option->option, options[ACTION_CALL].name) == 0;
+    return strcmp(option->option, options[ACTION_START].name) == 0 ||
+           strcmp(option->option, options[ACTION_CALL].name) == 0;
 }
 
 struct steering *steering_new(const struct program *program, GError **error) {
     struct steering *steering = g_new(struct steering, 1);
-    *steering = (struct steering){{.program = program}, g_array_new(false, false, sizeof(struct action)),
-                                  g_hash_table_new(NULL, NULL), g_ptr_array_new_with_free_func(g_free)};
+    *steering = (struct steering){{.program = program},
+                                  g_array_new(false, false, sizeof(struct action)),
+                                  g_hash_table_new(NULL, NULL),
+                                  g_ptr_array_new_with_free_func(g_free)};
     const Pb__JobSpec *spec = program_spec(program);
     bool is_valid = true;
     for (int entrances = 1; entrances >= 0; entrances--)
         for (size_t i = 0; is_valid && i < spec->n_steering; i++)
-            if (is_entrance(spec->steering[i]) == entrances) is_valid = add_option(steering, spec->steering[i], error);
+            if (is_entrance(spec->steering[i]) == entrances)
+                is_valid = add_option(steering, spec->steering[i], error);
     if (entrance(steering)) g_hash_table_add(steering->addresses, GSIZE_TO_POINTER(STEERING_RETURN_ADDRESS));
     if (!is_valid) steering_free(g_steal_pointer(&steering));
     return steering;

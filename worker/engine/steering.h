@@ -7,7 +7,15 @@
 /* Where a function returns to when the user has called it, or started in it. Nothing is ever mapped there. */
 enum { STEERING_RETURN_ADDRESS = 0x100 };
 
-enum action_kind { ACTION_START, ACTION_CALL, ACTION_SET, ACTION_REQUIRE, ACTION_SKIP, ACTION_RETURN, ACTION_HOOK };
+enum action_kind {
+    ACTION_START,
+    ACTION_CALL,
+    ACTION_SET,
+    ACTION_REQUIRE,
+    ACTION_SKIP,
+    ACTION_RETURN,
+    ACTION_HOOK
+};
 
 struct action {
     enum action_kind kind;
@@ -22,8 +30,8 @@ struct action {
 
 struct steering {
     struct formula_scope scope;
-    GArray *actions;       /* struct action: the start or call, if there is one, then the rest as given */
-    GHashTable *addresses; /* at which they act */
+    GArray *actions;        /* struct action: the start or call, if there is one, then the rest as given */
+    GHashTable *addresses;  /* at which they act */
     GPtrArray *assumptions; /* printable text for each option */
 };
 

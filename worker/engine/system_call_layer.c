@@ -14,7 +14,8 @@ static bool process(struct engine *engine) {
 }
 
 static char *locate(struct engine *engine) {
-    return g_strconcat("in the system call before ", engine_place(engine, engine->driver->machine.address), NULL);
+    return g_strconcat("in the system call before ", engine_place(engine, engine->driver->machine.address),
+                       NULL);
 }
 
 const struct layer system_call_layer = {process, locate};

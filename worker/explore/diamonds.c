@@ -28,17 +28,20 @@ void diamonds_free(struct diamonds *diamonds) {
 
 /* Where the instruction can go on; none if that is not plain from its bytes. */
 static unsigned ways_on(struct engine *engine, uint64_t address, uint64_t ways[MAX_WAYS]) {
-    const struct block *block = engine_stops_at(engine, address) ? NULL : block_cache_get(engine->blocks, address, true);
+    const struct block *block =
+        engine_stops_at(engine, address) ? NULL : block_cache_get(engine->blocks, address, true);
     unsigned count = 0;
     for (size_t i = 0; block && i < block->op_count; i++) {
         unsigned code = block->ops[i].code;
-        if (code == CODE_JUMP_TO || code == CODE_SYSTEM_CALL || (code == CODE_JUMP && count == MAX_WAYS)) return 0;
+        if (code == CODE_JUMP_TO || code == CODE_SYSTEM_CALL || (code == CODE_JUMP && count == MAX_WAYS))
+            return 0;
         if (code == CODE_JUMP) ways[count++] = block->ops[i].parameter;
     }
     return count;
 }
 
-static bool always_reaches(struct engine *engine, uint64_t from, uint64_t join, uint64_t branch, unsigned *budget) {
+static bool always_reaches(struct engine *engine, uint64_t from, uint64_t join, uint64_t branch,
+                           unsigned *budget) {
     if (from == join) return true;
     if (from == branch || *budget == 0) return false;
     --*budget;
@@ -55,7 +58,8 @@ static uint64_t find_join(struct engine *engine, uint64_t branch, uint64_t one, 
     for (unsigned tried = 0; tried < MAX_INSTRUCTIONS; tried++) {
         unsigned budget = MAX_INSTRUCTIONS;
         uint64_t candidate = ways[0];
-        if (always_reaches(engine, one, candidate, branch, &budget) && always_reaches(engine, other, candidate, branch, &budget))
+        if (always_reaches(engine, one, candidate, branch, &budget) &&
+            always_reaches(engine, other, candidate, branch, &budget))
             return candidate;
         if (!ways_on(engine, candidate, ways)) break;
     }
@@ -71,8 +75,9 @@ static struct state *run_to_join(struct engine *engine, struct state *state, uin
         if (answer != SOLVER_SAT) return state;
     }
     driver_enter(driver, state);
-    for (unsigned steps = 0; steps < MAX_INSTRUCTIONS && driver->state->phase == PHASE_RUNNING && driver->machine.address != join &&
-                             !engine_stops_at(engine, driver->machine.address);
+    for (unsigned steps = 0;
+         steps < MAX_INSTRUCTIONS && driver->state->phase == PHASE_RUNNING &&
+         driver->machine.address != join && !engine_stops_at(engine, driver->machine.address);
          steps++)
         engine_step_instruction(engine);
     return driver_leave(driver);
@@ -84,9 +89,11 @@ static unsigned merge_at(struct engine *engine, struct branch *branch) {
     struct state *merged = run_to_join(engine, driver_leave(driver), branch->join);
     unsigned gone = 0;
     for (unsigned taken = 0; driver->siblings->len && taken < MAX_INSTRUCTIONS; taken++) {
-        struct state *state = run_to_join(engine, g_ptr_array_steal_index(driver->siblings, driver->siblings->len - 1), branch->join);
+        struct state *state = run_to_join(
+            engine, g_ptr_array_steal_index(driver->siblings, driver->siblings->len - 1), branch->join);
         if (!state) continue;
-        if (!path_is_pending(state->path) && state_merge(merged, state, driver->machine.arch, driver->machine.pool)) {
+        if (!path_is_pending(state->path) &&
+            state_merge(merged, state, driver->machine.arch, driver->machine.pool)) {
             state_free(state);
             gone++;
         } else {
@@ -111,6 +118,7 @@ unsigned diamonds_merge(struct diamonds *diamonds) {
         g_hash_table_insert(diamonds->branches, GSIZE_TO_POINTER(sibling->forked_at), branch);
     }
     if (branch->forks < FORKS_BEFORE_MERGING && ++branch->forks == FORKS_BEFORE_MERGING)
-        branch->join = find_join(diamonds->engine, sibling->forked_at, driver->machine.address, sibling->address);
+        branch->join =
+            find_join(diamonds->engine, sibling->forked_at, driver->machine.address, sibling->address);
     return branch->join && branch->refusals < MAX_REFUSALS ? merge_at(diamonds->engine, branch) : 0;
 }

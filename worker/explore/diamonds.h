@@ -9,6 +9,7 @@ struct diamonds;
 struct diamonds *diamonds_new(struct engine *engine);
 void diamonds_free(struct diamonds *diamonds);
 
-/* To be called after a step of machine code. If that ended in such a fork, the running state becomes the merged
- * one, and whatever could not be merged is left among the driver's siblings. Returns how many states went. */
+/* To be called after a step of machine code. If that ended in such a fork, the running state becomes the
+ * merged one, and whatever could not be merged is left among the driver's siblings. Returns how many states
+ * went. */
 unsigned diamonds_merge(struct diamonds *diamonds);

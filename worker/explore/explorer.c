@@ -31,7 +31,9 @@ struct explorer *explorer_new(const Pb__JobSpec *spec, struct blob_set *blobs, G
     return explorer;
 }
 
-struct search *explorer_search(struct explorer *explorer) { return &explorer->search; }
+struct search *explorer_search(struct explorer *explorer) {
+    return &explorer->search;
+}
 
 void explorer_free(struct explorer *explorer) {
     if (!explorer) return;

@@ -12,17 +12,20 @@ static void describe_symbols(Pb__Outcome *outcome, struct machine *machine, stru
         pb__named_bytes__init(symbol);
         symbol->name = (ProtobufCBinaryData){strlen(note->text), (uint8_t *)note->text};
         symbol->value = (ProtobufCBinaryData){note->count, ARENA_NEW(arena, uint8_t, note->count)};
-        for (uint32_t i = 0; i < note->count; i++) symbol->value.data[i] = path_model_byte(machine->path, note->first + i);
+        for (uint32_t i = 0; i < note->count; i++)
+            symbol->value.data[i] = path_model_byte(machine->path, note->first + i);
     }
 }
 
-static void describe_assumptions(Pb__Outcome *outcome, const GPtrArray *options, const struct note *notes, struct arena *arena) {
+static void describe_assumptions(Pb__Outcome *outcome, const GPtrArray *options, const struct note *notes,
+                                 struct arena *arena) {
     outcome->assumes = ARENA_NEW(arena, char *, options->len + note_count(notes));
     for (unsigned i = 0; i < options->len; i++) outcome->assumes[outcome->n_assumes++] = options->pdata[i];
     for (; notes; notes = notes->earlier) outcome->assumes[outcome->n_assumes++] = (char *)notes->text;
 }
 
-void outcome_describe(Pb__Outcome *outcome, const struct plan *plan, struct machine *machine, struct arena *arena) {
+void outcome_describe(Pb__Outcome *outcome, const struct plan *plan, struct machine *machine,
+                      struct arena *arena) {
     const struct state *state = driver_of(machine)->state;
     if (state->block_count || state->phase != PHASE_FAILED) /* or else it was never loaded */
 
@@ -36,7 +39,8 @@ void outcome_describe(Pb__Outcome *outcome, const struct plan *plan, struct mach
     outcome->standard_output = output_evaluate(machine, CHANNEL_STDOUT, is_alive, arena);
     outcome->standard_error = output_evaluate(machine, CHANNEL_STDERR, false, arena);
     if (!is_alive) {
-        outcome->end_case = state->phase == PHASE_EXITED ? PB__OUTCOME__END_EXIT_CODE : PB__OUTCOME__END_SIGNAL;
+        outcome->end_case =
+            state->phase == PHASE_EXITED ? PB__OUTCOME__END_EXIT_CODE : PB__OUTCOME__END_SIGNAL;
         outcome->exit_code = (uint32_t)machine_evaluate(machine, state->operand);
     }
     outcome->n_lineage = lineage_depth(state->lineage);
@@ -48,7 +52,8 @@ char *outcome_reason(struct engine *engine) {
     uint64_t address = engine->driver->machine.address;
     switch (state->phase) {
     case PHASE_FAILED: return g_strdup(state->reason);
-    case PHASE_UNCONSTRAINED: return g_strconcat("a jump has too many targets, at ", engine_place(engine, address), NULL);
+    case PHASE_UNCONSTRAINED:
+        return g_strconcat("a jump has too many targets, at ", engine_place(engine, address), NULL);
     case PHASE_KILLED: {
         const char *name = sigabbrev_np((int)state->operand.bits);
         return g_strdup_printf("SIG%s at %s", name ? name : "RT", engine_place(engine, address));

@@ -90,12 +90,14 @@ static bool check_plugin(const Pb__JobSpec *spec, size_t index, GError **error) 
     const Pb__Technique *plugin = spec->plugins[index];
     size_t length = strspn(plugin->name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-");
     if (!length || length > MAX_NAME || plugin->name[length])
-        return refuse_parameter(plugin->name, "a plugin's name, which has only letters, digits, - and _", error);
+        return refuse_parameter(plugin->name, "a plugin's name, which has only letters, digits, - and _",
+                                error);
     for (size_t i = 0; i < index; i++)
         if (strcmp(spec->plugins[i]->name, plugin->name) == 0)
             return error_set(error, ERROR_INPUT, "the plugin %s is given twice", plugin->name);
     for (size_t i = 0; i < plugin->n_parameters; i++)
-        if (!strchr(plugin->parameters[i], '=')) return refuse_parameter(plugin->parameters[i], "KEY=VALUE", error);
+        if (!strchr(plugin->parameters[i], '='))
+            return refuse_parameter(plugin->parameters[i], "KEY=VALUE", error);
     return true;
 }
 

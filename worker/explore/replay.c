@@ -10,7 +10,7 @@
 enum { SHORT_PREFIX = 100000, STEP_BLOCKS = 1 << 16, SPARE_BLOCKS = 10000 };
 
 /* How a real run may differ: summaries do not leave on the stack and the heap what the real library would, no
- * zeros follow a short argument, and Linux puts the stack and the heap elsewhere each time. */
+ * zeros follow a short argument, and Linux puts the stack, the heap and mappings elsewhere each time. */
 enum { WITH_LEFTOVERS = 1, WITH_MOVED_LAYOUT = 2 };
 
 struct replay {

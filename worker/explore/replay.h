@@ -8,4 +8,5 @@
 enum replay_result { REPLAY_WORKS, REPLAY_FAILS, REPLAY_STOPPED };
 
 /* Adds to the state's assumptions what the find turns out to rest on. The driver has no running state. */
-enum replay_result replay_find(struct state *found, const struct plan *plan, struct engine *engine, const atomic_bool *stop);
+enum replay_result replay_find(struct state *found, const struct plan *plan, struct engine *engine,
+                               const atomic_bool *stop);

@@ -18,7 +18,8 @@ struct report {
     GHashTable *hotspots; /* address -> Pb__Hotspot * of this message */
     GArray *citations;
 
-    GHashTable *stored;  /* struct blob_id * -> the held states, and successors of this message, that cite it */
+    GHashTable
+        *stored; /* struct blob_id * -> the held states, and successors of this message, that cite it */
     GHashTable *totals;  /* a counter's name -> its total at the last message */
     GHashTable *assumed; /* the texts already reported */
 };
@@ -29,7 +30,8 @@ struct report *report_new(const struct plan *plan, struct engine *engine, struct
     report->engine = engine;
     report->codec = codec;
     for (enum list list = 0; list < LIST_COUNT; list++)
-        report->lists[list] = g_array_new(false, false, list == RELEASED ? sizeof(struct blob_id) : sizeof(uint64_t));
+        report->lists[list] =
+            g_array_new(false, false, list == RELEASED ? sizeof(struct blob_id) : sizeof(uint64_t));
     report->hotspots = g_hash_table_new(NULL, NULL);
     report->citations = g_array_new(false, false, sizeof(struct citation));
     report->stored = g_hash_table_new_full(blob_id_hash, blob_id_equal, g_free, NULL);
@@ -65,18 +67,23 @@ static void *add_message(struct report *report, enum list list, const ProtobufCM
     return message;
 }
 
-static char *copy_text(struct report *report, const char *text) { return arena_copy(arena_of(report), text, strlen(text)); }
+static char *copy_text(struct report *report, const char *text) {
+    return arena_copy(arena_of(report), text, strlen(text));
+}
 
 /* Returns how many cited the blob before. */
 static size_t count_citation(struct report *report, const struct blob_id *id, int change) {
     size_t before = GPOINTER_TO_SIZE(g_hash_table_lookup(report->stored, id));
-    if (before + change) g_hash_table_insert(report->stored, g_memdup2(id, sizeof *id), GSIZE_TO_POINTER(before + change));
-    else g_hash_table_remove(report->stored, id);
+    if (before + change)
+        g_hash_table_insert(report->stored, g_memdup2(id, sizeof *id), GSIZE_TO_POINTER(before + change));
+    else
+        g_hash_table_remove(report->stored, id);
     return before;
 }
 
 void report_hold(struct report *report, struct entry *entry, const GArray *citations) {
-    if (citations->len) entry->parts = g_array_sized_new(false, false, sizeof(struct blob_id), citations->len);
+    if (citations->len)
+        entry->parts = g_array_sized_new(false, false, sizeof(struct blob_id), citations->len);
     for (unsigned i = 0; i < citations->len; i++) {
         const struct blob_id *id = &g_array_index(citations, struct citation, i).id;
         count_citation(report, id, 1);
@@ -96,7 +103,8 @@ static void let_go(struct report *report, struct entry *entry, enum list list) {
 void report_consume(struct report *report, struct entry *entry) { let_go(report, entry, CONSUMED); }
 void report_return(struct report *report, struct entry *entry) { let_go(report, entry, RETURNED); }
 
-static Pb__Successor *add_successor(struct report *report, Pb__Category category, const struct state *state, const char *reason) {
+static Pb__Successor *add_successor(struct report *report, Pb__Category category, const struct state *state,
+                                    const char *reason) {
     Pb__Successor *successor = add_message(report, SUCCESSORS, &pb__successor__descriptor);
     successor->category = category;
     successor->summary = ARENA_NEW(&report->arena, Pb__Summary, 1);
@@ -113,7 +121,8 @@ static Pb__Successor *add_successor(struct report *report, Pb__Category category
 static void add_record(struct report *report, Pb__Successor *successor, const struct state *state) {
     g_array_set_size(report->citations, 0);
     ProtobufCBinaryData record = state_encode(report->codec, state, report->citations, &report->scratch);
-    successor->record = (ProtobufCBinaryData){record.len, arena_copy(&report->arena, record.data, record.len)};
+    successor->record =
+        (ProtobufCBinaryData){record.len, arena_copy(&report->arena, record.data, record.len)};
     Pb__Summary *summary = successor->summary;
     summary->blobs = ARENA_NEW(&report->arena, ProtobufCBinaryData, report->citations->len);
     for (unsigned i = 0; i < report->citations->len; i++) {
@@ -125,7 +134,8 @@ static void add_record(struct report *report, Pb__Successor *successor, const st
         if (count_citation(report, &citation->id, 1)) continue;
         Pb__Blob *blob = add_message(report, BLOBS, &pb__blob__descriptor);
         blob->id = id;
-        blob->data = (ProtobufCBinaryData){citation->data.len, arena_copy(&report->arena, citation->data.data, citation->data.len)};
+        blob->data = (ProtobufCBinaryData){
+            citation->data.len, arena_copy(&report->arena, citation->data.data, citation->data.len)};
     }
     arena_reset(&report->scratch);
 }
@@ -138,10 +148,14 @@ void report_active(struct report *report, struct entry *entry, uint32_t rank) {
     if (entry->ticket) report_hold(report, entry, report->citations);
 }
 
-void report_stuck(struct report *report, const struct state *state, ProtobufCBinaryData record, const char *reason) {
+void report_stuck(struct report *report, const struct state *state, ProtobufCBinaryData record,
+                  const char *reason) {
     Pb__Successor *successor = add_successor(report, PB__CATEGORY__CATEGORY_ERRORED, state, reason);
-    if (state) add_record(report, successor, state);
-    else successor->record = (ProtobufCBinaryData){record.len, arena_copy(&report->arena, record.data, record.len)};
+    if (state)
+        add_record(report, successor, state);
+    else
+        successor->record =
+            (ProtobufCBinaryData){record.len, arena_copy(&report->arena, record.data, record.len)};
 }
 
 static void assume(struct report *report, const char *text) {
@@ -162,7 +176,8 @@ void report_finished(struct report *report, Pb__Category category, const char *r
 
     /* That some other path went through an absolute address takes nothing from the verdict. */
     for (const struct note *note = driver->state->assumptions; note; note = note->earlier)
-        if (category == PB__CATEGORY__CATEGORY_FOUND || strcmp(note->text, ASSUMES_ABSOLUTE_ADDRESS) != 0) assume(report, note->text);
+        if (category == PB__CATEGORY__CATEGORY_FOUND || strcmp(note->text, ASSUMES_ABSOLUTE_ADDRESS) != 0)
+            assume(report, note->text);
     if (category == PB__CATEGORY__CATEGORY_DEADENDED || category == PB__CATEGORY__CATEGORY_AVOIDED) return;
     struct state *state = driver_leave(driver);
     add_record(report, successor, state);
@@ -199,7 +214,8 @@ const Pb__SimSuccessors *report_finish(struct report *report) {
     const GPtrArray *options = report->plan->steering->assumptions;
     for (unsigned i = 0; i < options->len; i++) assume(report, options->pdata[i]);
     GArray *released = report->lists[RELEASED];
-    for (unsigned i = 0; i < released->len; i++) count_citation(report, &g_array_index(released, struct blob_id, i), -1);
+    for (unsigned i = 0; i < released->len; i++)
+        count_citation(report, &g_array_index(released, struct blob_id, i), -1);
     g_array_set_size(released, 0);
     g_hash_table_remove_all(report->hotspots);
 

@@ -22,8 +22,10 @@ void report_return(struct report *report, struct entry *entry);
 void report_active(struct report *report, struct entry *entry, uint32_t rank);
 /* Files the driver's running state, which has finished. `reason` may be NULL. */
 void report_finished(struct report *report, Pb__Category category, const char *reason);
-/* Files an error record for what cannot run: a record that cannot be read, or else a state without a model. */
-void report_stuck(struct report *report, const struct state *state, ProtobufCBinaryData record, const char *reason);
+/* Files an error record for what cannot run: a record that cannot be read, or else a state without a model.
+ */
+void report_stuck(struct report *report, const struct state *state, ProtobufCBinaryData record,
+                  const char *reason);
 
 /* Charges the running state's step at `address`. */
 void report_cost(struct report *report, uint64_t address, uint64_t forks, uint64_t solver_nanoseconds);

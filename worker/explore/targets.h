@@ -14,17 +14,19 @@ void targets_add_stops(const struct targets *targets, struct engine *engine);
 
 /* What a WHERE of the form plugin:NAME stands for. */
 struct predicate {
-    struct value (*test)(struct machine *machine, const struct predicate *predicate); /* gives a truth value */
+    struct value (*test)(struct machine *machine,
+                         const struct predicate *predicate); /* gives a truth value */
     const uint64_t *addresses; /* where it is asked; with none, after every block */
     size_t address_count;
 };
 /* The result is borrowed, or NULL. */
 typedef const struct predicate *predicate_finder(void *context, const char *name);
 /* To be called before the first step. Returns NULL, or a name that was not found. */
-const char *targets_bind(struct targets *targets, struct engine *engine, predicate_finder *find, void *context);
+const char *targets_bind(struct targets *targets, struct engine *engine, predicate_finder *find,
+                         void *context);
 /* Whether they must be checked after every block. */
 bool targets_watch_blocks(const struct targets *targets);
 
-/* What the running state has reached. If only some of its inputs have, the rest fork off. A state that matches
- * is left so that it would match again. */
+/* What the running state has reached. If only some of its inputs have, the rest fork off. A state that
+ * matches is left so that it would match again. */
 enum match targets_check(const struct targets *targets, struct engine *engine);

@@ -9,16 +9,16 @@
 #include "worker/linux/kernel.h"
 #include "worker/state/call.h"
 
-#define SUMMARY_TABLES(X)                                                                               \
-    X(string)                                                                                           \
-    X(copy)                                                                                             \
-    X(ctype)                                                                                            \
-    X(number)                                                                                           \
-    X(heap)                                                                                             \
-    X(input)                                                                                            \
-    X(output)                                                                                           \
-    X(file) X(printf) X(scanf) X(process) X(environment) X(options) X(random) X(sort) X(jump) X(signal) \
-        X(system)
+#define SUMMARY_TABLES(X) \
+    X(string)             \
+    X(copy)               \
+    X(ctype)              \
+    X(number)             \
+    X(heap)               \
+    X(input)              \
+    X(output)             \
+    X(file)               \
+    X(printf) X(scanf) X(process) X(environment) X(options) X(random) X(sort) X(jump) X(signal) X(system)
 
 /* Each ends with a row that has no name. */
 #define X(name) extern const struct summary name##_summaries[];

@@ -20,6 +20,9 @@ struct stack {
     uint64_t next_word, next_byte;
 };
 
+/* Moved mappings go below the libraries, which stay so that their code is not lifted again. */
+enum { LIBRARY_BYTES = 256 << 20 };
+
 static bool is_summarised(const struct machine *machine) {
     return program_spec(machine->program)->libc == PB__LIBC_MODE__LIBC_SUMMARY;
 }
@@ -49,6 +52,8 @@ static uint64_t map_program(struct machine *machine) {
         task->implied_permissions = PERMIT_EXECUTE;
     task->heap_start = task->heap_end =
         image->high + program->shift + HEAP_GAP + page_floor(layout_distance(machine));
+    if (layout_distance(machine))
+        task->mappings_distance = LIBRARY_BYTES + page_floor(layout_distance(machine));
     map_file(machine, &program->files[FILE_EXECUTABLE], program->shift);
     machine->address = program->layout.entry;
     if (is_summarised(machine) || !program_is_dynamic(program)) return 0;

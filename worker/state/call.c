@@ -23,7 +23,8 @@ struct value call_argument(struct machine *machine, unsigned index) {
     const struct arch_calls *calls = &machine->arch->calls;
     if (index < calls->argument_count) return machine->registers[calls->arguments[index]];
     unsigned word = pushed_words(calls) + index - calls->argument_count;
-    return access_load(machine, words_above(machine, *stack_pointer(machine), word), machine->arch->word_size);
+    return access_load(machine, words_above(machine, *stack_pointer(machine), word),
+                       machine->arch->word_size);
 }
 
 struct value call_return_address(struct machine *machine) {
@@ -47,12 +48,16 @@ void call_enter(struct machine *machine, struct value function, const struct val
     uint64_t top = machine_concretize(machine, *stack_pointer(machine));
     top = (top - (count - in_registers) * word) & ~(uint64_t)(STACK_ALIGNMENT - 1);
     for (size_t i = 0; i < count; i++) {
-        if (i < in_registers) machine->registers[calls->arguments[i]] = as_word(machine, arguments[i]);
-        else access_store(machine, value_of(top + (i - in_registers) * word), (unsigned)word, arguments[i]);
+        if (i < in_registers)
+            machine->registers[calls->arguments[i]] = as_word(machine, arguments[i]);
+        else
+            access_store(machine, value_of(top + (i - in_registers) * word), (unsigned)word, arguments[i]);
     }
     top -= pushed_words(calls) * word;
-    if (calls->link != ARCH_NO_SLOT) machine->registers[calls->link] = value_of(return_address);
-    else access_store(machine, value_of(top), (unsigned)word, value_of(return_address));
+    if (calls->link != ARCH_NO_SLOT)
+        machine->registers[calls->link] = value_of(return_address);
+    else
+        access_store(machine, value_of(top), (unsigned)word, value_of(return_address));
     *stack_pointer(machine) = value_of(top);
     machine_jump(machine, function);
 }

@@ -223,7 +223,8 @@ static bool decode_slots(struct state *state, const Pb__State *message, GError *
     for (size_t i = 0; i < message->n_slots; i++) {
         const Pb__Slot *slot = message->slots[i];
         if (slot_find(state->slots, slot->name)) return damaged(error, "a slot twice");
-        state->slots = slot_set(state->slots, slot->name, slot->data.len ? slot->data.data : (void *)"", slot->data.len);
+        state->slots =
+            slot_set(state->slots, slot->name, slot->data.len ? slot->data.data : (void *)"", slot->data.len);
     }
     return true;
 }

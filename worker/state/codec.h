@@ -17,7 +17,8 @@ struct citation {
     ProtobufCBinaryData data; /* empty if the record's ancestors have cited it */
 };
 
-/* Both append to `citations`, an array of struct citation. The record and the data are allocated in `arena`. */
+/* Both append to `citations`, an array of struct citation. The record and the data are allocated in `arena`.
+ */
 ProtobufCBinaryData state_encode(struct state_codec *codec, const struct state *state, GArray *citations,
                                  struct arena *arena);
 /* Returns an owned state. The record may be damaged. */

@@ -10,6 +10,7 @@ struct value indexing_load(struct machine *machine, struct value address, unsign
 void indexing_store(struct machine *machine, struct value address, unsigned size, struct value data);
 
 /* The truth value of: `size` bytes at `address` have the permissions. */
-struct value indexing_permits(struct machine *machine, struct value address, unsigned size, unsigned permissions);
+struct value indexing_permits(struct machine *machine, struct value address, unsigned size,
+                              unsigned permissions);
 /* Notes in `assumes` if the input has forged this address, and a real run would have `chosen` elsewhere. */
 void indexing_check_origin(struct machine *machine, const struct expr *address, uint64_t chosen);

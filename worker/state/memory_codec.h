@@ -5,8 +5,8 @@
 #include "worker/expr/codec.h"
 #include "worker/state/memory.h"
 
-Pb__Memory *memory_encode(const struct memory *memory, const struct memory *reference, struct expr_writer *writer,
-                          GArray *citations, struct arena *arena);
+Pb__Memory *memory_encode(const struct memory *memory, const struct memory *reference,
+                          struct expr_writer *writer, GArray *citations, struct arena *arena);
 /* Turns a copy of the reference into the stored memory. After a failure it can only be released. */
 bool memory_decode(struct memory *memory, const Pb__Memory *message, const struct expr_nodes *nodes,
                    struct blob_set *blobs, GArray *citations, GError **error);

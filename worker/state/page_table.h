@@ -1,4 +1,5 @@
-/* The pages that a state has written: a persistent binary trie over page numbers, with one-way forks left out.
+/* The pages that a state has written: a persistent binary trie over page numbers, with one-way forks left
+ * out.
  *
  * A table is a reference to its root, or NULL. Copies share nodes, and a write copies just the nodes above
  * its page. A trie is at most 52 deep, so the walks here recurse. */
@@ -18,7 +19,8 @@ struct page *page_table_own(struct memory_context *context, struct page_node **r
 /* Consumes the page, whose number must be new to the table. */
 void page_table_insert(struct memory_context *context, struct page_node **root, struct page *page);
 /* Removes the pages numbered from `first` to `last`. */
-void page_table_remove(struct memory_context *context, struct page_node **root, uint64_t first, uint64_t last);
+void page_table_remove(struct memory_context *context, struct page_node **root, uint64_t first,
+                       uint64_t last);
 
 /* Appends the pages of `root` that `other` does not share, in ascending order. They are borrowed. */
 void page_table_unshared(const struct page_node *root, const struct page_node *other, GPtrArray *pages);

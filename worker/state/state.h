@@ -39,7 +39,8 @@ struct checkpoint {
 
 struct state {
     enum phase phase;
-    uint32_t address_space; /* not 0 if the address is no place in memory, but one that a user's layer knows */
+    uint32_t
+        address_space; /* not 0 if the address is no place in memory, but one that a user's layer knows */
     uint64_t address, address_fields[2];
     struct value operand;
     char *reason; /* a GRefString, or NULL */
@@ -79,7 +80,8 @@ static inline bool state_has_ended(const struct state *state) { return state->ph
 /* Ends it as PHASE_FAILED. */
 void state_fail(struct state *state, const char *reason);
 void state_assume(struct state *state, const char *assumption);
-/* After a change from outside the engine: the next checkpoint is a new one, and no replay starts before it. */
+/* After a change from outside the engine: the next checkpoint is a new one, and no replay starts before it.
+ */
 void state_edit(struct state *state);
 
 void state_mark(const struct state *state, struct expr_pool *pool);

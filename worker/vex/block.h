@@ -9,15 +9,17 @@
 #define OP_WIDTHS(X, name) X(name, 1) X(name, 8) X(name, 16) X(name, 32) X(name, 64)
 
 /* Ops other than arithmetic and branches. */
-#define OP_CODES(X)                                                                           \
-    X(APPLY)  /* an operation at an unusual width */                                          \
-    X(MOVE)   /* to = a */                                                                    \
-    X(MOVE_2) /* to = a, and then b = c */                                                    \
-    X(EXTRACT)                                                                                \
-    X(CONCAT) X(SEXT) X(ITE) X(LOAD_1) X(LOAD_2) X(LOAD_4) X(LOAD_8) /* to = memory[a + b] */ \
-        X(STORE_1) X(STORE_2) X(STORE_4) X(STORE_8)                  /* memory[a + b] = c */  \
-        X(CALL) X(DECIDE) /* to = a, made concrete by forking */ X(FAULT_IF)                  \
-            X(EXIT_IF) /* runs the JUMP that follows if a holds, and else skips it */         \
+#define OP_CODES(X)                                                                   \
+    X(APPLY)  /* an operation at an unusual width */                                  \
+    X(MOVE)   /* to = a */                                                            \
+    X(MOVE_2) /* to = a, and then b = c */                                            \
+    X(EXTRACT)                                                                        \
+    X(CONCAT)                                                                         \
+    X(SEXT)                                                                           \
+    X(ITE) X(LOAD_1) X(LOAD_2) X(LOAD_4) X(LOAD_8)  /* to = memory[a + b] */          \
+        X(STORE_1) X(STORE_2) X(STORE_4) X(STORE_8) /* memory[a + b] = c */           \
+        X(CALL) X(DECIDE) /* to = a, made concrete by forking */ X(FAULT_IF)          \
+            X(EXIT_IF) /* runs the JUMP that follows if a holds, and else skips it */ \
         X(JUMP) X(JUMP_TO) X(SYSTEM_CALL)
 
 /* Each operation has a code for each usual width, and so has a branch on each comparison. A branch is

@@ -1,4 +1,5 @@
-/* The builder's pure operations. VEX spells out every extension and truncation; most of them fold away here. */
+/* The builder's pure operations. VEX spells out every extension and truncation; most of them fold away here.
+ */
 #include "worker/vex/graph.h"
 
 static unsigned fits(struct builder *builder, struct word word) { return builder_node(builder, word)->fits; }
@@ -8,7 +9,8 @@ static bool same(struct builder *builder, struct word a, struct word b) {
 }
 
 struct word builder_constant(struct builder *builder, uint64_t bits) {
-    struct node node = {.kind = NODE_CONSTANT, .fits = (uint8_t)(64 - __builtin_clzll(bits | 1)), .parameter = bits};
+    struct node node = {
+        .kind = NODE_CONSTANT, .fits = (uint8_t)(64 - __builtin_clzll(bits | 1)), .parameter = bits};
     return builder_pure(builder, node, NULL, 0);
 }
 
@@ -20,7 +22,8 @@ bool builder_is_constant(struct builder *builder, struct word word, uint64_t *bi
 
 struct word builder_low_bits(struct builder *builder, struct word word, unsigned width) {
     const struct node *node = builder_node(builder, word);
-    if (node->kind == NODE_CONSTANT && node->fits > width) return builder_constant(builder, node->parameter & bits_mask(width));
+    if (node->kind == NODE_CONSTANT && node->fits > width)
+        return builder_constant(builder, node->parameter & bits_mask(width));
     if ((node->kind == NODE_EXTRACT && node->shift == 0 && node->width >= width) ||
         (node->kind == NODE_SEXT && node->shift >= width))
         return builder_low_bits(builder, builder_operand(builder, word, 0), width);
@@ -46,21 +49,29 @@ static bool keeps_low_bits(enum operation operation) {
            operation == OP_AND || operation == OP_OR || operation == OP_XOR || operation == OP_SHL;
 }
 
-static unsigned usual_width(unsigned bits) { return bits <= 1 ? 1 : bits <= 8 ? 8 : bits <= 16 ? 16 : bits <= 32 ? 32 : 64; }
+static unsigned usual_width(unsigned bits) {
+    return bits <= 1 ? 1 : bits <= 8 ? 8 : bits <= 16 ? 16 : bits <= 32 ? 32 : 64;
+}
 
-static bool fold_constant_operand(struct builder *builder, enum operation operation, unsigned width, struct word a,
-                                  uint64_t b, struct word *result) {
+static bool fold_constant_operand(struct builder *builder, enum operation operation, unsigned width,
+                                  struct word a, uint64_t b, struct word *result) {
     bool is_shift = operation == OP_SHL || operation == OP_LSHR || operation == OP_ASHR;
-    bool is_identity = b == 0 ? is_shift || operation == OP_ADD || operation == OP_SUB || operation == OP_OR ||
-                                    operation == OP_XOR || (operation == OP_NE && width == 1)
-                              : b == 1 && (operation == OP_MUL || (operation == OP_EQ && width == 1));
-    if (is_identity) *result = builder_extract(builder, a, 0, width);
-    else if (b == 0 && (operation == OP_AND || operation == OP_MUL)) *result = builder_constant(builder, 0);
+    bool is_identity = b == 0
+                           ? is_shift || operation == OP_ADD || operation == OP_SUB || operation == OP_OR ||
+                                 operation == OP_XOR || (operation == OP_NE && width == 1)
+                           : b == 1 && (operation == OP_MUL || (operation == OP_EQ && width == 1));
+    if (is_identity)
+        *result = builder_extract(builder, a, 0, width);
+    else if (b == 0 && (operation == OP_AND || operation == OP_MUL))
+        *result = builder_constant(builder, 0);
     else if (operation == OP_AND && (b & (b + 1)) == 0)
         *result = builder_extract(builder, a, 0, (unsigned)__builtin_popcountll(b));
-    else if (operation == OP_SUB) *result = builder_apply(builder, OP_ADD, width, a, builder_constant(builder, -b));
-    else if (width == 1 && (operation == OP_EQ || operation == OP_XOR)) *result = builder_apply(builder, OP_NOT, 1, a, a);
-    else return false;
+    else if (operation == OP_SUB)
+        *result = builder_apply(builder, OP_ADD, width, a, builder_constant(builder, -b));
+    else if (width == 1 && (operation == OP_EQ || operation == OP_XOR))
+        *result = builder_apply(builder, OP_NOT, 1, a, a);
+    else
+        return false;
     return true;
 }
 
@@ -95,8 +106,10 @@ struct word builder_apply(struct builder *builder, enum operation operation, uns
     b = builder_low_bits(builder, b, width);
 
     uint64_t left = 0, right = 0;
-    bool a_is_constant = builder_is_constant(builder, a, &left), b_is_constant = builder_is_constant(builder, b, &right);
-    if (a_is_constant && b_is_constant) return builder_constant(builder, operation_apply(operation, width, left, right));
+    bool a_is_constant = builder_is_constant(builder, a, &left),
+         b_is_constant = builder_is_constant(builder, b, &right);
+    if (a_is_constant && b_is_constant)
+        return builder_constant(builder, operation_apply(operation, width, left, right));
     if (a_is_constant && commutes(operation)) return builder_apply(builder, operation, width, b, a);
     struct word result;
     if (b_is_constant && fold_constant_operand(builder, operation, width, a, right, &result)) return result;
@@ -106,7 +119,8 @@ struct word builder_apply(struct builder *builder, enum operation operation, uns
         if (operation == OP_XOR || operation == OP_SUB || operation_compares(operation))
             return builder_constant(builder, operation_apply(operation, width, 0, 0));
     }
-    struct node node = {.kind = NODE_APPLY, .operation = operation, .width = (uint8_t)width, .fits = result_width};
+    struct node node = {
+        .kind = NODE_APPLY, .operation = operation, .width = (uint8_t)width, .fits = result_width};
     return builder_pure(builder, node, (struct word[]){a, b}, 2);
 }
 
@@ -120,15 +134,21 @@ struct word builder_extract(struct builder *builder, struct word a, unsigned low
     struct node of = *builder_node(builder, a);
     if (lowest == 0 && of.fits <= width) return a;
     if (of.kind == NODE_CONSTANT) return builder_constant(builder, of.parameter >> lowest);
-    if (of.kind == NODE_EXTRACT) return builder_extract(builder, builder_operand(builder, a, 0), of.shift + lowest, width);
+    if (of.kind == NODE_EXTRACT)
+        return builder_extract(builder, builder_operand(builder, a, 0), of.shift + lowest, width);
     if (of.kind == NODE_CONCAT && lowest >= of.shift)
         return builder_extract(builder, builder_operand(builder, a, 0), lowest - of.shift, width);
-    if (of.kind == NODE_SEXT && lowest == 0) return builder_sext(builder, builder_operand(builder, a, 0), of.shift, width);
-    /* An operation that is also needed in full would be done twice, so only one of this instruction narrows. */
-    if (of.kind == NODE_APPLY && lowest == 0 && width >= 8 && width == usual_width(width) && keeps_low_bits(of.operation) &&
-        builder_is_current(builder, a) && (of.operation != OP_SHL || fits(builder, builder_operand(builder, a, 1)) <= width))
-        return builder_apply(builder, of.operation, width, builder_operand(builder, a, 0), builder_operand(builder, a, 1));
-    struct node node = {.kind = NODE_EXTRACT, .width = (uint8_t)width, .shift = (uint8_t)lowest, .fits = (uint8_t)width};
+    if (of.kind == NODE_SEXT && lowest == 0)
+        return builder_sext(builder, builder_operand(builder, a, 0), of.shift, width);
+    /* An operation that is also needed in full would be done twice, so only one of this instruction narrows.
+     */
+    if (of.kind == NODE_APPLY && lowest == 0 && width >= 8 && width == usual_width(width) &&
+        keeps_low_bits(of.operation) && builder_is_current(builder, a) &&
+        (of.operation != OP_SHL || fits(builder, builder_operand(builder, a, 1)) <= width))
+        return builder_apply(builder, of.operation, width, builder_operand(builder, a, 0),
+                             builder_operand(builder, a, 1));
+    struct node node = {
+        .kind = NODE_EXTRACT, .width = (uint8_t)width, .shift = (uint8_t)lowest, .fits = (uint8_t)width};
     return builder_pure(builder, node, &a, 1);
 }
 
@@ -139,11 +159,13 @@ struct word builder_concat(struct builder *builder, struct word high, unsigned h
                         .width = (uint8_t)high_width,
                         .shift = (uint8_t)low_width,
                         .fits = (uint8_t)(MIN(high_width, fits(builder, high)) + low_width)};
-    struct word parts[] = {builder_low_bits(builder, high, high_width), builder_low_bits(builder, low, low_width)};
+    struct word parts[] = {builder_low_bits(builder, high, high_width),
+                           builder_low_bits(builder, low, low_width)};
     uint64_t top = 0, bottom = 0;
     if (builder_is_constant(builder, parts[0], &top)) {
         if (top == 0) return builder_extract(builder, low, 0, low_width);
-        if (builder_is_constant(builder, parts[1], &bottom)) return builder_constant(builder, top << low_width | bottom);
+        if (builder_is_constant(builder, parts[1], &bottom))
+            return builder_constant(builder, top << low_width | bottom);
     }
     return builder_pure(builder, node, parts, 2);
 }
@@ -152,15 +174,18 @@ struct word builder_sext(struct builder *builder, struct word a, unsigned from, 
     if (fits(builder, a) < from || from == to) return builder_extract(builder, a, 0, from);
     a = builder_low_bits(builder, a, from);
     uint64_t bits = 0;
-    if (builder_is_constant(builder, a, &bits)) return builder_constant(builder, (uint64_t)bits_signed(bits, from) & bits_mask(to));
+    if (builder_is_constant(builder, a, &bits))
+        return builder_constant(builder, (uint64_t)bits_signed(bits, from) & bits_mask(to));
     struct node node = {.kind = NODE_SEXT, .width = (uint8_t)to, .shift = (uint8_t)from, .fits = (uint8_t)to};
     return builder_pure(builder, node, &a, 1);
 }
 
-struct word builder_ite(struct builder *builder, struct word condition, struct word then, struct word otherwise) {
+struct word builder_ite(struct builder *builder, struct word condition, struct word then,
+                        struct word otherwise) {
     uint64_t holds = 0;
     if (builder_is_constant(builder, condition, &holds)) return holds ? then : otherwise;
     if (same(builder, then, otherwise)) return then;
-    struct node node = {.kind = NODE_ITE, .fits = (uint8_t)MAX(fits(builder, then), fits(builder, otherwise))};
+    struct node node = {.kind = NODE_ITE,
+                        .fits = (uint8_t)MAX(fits(builder, then), fits(builder, otherwise))};
     return builder_pure(builder, node, (struct word[]){condition, then, otherwise}, 3);
 }

@@ -26,14 +26,20 @@ struct job {
 };
 
 static void prepare(struct job *job, const struct example *example) {
-    g_autofree char *folder = g_dir_make_tmp("warren-XXXXXX", NULL), *program = g_build_filename(folder, "guest", NULL);
-    
-    g_autofree char *command = g_strdup_printf("%s '%s/%s' -o '%s'", example->compiler, GUEST_SOURCES, example->source, program);
+    g_autofree char *folder = g_dir_make_tmp("warren-XXXXXX", NULL),
+                    *program = g_build_filename(folder, "guest", NULL);
+
+    g_autofree char *command =
+        g_strdup_printf("%s '%s/%s' -o '%s'", example->compiler, GUEST_SOURCES, example->source, program);
     int status = 1;
     assert_true(g_spawn_command_line_sync(command, NULL, NULL, &status, NULL) && status == 0);
 
-    *job = (struct job){.spec = PB__JOB_SPEC__INIT, .piece = PB__INPUT_PIECE__INIT, .pieces = {&job->piece}, .input = PB__INPUT__INIT,
-                        .blobs = blob_set_new(NULL, NULL), .ends = g_ptr_array_new_with_free_func(g_free)};
+    *job = (struct job){.spec = PB__JOB_SPEC__INIT,
+                        .piece = PB__INPUT_PIECE__INIT,
+                        .pieces = {&job->piece},
+                        .input = PB__INPUT__INIT,
+                        .blobs = blob_set_new(NULL, NULL),
+                        .ends = g_ptr_array_new_with_free_func(g_free)};
     job->piece.min_length = job->piece.max_length = example->input_size;
     job->input.n_pieces = 1;
     job->input.pieces = job->pieces;
@@ -45,7 +51,8 @@ static void prepare(struct job *job, const struct example *example) {
         job->spec.find = &job->find;
     }
     g_autoptr(GError) error = NULL;
-    if (!explorer_prepare(&job->spec, program, NULL, job->blobs, &job->arena, &error)) fail_msg("%s", error->message);
+    if (!explorer_prepare(&job->spec, program, NULL, job->blobs, &job->arena, &error))
+        fail_msg("%s", error->message);
     assert_int_equal(g_remove(program) | g_rmdir(folder), 0);
 }
 
@@ -56,21 +63,27 @@ static void file(struct job *job, const Pb__SimSuccessors *report) {
         const Pb__Successor *successor = report->successors[i];
         if (successor->category == PB__CATEGORY__CATEGORY_ERRORED) fail_msg("%s", successor->summary->reason);
         if (successor->category == PB__CATEGORY__CATEGORY_ACTIVE) {
-            if (!successor->ticket) g_queue_push_tail(&job->waiting, g_bytes_new(successor->record.data, successor->record.len));
+            if (!successor->ticket)
+                g_queue_push_tail(&job->waiting, g_bytes_new(successor->record.data, successor->record.len));
             continue;
         }
-        const Pb__Outcome *outcome = arena_unpack(&job->arena, &pb__outcome__descriptor, successor->outcome.data, successor->outcome.len);
-        g_autofree char *output = g_base64_encode(outcome->standard_output.data, outcome->standard_output.len);
-        g_ptr_array_add(job->ends, g_strdup_printf("%d %d %u %lx %s", successor->category, outcome->end_case, outcome->exit_code,
-                                                   successor->summary->address, output));
+        const Pb__Outcome *outcome = arena_unpack(&job->arena, &pb__outcome__descriptor,
+                                                  successor->outcome.data, successor->outcome.len);
+        g_autofree char *output =
+            g_base64_encode(outcome->standard_output.data, outcome->standard_output.len);
+        g_ptr_array_add(job->ends, g_strdup_printf("%d %d %u %lx %s", successor->category, outcome->end_case,
+                                                   outcome->exit_code, successor->summary->address, output));
     }
 }
 
-static gint compare_lines(gconstpointer a, gconstpointer b) { return strcmp(*(char *const *)a, *(char *const *)b); }
+static gint compare_lines(gconstpointer a, gconstpointer b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
 
 /* Two explorers take turns, so that no record is loaded by the one that stored it. */
 static GPtrArray *run(struct job *job, const struct budget *budget, size_t keep) {
-    struct explorer *explorers[] = {explorer_new(&job->spec, job->blobs, NULL), explorer_new(&job->spec, job->blobs, NULL)};
+    struct explorer *explorers[] = {explorer_new(&job->spec, job->blobs, NULL),
+                                    explorer_new(&job->spec, job->blobs, NULL)};
     g_queue_push_tail(&job->waiting, g_bytes_new(NULL, 0));
     for (unsigned turn = 0; job->waiting.length; turn++) {
         struct explorer *explorer = explorers[turn % 2];
@@ -93,7 +106,8 @@ static void test_storing_changes_nothing(void **context) {
     struct job job;
     prepare(&job, example);
     g_autoptr(GPtrArray) never = run(&job, &(struct budget){.microseconds = INT64_MAX}, SIZE_MAX);
-    /* The real library's start-up has no checkpoint to be a delta on, and is too long to store at every block. */
+    /* The real library's start-up has no checkpoint to be a delta on, and is too long to store at every
+     * block. */
     uint64_t blocks = example->libc == PB__LIBC_MODE__LIBC_REAL ? 37 : 1;
     g_autoptr(GPtrArray) always = run(&job, &(struct budget){.blocks = blocks}, 0);
     assert_int_equal(never->len, example->paths);
@@ -116,6 +130,8 @@ int main(void) {
     };
     struct CMUnitTest tests[G_N_ELEMENTS(examples)];
     for (size_t i = 0; i < G_N_ELEMENTS(examples); i++)
-        tests[i] = (struct CMUnitTest){.name = examples[i].source, .test_func = test_storing_changes_nothing, .initial_state = &examples[i]};
+        tests[i] = (struct CMUnitTest){.name = examples[i].source,
+                                       .test_func = test_storing_changes_nothing,
+                                       .initial_state = &examples[i]};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,5 @@
-/* Random accesses, mappings, forks, round trips and merges, beside plain arrays that hold what the bytes should be. */
+/* Random accesses, mappings, forks, round trips and merges, beside plain arrays that hold what the bytes
+ * should be. */
 #include "tests/unit/seeded.h"
 #include "worker/state/access.h"
 #include "worker/state/codec.h"
@@ -35,8 +36,8 @@ static unsigned some_offset(struct world *world, unsigned size) {
 static struct value some_value(struct world *world) {
     struct value value = value_of((uint64_t)g_rand_int(world->random) << below(world, 33));
     for (unsigned parts = below(world, 3); parts > 0; parts--)
-        value = value_apply(world->machine->pool, below(world, 2) ? OP_MUL : OP_XOR, 8U << below(world, 4), value,
-                            driver_variable(world->driver, below(world, VARIABLES)));
+        value = value_apply(world->machine->pool, below(world, 2) ? OP_MUL : OP_XOR, 8U << below(world, 4),
+                            value, driver_variable(world->driver, below(world, VARIABLES)));
     return value;
 }
 
@@ -52,15 +53,19 @@ static void load(struct world *world, uint8_t *bytes) {
     unsigned size = 1 + below(world, 8), offset = some_offset(world, size);
     uint64_t bits = 0;
     memcpy(&bits, bytes + offset, size);
-    assert_int_equal(machine_evaluate(world->machine, access_load(world->machine, value_of(BASE + offset), size)), bits);
+    assert_int_equal(
+        machine_evaluate(world->machine, access_load(world->machine, value_of(BASE + offset), size)), bits);
 }
 
 /* Through an address of sixteen values. */
 static void store_and_load_indexed(struct world *world, uint8_t *bytes) {
-    unsigned size = 1U << below(world, 4), stride = 1U << below(world, 4), offset = some_offset(world, 16 * 8 + size);
+    unsigned size = 1U << below(world, 4), stride = 1U << below(world, 4),
+             offset = some_offset(world, 16 * 8 + size);
     struct expr_pool *pool = world->machine->pool;
-    struct value index = value_extract(pool, driver_variable(world->driver, below(world, VARIABLES)), below(world, 5), 4);
-    struct value address = value_add(pool, 64, value_apply(pool, OP_MUL, 64, index, value_of(stride)), value_of(BASE + offset));
+    struct value index =
+        value_extract(pool, driver_variable(world->driver, below(world, VARIABLES)), below(world, 5), 4);
+    struct value address =
+        value_add(pool, 64, value_apply(pool, OP_MUL, 64, index, value_of(stride)), value_of(BASE + offset));
     uint8_t *chosen = bytes + machine_evaluate(world->machine, address) - BASE;
     uint64_t bits = 0;
     memcpy(&bits, chosen, size);
@@ -72,7 +77,8 @@ static void store_and_load_indexed(struct world *world, uint8_t *bytes) {
 }
 
 static void copy(struct world *world, uint8_t *bytes) {
-    unsigned size = below(world, below(world, 8) ? 50 : 3 * PAGE_BYTES), to = some_offset(world, size), from = some_offset(world, size);
+    unsigned size = below(world, below(world, 8) ? 50 : 3 * PAGE_BYTES), to = some_offset(world, size),
+             from = some_offset(world, size);
     access_copy(world->machine, BASE + to, BASE + from, size);
     memmove(bytes + to, bytes + from, size);
 }
@@ -86,8 +92,12 @@ static void fill(struct world *world, uint8_t *bytes) {
 
 static void remap(struct world *world, uint8_t *bytes) {
     unsigned first = below(world, PAGES), size = (1 + below(world, MIN(4U, PAGES - first))) * PAGE_BYTES;
-    struct region region = {BASE + first * PAGE_BYTES, BASE + first * PAGE_BYTES + size, PERMIT_READ, 0,
-                            below(world, 2) ? world->file : NULL, 0};
+    struct region region = {BASE + first * PAGE_BYTES,
+                            BASE + first * PAGE_BYTES + size,
+                            PERMIT_READ,
+                            0,
+                            below(world, 2) ? world->file : NULL,
+                            0};
     access_unmap(world->machine, region.start, region.end);
     assert_int_equal(access_extent(world->machine, BASE, SIZE, 0), first * PAGE_BYTES);
     assert_false(access_protect(world->machine, BASE, BASE + SIZE, 0));
@@ -143,7 +153,8 @@ static int set_up(void **context) {
     world->codec = state_codec_new(world->driver, world->blobs);
     struct state *first = state_new(&arch_amd64, &world->driver->memory, world->driver->solver);
     first->phase = PHASE_RUNNING;
-    memory_map(&first->memory, (struct region){.start = BASE, .end = BASE + SIZE, .permissions = PERMIT_READ | PERMIT_WRITE});
+    memory_map(&first->memory,
+               (struct region){.start = BASE, .end = BASE + SIZE, .permissions = PERMIT_READ | PERMIT_WRITE});
     for (unsigned i = 0; i < VARIABLES; i++) {
         /* Two values each, so that the model is not the same in every variable and pins none. */
         uint8_t allowed[32] = {0};
@@ -158,7 +169,7 @@ static int set_up(void **context) {
 static int tear_down(void **context) {
     struct world *world = *context;
     if (world->driver->state) return 0; /* the test has failed halfway */
-for (unsigned i = 0; i < STATES; i++) state_free(world->twins[i].state);
+    for (unsigned i = 0; i < STATES; i++) state_free(world->twins[i].state);
     state_codec_free(world->codec);
     driver_free(world->driver);
     blob_set_free(world->blobs);
@@ -168,14 +179,15 @@ for (unsigned i = 0; i < STATES; i++) state_free(world->twins[i].state);
 }
 
 static void test_memories_agree_with_arrays(void **context) {
-    static void (*const actions[])(struct world *, uint8_t *) = {store, store, store, store, load, load, load,
-                                                                 load,  copy,  copy,  fill,  remap, store_and_load_indexed};
+    static void (*const actions[])(struct world *, uint8_t *) = {
+        store, store, store, store, load, load, load, load, copy, copy, fill, remap, store_and_load_indexed};
     struct world *world = *context;
     if (_setjmp(world->driver->unwind)) fail_msg("an access faulted");
     for (unsigned round = seeded_rounds(400); round > 0; round--) {
         struct twin *twin = &world->twins[below(world, STATES)], *other = &world->twins[below(world, STATES)];
         driver_enter(world->driver, twin->state);
-        for (unsigned left = below(world, 30); left > 0; left--) actions[below(world, G_N_ELEMENTS(actions))](world, twin->bytes);
+        for (unsigned left = below(world, 30); left > 0; left--)
+            actions[below(world, G_N_ELEMENTS(actions))](world, twin->bytes);
         if (below(world, 4) == 0) compare_all(world, twin->bytes);
         twin->state = driver_leave(world->driver);
         if (below(world, 3) == 0) round_trip(world, twin);
@@ -203,7 +215,9 @@ static void test_a_merged_state_holds_either_side(void **context) {
     if (_setjmp(world->driver->unwind)) fail_msg("an access faulted");
     struct twin *start = &world->twins[0], *sides = &world->twins[1];
     driver_enter(world->driver, start->state);
-    struct value condition = value_eq(world->machine->pool, driver_variable(world->driver, driver_symbol(world->driver, "side", 1)), value_of('x'));
+    struct value condition =
+        value_eq(world->machine->pool,
+                 driver_variable(world->driver, driver_symbol(world->driver, "side", 1)), value_of('x'));
     for (unsigned i = 0; i < 200; i++) store(world, start->bytes);
     driver_using_symbol(world->driver);
     start->state = driver_leave(world->driver);
@@ -230,7 +244,8 @@ static void test_different_pointers_are_not_merged(void **context) {
     struct world *world = *context;
     world->twins[0].state->registers[arch_amd64.calls.result] = value_of(BASE);
     world->twins[1].state->registers[arch_amd64.calls.result] = value_of(BASE + 1);
-    assert_false(state_merge(world->twins[0].state, world->twins[1].state, &arch_amd64, world->machine->pool));
+    assert_false(
+        state_merge(world->twins[0].state, world->twins[1].state, &arch_amd64, world->machine->pool));
 }
 
 int main(void) {
