@@ -1,6 +1,13 @@
 #include "worker/explore/frontier.h"
 
-enum { CROWD = 2, OLDEST_EVERY = 4, AHEAD_UNITS = 16, HARD_TURNS = 4, MAX_CONTEXTS = 64 };
+enum {
+    CROWD = 2,
+    FIRST_SURCHARGE = 16,
+    OLDEST_EVERY = 4,
+    AHEAD_UNITS = 16,
+    HARD_TURNS = 4,
+    MAX_CONTEXTS = 64
+};
 /* Without the fair order, hard states wait until nothing else is left, or a great deal else has been done. */
 enum { HARD_DELAY_BITS = 12 };
 
@@ -162,11 +169,15 @@ void frontier_remove(struct frontier *frontier, struct entry *entry) {
     if (g_queue_is_empty(&bucket->entries)) g_sequence_remove(g_steal_pointer(&bucket->waiting));
 }
 
-void frontier_charge(struct frontier *frontier, uint64_t turns) {
-    struct bucket *bucket = frontier->last_popped;
-    if (!bucket || !turns) return;
+static void charge(struct bucket *bucket, uint64_t turns) {
     bucket->charge += turns;
     if (bucket->waiting) g_sequence_sort_changed(bucket->waiting, compare_buckets, NULL);
+}
+
+/* One slow query, or a moment without the processor, must not bury a bucket. Repeats soon cost in full. */
+void frontier_charge(struct frontier *frontier, uint64_t turns) {
+    struct bucket *bucket = frontier->last_popped;
+    if (bucket && turns) charge(bucket, MIN(turns, FIRST_SURCHARGE + 2 * bucket->charge));
 }
 
 struct entry *frontier_pop(struct frontier *frontier) {
@@ -180,7 +191,7 @@ struct entry *frontier_pop(struct frontier *frontier) {
     /* A path that one long query has made dear is never again the cheapest or the newest. */
     if (bucket->by_expense && bucket->turns % OLDEST_EVERY == 0) entry = bucket->entries.head->data;
     frontier_remove(frontier, entry);
-    frontier_charge(frontier, bucket->turn_cost);
+    charge(bucket, bucket->turn_cost);
     return entry;
 }
 

@@ -81,7 +81,7 @@ static void charge_solver_time(struct search *search, uint64_t address) {
     if (!spent) return;
     search->solver_nanoseconds += spent;
     report_cost(search->report, address, 0, spent);
-    driver->state->expense += spent / UNIT_NANOSECONDS;
+    driver->state->expense += MIN(spent / UNIT_NANOSECONDS, TURN_UNITS + driver->state->expense / 2);
     frontier_charge(search->frontier, spent / UNIT_NANOSECONDS);
 }
 

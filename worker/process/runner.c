@@ -11,7 +11,7 @@ enum {
     SETUP_COST_RATIO = 4,     /* and a job that is slow to set up is not left at once */
     SHORT_BATCH = 50000,      /* a worker that runs dry sooner wants larger grants */
 
-    KEEP_LIMIT = 1024,
+    KEEP_LIMIT = 8192, /* what is given up beyond this is far from its turn in a fair search */
     APPETITE_LIMIT = 1024,
     LAG_PATIENCE = 16,
     RESULTS_IN_FLIGHT = 8,
