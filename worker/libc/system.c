@@ -5,25 +5,19 @@
 #include <sys/ioctl.h>
 
 /* X(function, call, arguments) */
-#define PLAIN_CALLS(X)                                                                                      \
-    X(read, READ, 3)                                                                                        \
-    X(readv, READV, 3)                                                                                      \
-    X(open, OPEN, 3)                                                                                        \
-    X(openat, OPENAT, 4)                                                                                    \
-    X(creat, CREAT, 2)                                                                                      \
-    X(lseek, LSEEK, 3)                                                                                      \
-    X(dup, DUP, 1)                                                                                          \
-    X(pipe, PIPE, 1)                                                                                        \
-    X(fcntl, FCNTL, 3)                                                                                      \
-    X(ioctl, IOCTL, 3) X(fsync, FSYNC, 1) X(ftruncate, FTRUNCATE, 2) X(access, ACCESS, 2)                   \
-        X(readlink, READLINK, 3) X(chdir, CHDIR, 1) X(mkdir, MKDIR, 2) X(rmdir, RMDIR, 1)                   \
-            X(unlink, UNLINK, 1) X(rename, RENAME, 2) X(chmod, CHMOD, 2) X(umask, UMASK, 1)                 \
-                X(stat64, STAT, 2) X(lstat64, LSTAT, 2) X(fstat64, FSTAT, 2) X(mmap, MMAP, 6)               \
-                    X(munmap, MUNMAP, 2) X(mprotect, MPROTECT, 3) X(alarm, ALARM, 1) X(getpid, GETPID, 0)   \
-                        X(getppid, GETPPID, 0) X(getuid, GETUID, 0) X(getgid, GETGID, 0) X(uname, UNAME, 1) \
-                            X(getrandom, GETRANDOM, 3) X(ptrace, PTRACE, 4) X(time, TIME, 1)                \
-                                X(gettimeofday, GETTIMEOFDAY, 2) X(clock_gettime, CLOCK_GETTIME, 2)         \
-                                    X(nanosleep, NANOSLEEP, 2)
+// clang-format off
+#define PLAIN_CALLS(X)                                                                                \
+    X(read, READ, 3) X(readv, READV, 3) X(open, OPEN, 3) X(openat, OPENAT, 4) X(creat, CREAT, 2)      \
+    X(lseek, LSEEK, 3) X(dup, DUP, 1) X(pipe, PIPE, 1) X(fcntl, FCNTL, 3) X(ioctl, IOCTL, 3)          \
+    X(fsync, FSYNC, 1) X(ftruncate, FTRUNCATE, 2) X(access, ACCESS, 2) X(readlink, READLINK, 3)       \
+    X(chdir, CHDIR, 1) X(mkdir, MKDIR, 2) X(rmdir, RMDIR, 1) X(unlink, UNLINK, 1)                     \
+    X(rename, RENAME, 2) X(chmod, CHMOD, 2) X(umask, UMASK, 1) X(stat64, STAT, 2)                     \
+    X(lstat64, LSTAT, 2) X(fstat64, FSTAT, 2) X(mmap, MMAP, 6) X(munmap, MUNMAP, 2)                   \
+    X(mprotect, MPROTECT, 3) X(alarm, ALARM, 1) X(getpid, GETPID, 0) X(getppid, GETPPID, 0)           \
+    X(getuid, GETUID, 0) X(getgid, GETGID, 0) X(uname, UNAME, 1) X(getrandom, GETRANDOM, 3)           \
+    X(ptrace, PTRACE, 4) X(time, TIME, 1) X(gettimeofday, GETTIMEOFDAY, 2)                            \
+    X(clock_gettime, CLOCK_GETTIME, 2) X(nanosleep, NANOSLEEP, 2)
+// clang-format on
 
 /* These must come after whatever stdout has flushed. */
 #define ORDERED_CALLS(X) X(write, WRITE, 3) X(writev, WRITEV, 3) X(close, CLOSE, 1) X(dup2, DUP2, 2)

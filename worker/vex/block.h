@@ -9,18 +9,19 @@
 #define OP_WIDTHS(X, name) X(name, 1) X(name, 8) X(name, 16) X(name, 32) X(name, 64)
 
 /* Ops other than arithmetic and branches. */
-#define OP_CODES(X)                                                                   \
-    X(APPLY)  /* an operation at an unusual width */                                  \
-    X(MOVE)   /* to = a */                                                            \
-    X(MOVE_2) /* to = a, and then b = c */                                            \
-    X(EXTRACT)                                                                        \
-    X(CONCAT)                                                                         \
-    X(SEXT)                                                                           \
-    X(ITE) X(LOAD_1) X(LOAD_2) X(LOAD_4) X(LOAD_8)  /* to = memory[a + b] */          \
-        X(STORE_1) X(STORE_2) X(STORE_4) X(STORE_8) /* memory[a + b] = c */           \
-        X(CALL) X(DECIDE) /* to = a, made concrete by forking */ X(FAULT_IF)          \
-            X(EXIT_IF) /* runs the JUMP that follows if a holds, and else skips it */ \
-        X(JUMP) X(JUMP_TO) X(SYSTEM_CALL)
+// clang-format off
+#define OP_CODES(X)                                                                              \
+    X(APPLY)                                    /* an operation at an unusual width */           \
+    X(MOVE)                                     /* to = a */                                     \
+    X(MOVE_2)                                   /* to = a, and then b = c */                     \
+    X(EXTRACT) X(CONCAT) X(SEXT) X(ITE)                                                          \
+    X(LOAD_1) X(LOAD_2) X(LOAD_4) X(LOAD_8)     /* to = memory[a + b] */                         \
+    X(STORE_1) X(STORE_2) X(STORE_4) X(STORE_8) /* memory[a + b] = c */                          \
+    X(CALL)                                                                                      \
+    X(DECIDE)                                   /* to = a, made concrete by forking */           \
+    X(FAULT_IF)                                                                                  \
+    X(EXIT_IF)                                  /* skips the JUMP that follows unless a holds */ \
+    X(JUMP) X(JUMP_TO) X(SYSTEM_CALL)
 
 /* Each operation has a code for each usual width, and so has a branch on each comparison. A branch is
  * followed by the JUMP that it takes if the comparison holds, and by the one that it takes if not. */
@@ -31,12 +32,13 @@ enum op_code {
 #define APPLY_CODE(name, width) CODE_##name##_##width,
 #define BRANCH_CODE(name, width) CODE_BRANCH_##name##_##width,
 #define X(name, ...) OP_WIDTHS(APPLY_CODE, name)
-        OPERATIONS_ARITHMETIC(X) OPERATIONS_COMPARISON(X)
+    OPERATIONS_ARITHMETIC(X) OPERATIONS_COMPARISON(X)
 #undef X
 #define X(name, ...) OP_WIDTHS(BRANCH_CODE, name)
-            OPERATIONS_COMPARISON(X)
+    OPERATIONS_COMPARISON(X)
 #undef X
 };
+// clang-format on
 
 struct op_call {
     helper_function *function;
