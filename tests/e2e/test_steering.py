@@ -1,5 +1,7 @@
 """Steering options, conditions and techniques."""
 
+from itertools import pairwise
+
 import pytest
 
 from harness import explore, refusal, replay
@@ -20,7 +22,7 @@ def steer(request, guest):
 
     def run(*options):
         result = explore(program, "--libc", libc, "--stdin", "sym:4", *options)
-        steering = [f"{a} {b}" for a, b in zip(options, options[1:], strict=False) if a in STEERING]
+        steering = [f"{a} {b}" for a, b in pairwise(options) if a in STEERING]
         assert sorted(result.assumes) == sorted(steering)
         assert all(sorted(record.assumes) == sorted(steering) for record in result.records)
         return result

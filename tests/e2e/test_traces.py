@@ -57,7 +57,7 @@ def test_hot_code_that_is_replaced(guest_from_text):
         % """
         for (int version = 1; version < 4; version++) {
             mprotect(pages, 4096, PROT_READ | PROT_WRITE);
-            memcpy(pages, (unsigned char[]){0x8d, 0x47, version, 0xc3}, 4); /* lea eax, [rdi + version]; ret */
+            memcpy(pages, (unsigned char[]){0x8d, 0x47, version, 0xc3}, 4); /* return x + version */
             mprotect(pages, 4096, PROT_READ | PROT_EXEC);
             for (int i = 0; i < 10000; i++) sum = ((unsigned (*)(unsigned))pages)(sum);
         }
