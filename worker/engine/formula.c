@@ -22,6 +22,7 @@ static void store_data(struct machine *machine, uint64_t address, const struct f
         access_poke(machine, address + i, 1, data_byte(machine, data, i));
 }
 
+// NOLINTBEGIN(misc-no-recursion): the parser limits the size of a formula
 /* The guest has not made this access, so a bad one is no crash of the guest's. */
 static uint64_t address_of(struct machine *machine, const struct formula *memory, uint32_t size) {
     uint64_t address = machine_concretize(machine, formula_value(machine, memory->left));
@@ -84,6 +85,7 @@ struct value formula_value(struct machine *machine, const struct formula *formul
 struct value formula_holds(struct machine *machine, const struct formula *formula) {
     return value_ne(machine->pool, formula_value(machine, formula), value_of(0));
 }
+// NOLINTEND(misc-no-recursion)
 
 void formula_assign(struct machine *machine, const struct formula *target, const struct formula *source) {
     if (target->kind == FORMULA_MEMORY && formula_is_data(source)) {

@@ -81,6 +81,7 @@ bool formula_check_value(const struct formula *formula, GError **error) {
                      "%u bytes are too many for a number; & before them gives their address", formula->size);
 }
 
+// NOLINTBEGIN(misc-no-recursion): at most MAX_DEPTH operands are parsed
 static const struct formula *parse_value(struct parser *parser, unsigned precedence, const char *closing) {
     const struct formula *formula = parse(parser, precedence);
     if (!formula || !formula_check_value(formula, parser->error)) return NULL;
@@ -236,6 +237,7 @@ static const struct formula *parse(struct parser *parser, unsigned precedence) {
     }
     return left;
 }
+// NOLINTEND(misc-no-recursion)
 
 const struct formula *formula_parse_prefix(struct formula_scope *scope, const char **text, GError **error) {
     struct parser parser = {scope, *text, 0, error};

@@ -40,6 +40,7 @@ static unsigned ways_on(struct engine *engine, uint64_t address, uint64_t ways[M
     return count;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): bounded by the budget
 static bool always_reaches(struct engine *engine, uint64_t from, uint64_t join, uint64_t branch,
                            unsigned *budget) {
     if (from == join) return true;

@@ -61,7 +61,7 @@ uint64_t explorer_adopt(struct explorer *explorer, const uint8_t *record, size_t
     g_autoptr(GArray) citations = g_array_new(false, false, sizeof(struct citation));
     g_autoptr(GError) failure = NULL;
     struct state *state = load(search, record, size, citations, &failure);
-    if (!state && failure->code == ERROR_SYSTEM) {
+    if (!state && g_error_matches(failure, WARREN_ERROR, ERROR_SYSTEM)) {
         g_propagate_error(error, g_steal_pointer(&failure));
         return 0;
     }
@@ -71,6 +71,7 @@ uint64_t explorer_adopt(struct explorer *explorer, const uint8_t *record, size_t
         entry->ticket = ticket;
         report_hold(search->report, entry, citations);
     } else {
+        g_assert(failure);
         report_consume(search->report, &(struct entry){.ticket = ticket});
         report_stuck(search->report, NULL, (ProtobufCBinaryData){size, (uint8_t *)record}, failure->message);
     }

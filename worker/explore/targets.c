@@ -23,7 +23,7 @@ struct targets {
 };
 
 static const char *after(const char *text, const char *prefix) {
-    return g_str_has_prefix(text, prefix) ? text + strlen(prefix) : NULL;
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
 static bool parse_place(struct target *target, struct steering *steering, const char *text, GError **error) {
@@ -37,6 +37,7 @@ static bool parse_place(struct target *target, struct steering *steering, const 
 
 static bool parse(struct target *target, struct steering *steering, const char *text, size_t size,
                   GError **error) {
+    g_assert(text);
     if (size > MAX_WHERE) return error_set(error, ERROR_INPUT, "it may have at most %d bytes", MAX_WHERE);
     if (after(text, "stdout:") || after(text, "stderr:")) {
         target->kind = TARGET_TEXT;

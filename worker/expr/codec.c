@@ -136,6 +136,7 @@ static const struct expr_table *read_table(struct reader *reader) {
 }
 
 static const struct expr *read_select(struct reader *reader, const struct expr *index, unsigned width) {
+    g_assert(index);
     const struct expr_table *table = read_table(reader);
     if (!table) return refuse(reader, "has no table");
     if (pool_table_bits(table) > bits_mask(width)) return refuse(reader, "has an entry wider than itself");

@@ -76,6 +76,7 @@ static GBytes *fetch(void *context, const struct blob_id *id, GError **error) {
     return runner->port.fetch(runner->port.context, runner->task.job, id, error);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): no message type contains itself
 static bool has_unknown_fields(const ProtobufCMessage *message) {
     if (!message) return false;
     for (unsigned i = 0; i < message->descriptor->n_fields; i++) {

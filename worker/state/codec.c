@@ -49,6 +49,7 @@ static void remember(struct state_codec *codec, struct checkpoint *checkpoint, s
     g_hash_table_replace(codec->checkpoints, checkpoint->blobs->data, checkpoint_share(checkpoint));
 }
 
+// NOLINTBEGIN(misc-no-recursion): a checkpoint has no checkpoint
 static void cite_checkpoint(struct state_codec *codec, struct checkpoint *checkpoint, GArray *citations,
                             struct arena *arena) {
     if (checkpoint->blobs) {
@@ -303,6 +304,7 @@ static struct state *decode(struct state_codec *codec, const void *record, size_
     arena_release(&arena);
     return state;
 }
+// NOLINTEND(misc-no-recursion)
 
 struct state *state_decode(struct state_codec *codec, const uint8_t *record, size_t size, GArray *citations,
                            GError **error) {

@@ -65,13 +65,10 @@ struct value indexing_permits(struct machine *machine, struct value address, uns
 /* The term that varies in `address`, if the rest only extends it or adds a constant. */
 static const struct expr *without_offset(const struct expr *address) {
     for (;;) {
-        if (address->operation == OP_ZEXT)
+        bool has_two_parts = address->operation == OP_ADD || address->operation == OP_CONCAT;
+        if (address->operation == OP_ZEXT || (has_two_parts && expr_is_constant(address->operands[1])))
             address = address->operands[0];
-        else if (address->operation != OP_ADD && address->operation != OP_CONCAT)
-            return address;
-        else if (expr_is_constant(address->operands[1]))
-            address = address->operands[0];
-        else if (expr_is_constant(address->operands[0]))
+        else if (has_two_parts && expr_is_constant(address->operands[0]))
             address = address->operands[1];
         else
             return address;
@@ -86,6 +83,7 @@ static bool is_choice(const struct expr *address) {
 
 /* Whether the term can come to `chosen` from a pointer that the program had, as opposed to being spelt out by
  * the input. Pointers within one mapping keep their distance when a real run moves it. */
+// NOLINTNEXTLINE(misc-no-recursion): bounded by the depth
 static bool stems_from_pointer(const struct expr *term, uint64_t chosen, unsigned depth) {
     if (chosen - term->low + NEARBY < 2 * NEARBY && term->high - term->low < NEARBY) return true;
     if (is_choice(term)) return true;

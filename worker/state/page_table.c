@@ -24,6 +24,7 @@ static struct page_node *fork_new(struct memory_context *context, uint64_t bit, 
     return &fork->node;
 }
 
+// NOLINTBEGIN(misc-no-recursion): a trie is at most 52 deep
 void page_table_release(struct memory_context *context, struct page_node *root) {
     if (!root || --root->references) return;
     if (!root->bit) {
@@ -121,3 +122,4 @@ void page_table_mark(const struct memory_context *context, struct page_node *roo
     for (unsigned at = page_next_symbolic(view, 0); at < PAGE_BYTES; at = page_next_symbolic(view, at + 1))
         expr_mark(pool, shadow_cell(view.shadow, at).term);
 }
+// NOLINTEND(misc-no-recursion)

@@ -2,7 +2,7 @@
  * out.
  *
  * A table is a reference to its root, or NULL. Copies share nodes, and a write copies just the nodes above
- * its page. A trie is at most 52 deep, so the walks here recurse. */
+ * its page.  */
 #pragma once
 
 #include "worker/state/page.h"

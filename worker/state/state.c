@@ -36,6 +36,7 @@ struct state *state_copy(const struct state *state) {
     return copy;
 }
 
+// NOLINTBEGIN(misc-no-recursion): a checkpoint has no checkpoint
 void state_free(struct state *state) {
     if (!state) return;
     if (state->path) path_free(state->path);
@@ -117,3 +118,4 @@ void checkpoint_release(struct checkpoint *checkpoint) {
     if (checkpoint->blobs) g_array_unref(checkpoint->blobs);
     g_free(checkpoint);
 }
+// NOLINTEND(misc-no-recursion)

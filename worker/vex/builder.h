@@ -25,11 +25,12 @@ void builder_instruction(struct builder *builder, uint64_t address);
 struct word builder_constant(struct builder *builder, uint64_t bits);
 bool builder_is_constant(struct builder *builder, struct word word, uint64_t *bits);
 
-struct word builder_get(struct builder *builder, unsigned slot);
+/* A register is named by the number of its slot. */
+struct word builder_get(struct builder *builder, unsigned number);
 /* `word` must fit the register. */
-void builder_put(struct builder *builder, unsigned slot, struct word word);
+void builder_put(struct builder *builder, unsigned number, struct word word);
 /* Nothing will read this flag slot before it is put again, so it may keep any value. */
-void builder_discard(struct builder *builder, unsigned slot);
+void builder_discard(struct builder *builder, unsigned number);
 
 /* These mean what their namesakes in expr/value.h mean. */
 struct word builder_apply(struct builder *builder, enum operation operation, unsigned width, struct word a,

@@ -102,6 +102,7 @@ static unsigned code_of(const struct node *node) {
 
 static void emit(struct emitter *emitter, struct node *node, unsigned slot);
 
+// NOLINTBEGIN(misc-no-recursion): as deep as one block of bounded length
 static void give_home(struct emitter *emitter, struct node *node) {
     if (node->home) return;
     if (node->kind != NODE_CONSTANT) {
@@ -166,6 +167,7 @@ static void emit(struct emitter *emitter, struct node *node, unsigned slot) {
     }
     add(emitter, op);
 }
+// NOLINTEND(misc-no-recursion)
 
 static void emit_put(struct emitter *emitter, const struct node *put) {
     struct node *source = graph_operand(emitter->graph, put, 0);

@@ -20,6 +20,7 @@ bool builder_is_constant(struct builder *builder, struct word word, uint64_t *bi
     return node->kind == NODE_CONSTANT;
 }
 
+// NOLINTBEGIN(misc-no-recursion): as deep as one block of bounded length
 struct word builder_low_bits(struct builder *builder, struct word word, unsigned width) {
     const struct node *node = builder_node(builder, word);
     if (node->kind == NODE_CONSTANT && node->fits > width)
@@ -179,6 +180,7 @@ struct word builder_sext(struct builder *builder, struct word a, unsigned from, 
     struct node node = {.kind = NODE_SEXT, .width = (uint8_t)to, .shift = (uint8_t)from, .fits = (uint8_t)to};
     return builder_pure(builder, node, &a, 1);
 }
+// NOLINTEND(misc-no-recursion)
 
 struct word builder_ite(struct builder *builder, struct word condition, struct word then,
                         struct word otherwise) {

@@ -50,7 +50,7 @@ static __attribute__((noinline)) struct op *branch_slowly(struct driver *driver,
     return holds.bits ? op + 1 : op + 2;
 }
 
-#define NEXT goto *handlers[(++op)->code]
+#define NEXT goto *handlers[(++op)->code] // NOLINT(bugprone-macro-parentheses): a statement
 
 #define RESULT(is_symbolic, concrete)         \
     if (G_UNLIKELY(is_symbolic)) goto slowly; \
@@ -116,6 +116,7 @@ static __attribute__((noinline)) struct op *branch_slowly(struct driver *driver,
 #define BRANCH_LABEL(name, width) &&do_BRANCH_##name##_##width,
 
 // clang-format off
+// NOLINTNEXTLINE(readability-function-size): threaded code needs all its handlers in one function
 void interpreter_run(struct driver *driver, struct block *block, struct recent_blocks *recent, struct tracer *tracer) {
     static const void *const handlers[] = {
 #define X(name) &&do_##name,

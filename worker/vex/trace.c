@@ -67,7 +67,9 @@ static struct op *usual_jump(const struct tracer *tracer, struct block *block) {
         if ((op->code == CODE_JUMP || op->code == CODE_JUMP_TO) && (!usual || op->taken > usual->taken))
             usual = op;
     }
-    return usual->link && usual->link->chain_stamp == tracer->driver->state->memory.code_stamp ? usual : NULL;
+    return usual && usual->link && usual->link->chain_stamp == tracer->driver->state->memory.code_stamp
+               ? usual
+               : NULL;
 }
 
 static size_t choose_steps(const struct tracer *tracer, struct block *head,

@@ -18,9 +18,12 @@ void *deferred_z3_fill(struct slot *slot);
 void *deferred_z3_fill(struct slot *slot) {
     void *library = dlopen(Z3_LIBRARY, RTLD_LAZY);
     void *function = library ? dlsym(library, slot->name) : NULL;
-    if (function) return slot->function = function;
-    fprintf(stderr, "warren: %s\n", dlerror());
-    _Exit(STATUS_NOT_LOADED);
+    if (!function) {
+        fprintf(stderr, "warren: %s\n", dlerror());
+        _Exit(STATUS_NOT_LOADED);
+    }
+    slot->function = function;
+    return function;
 }
 
 /* Takes the slot in r11. It saves the registers that hold arguments: no function of Z3 takes more than two
