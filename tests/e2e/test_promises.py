@@ -305,10 +305,12 @@ def test_states_spill_at_the_memory_limit_and_none_is_lost(program):
 @pytest.mark.parametrize(("index", "is_certain"), [("unsigned", True), ("unsigned short", False)])
 def test_a_crash_above_the_stack_is_far_enough_or_says_so(program, index, is_certain):
     guest = program(f"int main(void) {{ volatile char a[8]; {index} in; READ(in); return a[in]; }}")
-    result = explore(guest, "--stdin=sym:4", "--find=crash")
-    assert ["stack ends" in text for text in result.assumes] == ([] if is_certain else [True])
+    records = explore(guest, "--stdin=sym:4", "--find=crash", "--num-find=all").records
+    certain = [record for record in records if not record.assumes]
+    assert len(certain) == is_certain
+    assert any("stack ends" in text for record in records for text in record.assumes)
     # Where the real stack is high enough, the address is not canonical, and that gives SIGBUS.
-    assert not is_certain or -replay(guest, result.records[0]).returncode in (signal.SIGSEGV, signal.SIGBUS)
+    assert all(-replay(guest, record).returncode in (signal.SIGSEGV, signal.SIGBUS) for record in certain)
 
 
 @pytest.mark.parametrize("libc", ["summary", "real"])
