@@ -161,11 +161,13 @@ def test_a_find_that_rests_on_uninitialised_memory_says_so(program):
             READ(in);
             if (in == 'x' && unset[100] == 0) puts("lucky");
             if (in == 'y') puts("sound");
+            if (in == 'z' || unset[99] == 0) puts("either");
         }""",
         "-O0",
     )
     assert "uninitialised" in explore(guest, "--stdin=sym:1", "--find=stdout:lucky").assumes[0]
     assert solve(guest, "sound", "--stdin=sym:1").assumes == []
+    assert solve(guest, "either", "--stdin=sym:1").records[0].stdin == b"z"
 
 
 def test_a_find_that_rests_on_a_dead_frame_says_so(program):

@@ -35,7 +35,7 @@ size_t frontier_size(const struct frontier *frontier);
 struct placement {
     uint64_t context; /* tells apart the callers of one place */
     bool is_novel;    /* its code has never run */
-    bool is_hard;     /* the solver has had a real try at it */
+    bool is_hard;     /* it has had a real try, at the solver or at being a sound find */
     bool has_run;     /* it is the one last popped, back from its turn */
     bool is_spinning; /* that turn ran out of blocks or of time */
 };

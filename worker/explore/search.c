@@ -19,7 +19,7 @@ enum {
 struct entry *search_add(struct search *search, struct state *state, struct placement placement) {
     struct entry *entry = g_new0(struct entry, 1);
     entry->state = state;
-    placement.is_hard = state->effort >= SOLVER_EFFORT_FIRST && path_is_pending(state->path);
+    placement.is_hard |= state->effort >= SOLVER_EFFORT_FIRST && path_is_pending(state->path);
     if (search->plan.order == ORDER_FAIR) {
         struct value stack = state->registers[search->engine->driver->machine.arch->stack_pointer];
         placement.context += (stack.expr ? 0 : stack.bits) ^ (uint64_t)state->is_disfavoured << 63;
@@ -115,9 +115,13 @@ static void file(struct search *search, Pb__Category category, const char *reaso
 static void file_find(struct search *search) {
     struct driver *driver = search->engine->driver;
     struct state *state = driver_leave(driver);
+    const struct note *assumed = state->assumptions;
     enum replay_result result = replay_find(state, &search->plan, search->engine, search->budget->stop);
-    if (result == REPLAY_STOPPED) {
-        search_add(search, state, (struct placement){0});
+    /* A find that turns out to rest on luck waits once, in case a sound one is near. */
+    bool waits = result == REPLAY_WORKS && state->assumptions != assumed && search->plan.order == ORDER_FAIR;
+    if (waits) state->effort = SOLVER_EFFORT_FIRST;
+    if (waits || result == REPLAY_STOPPED) {
+        search_add(search, state, (struct placement){.is_hard = waits});
         return;
     }
     driver_enter(driver, state);
