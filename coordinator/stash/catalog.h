@@ -8,7 +8,10 @@
 #include "proto/job.pb-c.h"
 #include "proto/wire.pb-c.h"
 
-enum { CATEGORY_COUNT = PB__CATEGORY__CATEGORY_CUT + 1, TALLY_KIND_COUNT = PB__TALLY_KIND__TALLY_ASSUME + 1 };
+enum {
+    CATEGORY_COUNT = PB__CATEGORY__CATEGORY_CUT + 1,
+    TALLY_KIND_COUNT = PB__TALLY_KIND__TALLY_FIND_ASSUME + 1
+};
 
 /* Every key but the header's begins with its job's id. */
 enum { JOB_PREFIX = 8 };

@@ -140,7 +140,7 @@ Pb__JobStatus *status_describe(struct job *job, bool detailed, struct arena *are
         status->verdict = PB__VERDICT__VERDICT_FOUND;
     else if (status->complete)
         status->verdict = PB__VERDICT__VERDICT_EXHAUSTED;
-    if (detailed) tally_describe(job, status, arena);
+    if (detailed) tally_describe(job, has_enough_finds(record), status, arena);
     if (detailed && !status->complete) give_reasons(record, status, arena);
     return status;
 }

@@ -7,10 +7,9 @@
 enum { TEXT_LIMIT = 1024, COUNTER_LIMIT = 256, STOPS_SHOWN = 20, HOTSPOTS_SHOWN = 10 };
 
 static const uint64_t key_limits[TALLY_KIND_COUNT] = {
-    [PB__TALLY_KIND__TALLY_BLOCK] = 1 << 26,
-    [PB__TALLY_KIND__TALLY_HOTSPOT] = 1 << 15,
-    [PB__TALLY_KIND__TALLY_REASON] = 1 << 12,
-    [PB__TALLY_KIND__TALLY_ASSUME] = 1 << 10,
+    [PB__TALLY_KIND__TALLY_BLOCK] = 1 << 26,       [PB__TALLY_KIND__TALLY_HOTSPOT] = 1 << 15,
+    [PB__TALLY_KIND__TALLY_REASON] = 1 << 12,      [PB__TALLY_KIND__TALLY_ASSUME] = 1 << 10,
+    [PB__TALLY_KIND__TALLY_FIND_ASSUME] = 1 << 10,
 };
 
 /* An assumption is never lost without a word: this stands for those beyond the limit. */
@@ -92,8 +91,7 @@ static void add_hotspot(struct job *job, const Pb__Hotspot *increment) {
     store_put_message(job->catalog->store, TABLE_TALLIES, &key, &hotspot->base);
 }
 
-static void add_assume(struct job *job, const char *assume) {
-    Pb__TallyKind kind = PB__TALLY_KIND__TALLY_ASSUME;
+static void add_assume(struct job *job, Pb__TallyKind kind, const char *assume) {
     g_autofree char *text = tally_clean_text(assume);
     struct key key = text_key(job, kind, text);
     ProtobufCBinaryData value;
@@ -105,7 +103,10 @@ void tally_report(struct job *job, const Pb__SimSuccessors *report) {
     for (size_t i = 0; i < report->n_counters; i++) add_counter(job, report->counters[i]);
     for (size_t i = 0; i < report->n_new_blocks; i++) add_block(job, report->new_blocks[i]);
     for (size_t i = 0; i < report->n_hotspots; i++) add_hotspot(job, report->hotspots[i]);
-    for (size_t i = 0; i < report->n_assumes; i++) add_assume(job, report->assumes[i]);
+    for (size_t i = 0; i < report->n_assumes; i++)
+        add_assume(job, PB__TALLY_KIND__TALLY_ASSUME, report->assumes[i]);
+    for (size_t i = 0; i < report->n_find_assumes; i++)
+        add_assume(job, PB__TALLY_KIND__TALLY_FIND_ASSUME, report->find_assumes[i]);
     job_touch(job);
 }
 
@@ -156,11 +157,13 @@ static int by_solver_time(const void *left, const void *right) {
                         (*(Pb__Hotspot *const *)right)->solver_nanoseconds);
 }
 
-void tally_describe(struct job *job, Pb__JobStatus *status, struct arena *arena) {
+void tally_describe(struct job *job, bool has_enough_finds, Pb__JobStatus *status, struct arena *arena) {
+    Pb__TallyKind assumed =
+        has_enough_finds ? PB__TALLY_KIND__TALLY_FIND_ASSUME : PB__TALLY_KIND__TALLY_ASSUME;
     size_t count = 0;
-    status->assumes = (char **)read_all(job, PB__TALLY_KIND__TALLY_ASSUME, NULL, &count, arena);
+    status->assumes = (char **)read_all(job, assumed, NULL, &count, arena);
     qsort(status->assumes, count, sizeof *status->assumes, by_text);
-    if (count == key_limits[PB__TALLY_KIND__TALLY_ASSUME]) status->assumes[count++] = FURTHER_ASSUMES;
+    if (count == key_limits[assumed]) status->assumes[count++] = FURTHER_ASSUMES;
     status->n_assumes = count;
 
     status->stops =

@@ -6,7 +6,7 @@
 
 void tally_report(struct job *job, const Pb__SimSuccessors *report);
 void tally_reason(struct job *job, Pb__Category category, const char *text);
-/* Sets the assumes, stops and hotspots of `status`. */
-void tally_describe(struct job *job, Pb__JobStatus *status, struct arena *arena);
+/* Sets the assumes, stops and hotspots of `status`. A job that has enough finds rests on them alone. */
+void tally_describe(struct job *job, bool has_enough_finds, Pb__JobStatus *status, struct arena *arena);
 /* An owned copy that is valid UTF-8, and cut to a bounded length. */
 char *tally_clean_text(const char *text);

@@ -341,3 +341,15 @@ def test_a_find_that_rests_on_the_place_of_a_mapping_says_so(program, libc):
     options = ("--libc", libc, "--stdin=sym:4")
     assert "absolute address" in explore(guest, "--find=stdout:lucky", *options).assumes[0]
     assert solve(guest, "sound", *options).assumes == []
+
+
+def test_a_proof_rests_on_every_path_and_a_find_on_its_own(program):
+    guest = program("""
+        int main(void) {
+            char in;
+            READ(in);
+            if (in == 'x') puts("plain");
+            else return getpid();
+        }""")
+    assert solve(guest, "plain", "--stdin=sym:1").assumes == []
+    assert "4242" in explore(guest, "--stdin=sym:1", "--find=stdout:never").assumes[0]

@@ -4,7 +4,18 @@
 #include "worker/state/indexing.h"
 
 /* What one message collects. */
-enum list { CONSUMED, RETURNED, SUCCESSORS, BLOBS, COUNTERS, HOTSPOTS, ASSUMES, RELEASED, LIST_COUNT };
+enum list {
+    CONSUMED,
+    RETURNED,
+    SUCCESSORS,
+    BLOBS,
+    COUNTERS,
+    HOTSPOTS,
+    ASSUMES,
+    FIND_ASSUMES,
+    RELEASED,
+    LIST_COUNT
+};
 
 struct report {
     const struct plan *plan;
@@ -172,6 +183,10 @@ void report_finished(struct report *report, Pb__Category category, const char *r
     Pb__Outcome outcome = PB__OUTCOME__INIT;
     outcome_describe(&outcome, report->plan, &driver->machine, &report->scratch);
     successor->outcome = arena_pack(&report->arena, &outcome.base);
+    for (size_t i = 0; category == PB__CATEGORY__CATEGORY_FOUND && i < outcome.n_assumes; i++) {
+        char *copy = copy_text(report, outcome.assumes[i]);
+        g_array_append_val(report->lists[FIND_ASSUMES], copy);
+    }
     arena_reset(&report->scratch);
 
     /* That some other path went through an absolute address takes nothing from the verdict. */
@@ -228,6 +243,7 @@ const Pb__SimSuccessors *report_finish(struct report *report) {
     message->counters = take_list(report, report->lists[COUNTERS], &message->n_counters);
     message->hotspots = take_list(report, report->lists[HOTSPOTS], &message->n_hotspots);
     message->assumes = take_list(report, report->lists[ASSUMES], &message->n_assumes);
+    message->find_assumes = take_list(report, report->lists[FIND_ASSUMES], &message->n_find_assumes);
     message->new_blocks = take_list(report, block_cache_news(report->engine->blocks), &message->n_new_blocks);
     report->is_lent = true;
     return message;
