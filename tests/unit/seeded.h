@@ -6,7 +6,7 @@
 
 static inline unsigned seeded_setting(const char *name) {
     const char *text = g_getenv(name);
-    return text ? (unsigned)g_ascii_strtoull(text, NULL, 10) : 1;
+    return text ? (unsigned)g_ascii_strtoull(text, NULL, 0) : 1;
 }
 
 static inline unsigned seeded_rounds(unsigned usual) { return usual * seeded_setting("WARREN_ROUNDS"); }

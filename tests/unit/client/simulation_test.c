@@ -1,6 +1,7 @@
 /* Seeded schedules in which messages are lost, late and repeated, processes die, the disk fills and users
  * interfere. Each must end with exactly the toy's leaves. WARREN_ROUNDS=100 runs 100,000 of them. */
 #include "tests/unit/client/world.h"
+#include "tests/unit/seeded.h"
 
 #include <signal.h>
 #include <sys/resource.h>
@@ -180,8 +181,8 @@ static uint32_t current_seed;
 
 static void test_no_state_is_lost_or_repeated(void **state) {
     struct world *world = *state;
-    uint32_t first = number_from_environment("WARREN_SEED", 1);
-    uint64_t count = SCHEDULES * number_from_environment("WARREN_ROUNDS", 1);
+    uint32_t first = seeded_setting("WARREN_SEED");
+    uint64_t count = seeded_rounds(SCHEDULES);
     for (current_seed = first; current_seed - first < count; current_seed++)
         run_schedule(world, current_seed);
     print_message("%" G_GUINT64_FORMAT " schedules\n", count);

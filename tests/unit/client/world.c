@@ -7,11 +7,6 @@
 
 enum { OUTSIDER = 255, TICK = 2000, PULSE_INTERVAL = 500000, SETTLING_LIMIT = 100000 };
 
-uint64_t number_from_environment(const char *name, uint64_t otherwise) {
-    const char *text = g_getenv(name);
-    return text ? g_ascii_strtoull(text, NULL, 10) : otherwise;
-}
-
 static GBytes *pack(const ProtobufCMessage *message) {
     uint8_t *bytes = g_malloc(protobuf_c_message_get_packed_size(message) + 1);
     return g_bytes_new_take(bytes, protobuf_c_message_pack(message, bytes));

@@ -80,4 +80,3 @@ uint64_t status_stash(const Pb__JobStatus *status, const char *name);
 void world_check_leaves(struct world *world, uint64_t job, const struct toy *toy);
 /* Asserts that the store is consistent, and returns its number of blobs. */
 uint64_t world_audit(struct world *world);
-uint64_t number_from_environment(const char *name, uint64_t otherwise);

@@ -7,7 +7,7 @@
 
 static void terms_come_back_the_same(void **state) {
     struct arena arena = {0};
-    for (unsigned round = test_rounds(300); round--; arena_reset(&arena)) {
+    for (unsigned round = seeded_rounds(300); round--; arena_reset(&arena)) {
         struct twins *twins = twins_new(*state);
         struct expr_pool *other = expr_pool_new();
         struct expr_writer *writer = expr_writer_new(twins->pool);
@@ -98,7 +98,7 @@ static void fixed_graphs_are_read_or_refused(void **state) {
 }
 
 int main(void) {
-    g_autoptr(GRand) random = test_random_new();
+    g_autoptr(GRand) random = seeded_random();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(terms_come_back_the_same, random),
         cmocka_unit_test(fixed_graphs_are_read_or_refused),

@@ -70,8 +70,8 @@ static void compare(struct float_operation operation, const uint64_t operands[3]
 static void floats_agree_with_the_processor(void **state) {
     (void)state;
     if (!__builtin_cpu_supports("fma")) skip();
-    g_autoptr(GRand) random = test_random_new();
-    for (unsigned round = test_rounds(20000); round--;) {
+    g_autoptr(GRand) random = seeded_random();
+    for (unsigned round = seeded_rounds(20000); round--;) {
         enum rounding rounding = round % 4;
         unsigned mode = _MM_MASK_MASK | rounding * _MM_ROUND_DOWN;
         uint64_t operands[3];

@@ -31,7 +31,7 @@ static void rules_give_their_forms(void **state) {
 
 static void cook_random_terms(GRand *random, bool rough) {
     static const unsigned widths[] = {1, 2, 3, 4, 5, 8, 8, 12, 16, 32, 32, 63, 64, 64, 65, 128, 200, 256};
-    for (unsigned round = test_rounds(1500); round--;) {
+    for (unsigned round = seeded_rounds(1500); round--;) {
         struct twins *twins = twins_new(random);
         twins->rough = rough;
         unsigned pair[2];
@@ -49,7 +49,7 @@ static void z3_proves_narrow_terms_equal(void **state) {
     Z3_context context = z3_terms_context(terms);
     Z3_solver solver = Z3_mk_simple_solver(context);
     Z3_solver_inc_ref(context, solver);
-    for (unsigned round = test_rounds(500); round--;) {
+    for (unsigned round = seeded_rounds(500); round--;) {
         struct twins *twins = twins_new(*state);
         unsigned width = 2 + g_rand_int(*state) % 4;
         for (unsigned i = 0; i < 3; i++) {
@@ -84,7 +84,7 @@ static Z3_model z3_model_of(struct z3_terms *terms, const uint8_t *bytes) {
 static void z3_evaluates_terms_of_all_widths_alike(void **state) {
     struct z3_terms *terms = z3_terms_new();
     Z3_context context = z3_terms_context(terms);
-    for (unsigned round = test_rounds(150); round--;) {
+    for (unsigned round = seeded_rounds(150); round--;) {
         struct twins *twins = twins_new(*state);
         unsigned width = 1 + g_rand_int(*state) % (round % 2 ? 64 : EXPR_MAX_WIDTH),
                  sample = round % TWIN_SAMPLES;
@@ -106,7 +106,7 @@ static void z3_evaluates_terms_of_all_widths_alike(void **state) {
 }
 
 int main(void) {
-    g_autoptr(GRand) random = test_random_new();
+    g_autoptr(GRand) random = seeded_random();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(rules_give_their_forms, random),
         cmocka_unit_test_prestate(values_and_facts_hold_under_sample_models, random),

@@ -14,14 +14,6 @@ static const char *const IDIOMS[] = {
 #include "tests/unit/expr/idioms.inc"
 };
 
-static unsigned from_environment(const char *name) {
-    const char *text = getenv(name);
-    return text ? (unsigned)strtoul(text, NULL, 0) : 1;
-}
-
-GRand *test_random_new(void) { return g_rand_new_with_seed(from_environment("WARREN_SEED")); }
-unsigned test_rounds(unsigned usual) { return usual * from_environment("WARREN_ROUNDS"); }
-
 static unsigned below(GRand *random, unsigned limit) { return g_rand_int(random) % limit; }
 
 uint64_t test_random_bits(GRand *random, unsigned width) {

@@ -8,6 +8,7 @@
  * in Forth                select  a random table */
 #pragma once
 
+#include "tests/unit/seeded.h"
 #include "worker/expr/expr.h"
 
 #include <glib.h>
@@ -36,10 +37,6 @@ struct twins {
     struct expr_evaluator *evaluators[TWIN_SAMPLES];
 };
 
-/* Seeded by WARREN_SEED. */
-GRand *test_random_new(void);
-/* `usual` times WARREN_ROUNDS. */
-unsigned test_rounds(unsigned usual);
 /* Favours the values at which arithmetic has its corners. */
 uint64_t test_random_bits(GRand *random, unsigned width);
 

@@ -74,7 +74,7 @@ static void check_call(struct twins *twins, const struct value values[TABLE_SIZE
 }
 
 static void symbolic_work_agrees_with_concrete_work(void **state) {
-    for (unsigned round = test_rounds(300); round--;) {
+    for (unsigned round = seeded_rounds(300); round--;) {
         struct twins *twins = twins_new(*state);
         struct value values[TABLE_SIZE];
         for (unsigned i = 0; i < 40; i++) {
@@ -117,7 +117,7 @@ static struct value random_place(struct twins *twins, unsigned variable) {
 
 static void lookups_see_earlier_stores(void **state) {
     enum { SIZE = 16, STORES = 4 };
-    unsigned compact = 0, rounds = test_rounds(500);
+    unsigned compact = 0, rounds = seeded_rounds(500);
     for (unsigned round = 0; round < rounds; round++) {
         struct twins *twins = twins_new(*state);
         struct expr_pool *pool = twins->pool;
@@ -143,7 +143,7 @@ static void lookups_see_earlier_stores(void **state) {
 }
 
 int main(void) {
-    g_autoptr(GRand) random = test_random_new();
+    g_autoptr(GRand) random = seeded_random();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(symbolic_work_agrees_with_concrete_work, random),
         cmocka_unit_test(results_are_as_narrow_as_can_be),

@@ -1,5 +1,6 @@
 /* A store that has been cut or damaged is reported, or reads exactly as it was written. */
 #include "coordinator/store/store.h"
+#include "tests/unit/seeded.h"
 
 #include <fcntl.h>
 #include <glib/gstdio.h>
@@ -148,15 +149,11 @@ static void spoil(uint8_t *data, size_t size, GRand *random) {
     }
 }
 
-static uint32_t from_environment(const char *name) {
-    return g_getenv(name) ? g_ascii_strtoull(g_getenv(name), NULL, 10) : 1;
-}
-
 static void test_damage_is_reported_or_harmless(void **state) {
     const struct sample *sample = *state;
     size_t size = g_bytes_get_size(sample->data);
-    g_autoptr(GRand) random = g_rand_new_with_seed(from_environment("WARREN_SEED"));
-    uint32_t trials = TRIALS * from_environment("WARREN_ROUNDS"), reported = 0;
+    g_autoptr(GRand) random = seeded_random();
+    uint32_t trials = seeded_rounds(TRIALS), reported = 0;
     for (uint32_t trial = 0; trial < trials; trial++) {
         g_autofree uint8_t *data = g_memdup2(g_bytes_get_data(sample->data, NULL), size);
         spoil(data, size, random);

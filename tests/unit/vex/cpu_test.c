@@ -1,5 +1,6 @@
 /* Instructions do in Warren what they do on the real processor, with concrete operands and with symbolic
  * ones. */
+#include "tests/unit/seeded.h"
 #include "tests/unit/vex/sample.h"
 
 #include <inttypes.h>
@@ -21,14 +22,10 @@ struct bench {
     unsigned samples, compared, failures;
 };
 
-static unsigned setting(const char *name) {
-    return g_getenv(name) ? g_ascii_strtoull(g_getenv(name), NULL, 0) : 1;
-}
-
 static struct bench open_bench(bool long_mode) {
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2") || !__builtin_cpu_supports("fma"))
         skip();
-    GRand *random = g_rand_new_with_seed(setting("WARREN_SEED"));
+    GRand *random = seeded_random();
     return (struct bench){.random = random,
                           .generator = generator_new(long_mode, random),
                           .emulator = emulator_new(long_mode, random)};
@@ -40,7 +37,7 @@ static void close_bench(struct bench *bench) {
     g_rand_free(bench->random);
     if (bench->failures)
         fail_msg("%u of %u samples differ, with WARREN_SEED=%u", bench->failures, bench->samples,
-                 setting("WARREN_SEED"));
+                 seeded_setting("WARREN_SEED"));
 }
 
 static void compare_word(GString *report, const char *name, unsigned index, uint64_t before,
@@ -135,14 +132,14 @@ static void check(struct bench *bench, const struct sample *sample, const struct
         if (!symbolic.assumes || !(has_nan(&sample->registers) || has_nan(&concrete.registers)))
             compare(report, sample, &concrete, &symbolic, 0);
     }
-    if (report->len && bench->failures++ < MAX_REPORTS * setting("WARREN_ROUNDS"))
+    if (report->len && bench->failures++ < seeded_rounds(MAX_REPORTS))
         print_message("With %s operands and rounding mode %u:\n%s%s", is_symbolic ? "symbolic" : "concrete",
                       sample->rounding, sample->listing->str, report->str);
 }
 
 static void check_random(bool long_mode, enum family family, unsigned count) {
     struct bench bench = open_bench(long_mode);
-    for (unsigned i = 0; i < count * setting("WARREN_ROUNDS"); i++) {
+    for (unsigned i = 0; i < seeded_rounds(count); i++) {
         struct sample sample;
         struct outcome native;
         generate_random(bench.generator, family, &sample);
@@ -228,7 +225,7 @@ static void check_fixed(bool long_mode) {
     for (size_t i = 0; i < G_N_ELEMENTS(fixed_samples); i++) {
         if (fixed_samples[i].modes == (long_mode ? ONLY_32 : ONLY_64)) continue;
         unsigned compared = bench.compared;
-        for (unsigned repeat = 0; repeat < FIXED_REPEATS * setting("WARREN_ROUNDS"); repeat++) {
+        for (unsigned repeat = 0; repeat < seeded_rounds(FIXED_REPEATS); repeat++) {
             struct sample sample;
             struct outcome native;
             generate_fixed(bench.generator, fixed_samples[i].family, fixed_samples[i].hex, &sample);
