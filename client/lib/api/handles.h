@@ -78,7 +78,6 @@ struct warren_project {
     struct explorer *explorer; /* NULL in a worker, whose search is borrowed */
     struct arena arena;
     GQueue states, exprs; /* live handles */
-    GHashTable *attachments;
     struct symbol_table *symbols;
     struct state *loaded; /* the job's first state after its first step */
     unsigned callbacks;   /* in progress */
@@ -93,10 +92,6 @@ struct warren_project {
  * is then stored in project->client. */
 struct warren_error *project_of_job(struct warren_project **project, struct client *client, uint64_t job,
                                     const char *plugin_folder);
-
-/* `key` is any address that is the caller's own. Replaces what it had; NULL data just removes that. */
-void project_attach(struct warren_project *project, const void *key, struct attachment attachment);
-void *project_attached(const struct warren_project *project, const void *key);
 
 /* Reclaims terms if enough have piled up and no callback is in progress. Call it between steps, when every
  * state is in a handle or is marked by an attachment. */

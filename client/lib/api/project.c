@@ -13,19 +13,6 @@ static void free_attachment(gpointer data) {
     g_free(attachment);
 }
 
-void project_attach(struct warren_project *project, const void *key, struct attachment attachment) {
-    gpointer old = NULL;
-    g_hash_table_steal_extended(project->attachments, key, NULL, &old);
-    if (attachment.data)
-        g_hash_table_insert(project->attachments, (void *)key, g_memdup2(&attachment, sizeof attachment));
-    if (old) free_attachment(old);
-}
-
-void *project_attached(const struct warren_project *project, const void *key) {
-    const struct attachment *attachment = g_hash_table_lookup(project->attachments, key);
-    return attachment ? attachment->data : NULL;
-}
-
 static void mark_attachment(gpointer key G_GNUC_UNUSED, gpointer data, gpointer context G_GNUC_UNUSED) {
     const struct attachment *attachment = data;
     if (attachment->mark) attachment->mark(attachment->data);
@@ -40,7 +27,6 @@ static void mark(void *context) {
         const struct warren_expr *expr = link->data;
         for (size_t i = 0; i < limb_count(expr->width); i++) expr_mark(project->pool, expr->limbs[i]);
     }
-    g_hash_table_foreach(project->attachments, mark_attachment, NULL);
     g_hash_table_foreach(project->registry, mark_attachment, NULL);
 }
 
@@ -56,7 +42,6 @@ static struct warren_project *project_allocate(const char *plugin_folder) {
     struct warren_project *project = g_new0(struct warren_project, 1);
     project->references = 1;
     project->plugin_folder = g_strdup(plugin_folder);
-    project->attachments = g_hash_table_new(NULL, NULL);
     project->registry = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_attachment);
     project->plugins = g_ptr_array_new();
     return project;
@@ -64,12 +49,7 @@ static struct warren_project *project_allocate(const char *plugin_folder) {
 
 static void project_free(struct warren_project *project) {
     project->references = 1; /* what is released below may take and drop references */
-    for (GHashTableIter next; g_hash_table_size(project->attachments);) {
-        gpointer key = NULL;
-        g_hash_table_iter_init(&next, project->attachments);
-        g_hash_table_iter_next(&next, &key, NULL);
-        project_attach(project, key, (struct attachment){0});
-    }
+
     if (project->engine) hooks_release(project);
     g_hash_table_unref(project->registry);
     /* Only a plugin that has kept a handle for good leaves any. */
@@ -83,7 +63,6 @@ static void project_free(struct warren_project *project) {
     client_close(project->client);
     warren_error_free(project->hook_error);
     arena_release(&project->arena);
-    g_hash_table_unref(project->attachments);
     g_free(project->plugin_folder);
     g_free(project);
 }
