@@ -153,10 +153,6 @@ ProtobufCBinaryData state_encode(struct state_codec *codec, const struct state *
     return arena_pack(arena, &message.base);
 }
 
-static bool damaged(GError **error, const char *what) {
-    return error_set(error, ERROR_DAMAGED, "a stored state has %s", what);
-}
-
 static bool decode_value(struct value *value, uint64_t bits, uint32_t node, unsigned width,
                          const struct expr_nodes *nodes) {
     if (node > nodes->count || (node && nodes->terms[node - 1]->width > 64)) return false;
@@ -167,7 +163,7 @@ static bool decode_value(struct value *value, uint64_t bits, uint32_t node, unsi
 static bool decode_registers(struct state *state, const Pb__Registers *message, const struct arch *arch,
                              const struct expr_nodes *nodes, GError **error) {
     if (!message || message->n_bits != message->n_names || message->n_nodes != message->n_names)
-        return damaged(error, "a cut list of registers");
+        return state_damaged(error, "a cut list of registers");
     unsigned slot = 0;
     for (size_t i = 0; i < message->n_names; i++) {
         /* Names nearly always come in the table's order. */
@@ -176,17 +172,18 @@ static bool decode_registers(struct state *state, const Pb__Registers *message, 
         if (slot == arch->register_count) slot = arch_slot(arch, message->names[i]);
         if (slot == ARCH_NO_SLOT || !decode_value(&state->registers[slot], message->bits[i],
                                                   message->nodes[i], arch->registers[slot].size * 8U, nodes))
-            return damaged(error, "an impossible register");
+            return state_damaged(error, "an impossible register");
     }
     return true;
 }
 
 static bool decode_channels(struct state *state, const Pb__State *message, GError **error) {
-    if (message->n_channels != (size_t)CHANNEL_COUNT * CHANNEL_WORDS) return damaged(error, "no output");
+    if (message->n_channels != (size_t)CHANNEL_COUNT * CHANNEL_WORDS)
+        return state_damaged(error, "no output");
     memcpy(state->channels, message->channels, sizeof state->channels);
     for (const struct channel_position *at = state->channels; at < state->channels + CHANNEL_COUNT; at++)
         if (at->start > at->seen || at->seen > at->end || at->guarded > at->end || at->end >= MAX_CELLS)
-            return damaged(error, "impossible output");
+            return state_damaged(error, "impossible output");
     return true;
 }
 
@@ -196,11 +193,12 @@ static bool decode_history(struct state *state, const Pb__State *message, GError
     for (size_t i = 0; i < message->n_assumes; i++)
         state->assumptions = note_extend(state->assumptions, message->assumes[i], 0, 0);
     state->variable_count = message->variable_count;
-    if (state->variable_count > path_variable_count(state->path)) return damaged(error, "too few variables");
+    if (state->variable_count > path_variable_count(state->path))
+        return state_damaged(error, "too few variables");
     for (size_t i = 0; i < message->n_symbols; i++) {
         const Pb__Symbol *symbol = message->symbols[i];
         if ((uint64_t)symbol->first_variable + symbol->size > state->variable_count)
-            return damaged(error, "a symbol without variables");
+            return state_damaged(error, "a symbol without variables");
         state->symbols = note_extend(state->symbols, symbol->name, symbol->first_variable, symbol->size);
     }
     state->block_count = message->block_count;
@@ -220,10 +218,10 @@ static bool decode_history(struct state *state, const Pb__State *message, GError
 }
 
 static bool decode_slots(struct state *state, const Pb__State *message, GError **error) {
-    if (message->n_slots > SLOT_MAX_COUNT) return damaged(error, "too many slots");
+    if (message->n_slots > SLOT_MAX_COUNT) return state_damaged(error, "too many slots");
     for (size_t i = 0; i < message->n_slots; i++) {
         const Pb__Slot *slot = message->slots[i];
-        if (slot_find(state->slots, slot->name)) return damaged(error, "a slot twice");
+        if (slot_find(state->slots, slot->name)) return state_damaged(error, "a slot twice");
         state->slots =
             slot_set(state->slots, slot->name, slot->data.len ? slot->data.data : (void *)"", slot->data.len);
     }
@@ -237,7 +235,7 @@ static bool decode_fields(struct state_codec *codec, struct state *state, const 
     if (!expr_read(&nodes, machine->pool, message->terms, arena, error)) return false;
     if (message->phase >= PHASE_COUNT || !message->path ||
         !decode_value(&state->operand, message->operand_bits, message->operand_node, 64, &nodes))
-        return damaged(error, "no way to go on");
+        return state_damaged(error, "no way to go on");
     if (message->phase == PHASE_FAILED) state_fail(state, message->reason);
     state->phase = message->phase;
     state->address = message->address;
@@ -275,7 +273,7 @@ static struct checkpoint *load_checkpoint(struct state_codec *codec, ProtobufCBi
 static struct state *begin_state(struct state_codec *codec, const Pb__State *message, bool is_checkpoint,
                                  GError **error) {
     if (!message || (is_checkpoint && message->checkpoint.len)) {
-        damaged(error, "bytes that are no state");
+        state_damaged(error, "bytes that are no state");
         return NULL;
     }
     if (message->model_version != MODEL_VERSION) {

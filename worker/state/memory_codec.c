@@ -149,10 +149,6 @@ Pb__Memory *memory_encode(const struct memory *memory, const struct memory *refe
     return message;
 }
 
-static bool damaged(GError **error, const char *what) {
-    return error_set(error, ERROR_DAMAGED, "a stored state has %s", what);
-}
-
 static bool decode_regions(struct memory *memory, const Pb__RegionList *list, struct blob_set *blobs,
                            GError **error) {
     g_autofree struct region *regions = g_new0(struct region, list->n_regions);
@@ -161,7 +157,7 @@ static bool decode_regions(struct memory *memory, const Pb__RegionList *list, st
         const Pb__Region *stored = list->regions[i];
         if (stored->start < end || stored->end <= stored->start || stored->end > PRIVATE_BASE ||
             (stored->start | stored->end) % PAGE_BYTES)
-            return damaged(error, "an impossible region");
+            return state_damaged(error, "an impossible region");
         end = stored->end;
         regions[i] = (struct region){stored->start,           end,  (uint8_t)stored->permissions,
                                      (uint8_t)stored->traits, NULL, stored->file_offset};
@@ -185,7 +181,7 @@ static struct page *page_to_patch(struct memory *memory, uint64_t address) {
 }
 
 static bool apply_patch(struct memory *memory, const Pb__Patch *patch, GError **error) {
-    if (!patch || patch->n_runs % 2) return damaged(error, "an unreadable patch");
+    if (!patch || patch->n_runs % 2) return state_damaged(error, "an unreadable patch");
     uint64_t address = 0;
     size_t used = 0;
     for (size_t i = 0; i < patch->n_runs; i += 2) {
@@ -193,7 +189,7 @@ static bool apply_patch(struct memory *memory, const Pb__Patch *patch, GError **
         address += patch->runs[i];
         struct page *page = page_to_patch(memory, address);
         if (!page || size == 0 || size > PAGE_BYTES - address % PAGE_BYTES || size > patch->data.len - used)
-            return damaged(error, "bytes outside its memory");
+            return state_damaged(error, "bytes outside its memory");
         page_write(page, address % PAGE_BYTES, patch->data.data + used, (unsigned)size);
         address += size;
         used += size;
@@ -218,13 +214,13 @@ static bool apply_part(struct memory *memory, ProtobufCBinaryData id, struct blo
 
 static bool apply_cells(struct memory *memory, const Pb__Memory *message, const struct expr_nodes *nodes,
                         GError **error) {
-    if (message->n_cells % 3) return damaged(error, "a cut list of symbolic bytes");
+    if (message->n_cells % 3) return state_damaged(error, "a cut list of symbolic bytes");
     uint64_t address = 0;
     for (const uint64_t *triple = message->cells; triple != message->cells + message->n_cells; triple += 3) {
         address += triple[0];
         struct page *page = page_to_patch(memory, address);
         if (!page || triple[1] >= nodes->count || triple[2] >= 8 || nodes->terms[triple[1]]->width > 64)
-            return damaged(error, "an impossible symbolic byte");
+            return state_damaged(error, "an impossible symbolic byte");
         struct cell cell = {nodes->terms[triple[1]], (unsigned)triple[2]};
         if (expr_is_constant(cell.term) || cell.index * 8 >= cell.term->width) {
             uint8_t byte =
@@ -239,7 +235,7 @@ static bool apply_cells(struct memory *memory, const Pb__Memory *message, const 
 
 bool memory_decode(struct memory *memory, const Pb__Memory *message, const struct expr_nodes *nodes,
                    struct blob_set *blobs, GArray *citations, GError **error) {
-    if (!message) return damaged(error, "no memory");
+    if (!message) return state_damaged(error, "no memory");
     if (message->mapped && !decode_regions(memory, message->mapped, blobs, error)) return false;
     for (size_t i = 0; i < message->n_dropped_pages; i++) {
         uint64_t number = message->dropped_pages[i];
