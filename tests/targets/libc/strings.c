@@ -22,8 +22,10 @@ char *__stpncpy_chk(char *, const char *, size_t, size_t);
 
 static int random_letter(void) { return vary(LETTERS[below(sizeof LETTERS)]) + PICK(int, 0, 0, 256, -256); }
 
-/* On 32-bit x86, all but the sign depends on the processor. */
-static int order(int result) { return sizeof(long) == 8 ? result : (result > 0) - (result < 0); }
+/* Of glibc's memcmp, all but the sign depends on the processor and on how near the end of a page the bytes
+ * lie. On 32-bit x86 that goes for strings too. */
+static int sign(int result) { return (result > 0) - (result < 0); }
+static int order(int result) { return sizeof(long) == 8 ? result : sign(result); }
 
 CASE(search) {
     char text[16], set[4];
@@ -62,7 +64,7 @@ CASE(compare) {
     NOTE(order(strncmp(b, a, SIZE_MAX)));
     NOTE(order(strcasecmp(a, b)));
     NOTE(order(strncasecmp(a, b, size)));
-    NOTE(order(EACH(memcmp, bcmp)(a, b, size)));
+    NOTE(sign(EACH(memcmp, bcmp)(a, b, size)));
 }
 
 #define INTO(expression)                                          \
@@ -171,7 +173,7 @@ CASE(long_strings) {
     b[size - 1] = vary(PICK(char, 'a', 0));
     NOTE(strlen(b));
     NOTE(order(strcmp(a, b)));
-    NOTE(order(memcmp(b, a, size)));
+    NOTE(sign(memcmp(b, a, size)));
     NOTE(strspn(b, "a"));
     NOTE_PLACE(strchr(b, 'z'), b);
     NOTE_PLACE(strrchr(b, 'z'), b);
