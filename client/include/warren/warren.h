@@ -12,6 +12,8 @@
 #include <warren/error.h>
 #include <warren/expr.h>
 #include <warren/hook.h>
+#include <warren/manager.h>
 #include <warren/plugin.h>
 #include <warren/project.h>
 #include <warren/state.h>
+#include <warren/technique.h>
