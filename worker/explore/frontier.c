@@ -219,7 +219,12 @@ GPtrArray *frontier_giving_order(struct frontier *frontier) {
         g_ptr_array_add(entries, entry);
     }
     g_ptr_array_sort_with_data(entries, compare_for_giving, frontier);
-    return entries;
+    if (frontier->order == ORDER_FAIR) return entries;
+    GPtrArray *dealt = g_ptr_array_sized_new(entries->len);
+    for (size_t i = 0; i < entries->len; i++)
+        g_ptr_array_add(dealt, entries->pdata[frontier_deal(i, entries->len)]);
+    g_ptr_array_unref(entries);
+    return dealt;
 }
 
 bool frontier_is_crowded(const struct frontier *frontier, const struct entry *entry) {

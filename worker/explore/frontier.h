@@ -51,8 +51,14 @@ void frontier_charge(struct frontier *frontier, uint64_t turns);
 bool frontier_is_crowded(const struct frontier *frontier, const struct entry *entry);
 /* Low for an entry whose turn would come soon. */
 uint32_t frontier_rank(const struct frontier *frontier, const struct entry *entry);
-/* All the entries, with their `rank` set, in the order in which to give them up: the shallowest first, which
- * have the most work below them; but in the fair order those that would wait longest. The array is owned. */
+/* Of `count` states, the shallowest first, the one to give up `nth`: every other one, and then the rest. The
+ * shallower half has nearly all the work below it, so a worker that gave that would be the next to go idle.
+ */
+static inline size_t frontier_deal(size_t nth, size_t count) {
+    return 2 * nth < count ? 2 * nth : 2 * nth - (count + count % 2) + 1;
+}
+/* All the entries, with their `rank` set, in the order in which to give them up: as frontier_deal says, but
+ * in the fair order those that would wait longest. The array is owned. */
 GPtrArray *frontier_giving_order(struct frontier *frontier);
 /* The link of the entry pushed last. `prev` leads to older ones, and `data` is the entry. */
 const GList *frontier_newest(const struct frontier *frontier);
