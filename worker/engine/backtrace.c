@@ -25,9 +25,8 @@ size_t backtrace_calls(struct machine *machine, uint64_t *calls, size_t limit) {
     uint64_t size = access_extent(machine, top, SCANNED_BYTES, PERMIT_READ);
     size_t count = 0;
     for (uint64_t offset = 0; offset + word <= size && count < limit; offset += word) {
-        uint64_t address = 0;
-        if (access_read(machine, top + offset, &address, word) == word)
-            count += find_call_before(machine, address, &calls[count]);
+        struct value address = access_peek(machine, top + offset, word);
+        if (!address.expr) count += find_call_before(machine, address.bits, &calls[count]);
     }
     return count;
 }

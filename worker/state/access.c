@@ -50,14 +50,19 @@ static struct page_view page_to_read(struct machine *machine, uint64_t address, 
     return view;
 }
 
+static struct value load_in_page(struct machine *machine, uint64_t address, unsigned size,
+                                 unsigned permissions) {
+    return page_load(&driver_of(machine)->memory, machine->pool, page_to_read(machine, address, permissions),
+                     offset_of(address), size);
+}
+
 static struct value load(struct machine *machine, uint64_t address, unsigned size, unsigned permissions) {
-    unsigned first = within_page(address, size);
-    struct value low =
-        page_load(machine->pool, page_to_read(machine, address, permissions), offset_of(address), first);
-    if (first == size) return low;
-    struct value high =
-        page_load(machine->pool, page_to_read(machine, address + first, permissions), 0, size - first);
-    return value_concat(machine->pool, high, (size - first) * 8, low, first * 8);
+    unsigned first = within_page(address, size), rest = size - first;
+    struct value head = load_in_page(machine, address, first, permissions);
+    if (!rest) return head;
+    struct value tail = load_in_page(machine, address + first, rest, permissions);
+    return machine->arch->big_endian ? value_concat(machine->pool, head, first * 8, tail, rest * 8)
+                                     : value_concat(machine->pool, tail, rest * 8, head, first * 8);
 }
 
 static void store_in_page(struct machine *machine, uint64_t address, unsigned size, struct value data,
@@ -69,11 +74,13 @@ static void store_in_page(struct machine *machine, uint64_t address, unsigned si
 
 static void store(struct machine *machine, uint64_t address, unsigned size, struct value data,
                   unsigned permissions) {
-    unsigned first = within_page(address, size);
-    if (first < size) {
+    unsigned first = within_page(address, size), rest = size - first;
+    if (rest) {
+        bool big_endian = machine->arch->big_endian;
         region_or_fault(machine, address, permissions); /* a store that faults changes neither page */
-        store_in_page(machine, address + first, size - first,
-                      value_extract(machine->pool, data, first * 8, (size - first) * 8), permissions);
+        store_in_page(machine, address + first, rest,
+                      value_extract(machine->pool, data, big_endian ? 0 : first * 8, rest * 8), permissions);
+        if (big_endian) data = value_extract(machine->pool, data, rest * 8, first * 8);
     }
     store_in_page(machine, address, first, data, permissions);
 }

@@ -3,6 +3,7 @@
 struct driver *driver_new(const struct arch *arch) {
     struct driver *driver = g_new0(struct driver, 1);
     driver->machine = (struct machine){.pool = expr_pool_new(), .arch = arch, .registers = driver->frame};
+    driver->memory.big_endian = arch->big_endian;
     driver->solver = solver_new(driver->machine.pool);
     driver->siblings = g_ptr_array_new();
     driver->effort = SOLVER_EFFORT_FIRST;

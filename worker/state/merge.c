@@ -29,11 +29,14 @@ static bool are_different_pointers(const struct memory *memory, struct value a, 
 }
 
 /* Widens [*start, *end) to the whole term that has a byte at *start, if there is one. */
-static void cover_term(struct page_view view, unsigned offset, unsigned *start, unsigned *end) {
+static void cover_term(const struct memory_context *context, struct page_view view, unsigned offset,
+                       unsigned *start, unsigned *end) {
     if (!shadow_marked(view.shadow, offset, 1)) return;
     struct cell cell = shadow_cell(view.shadow, offset);
-    *start = MIN(*start, offset - MIN(offset, cell.index));
-    *end = MAX(*end, offset - cell.index + (cell.term->width + 7U) / 8);
+    unsigned size = MAX((cell.term->width + 7U) / 8, cell.index + 1);
+    unsigned before = context->big_endian ? size - 1 - cell.index : cell.index;
+    *start = MIN(*start, offset - MIN(offset, before));
+    *end = MAX(*end, offset - before + size);
 }
 
 /* The records of the kernel and the summaries must stay concrete. */
@@ -44,6 +47,7 @@ static bool may_differ(const struct region *region, uint64_t address, bool is_fo
 
 static bool find_in_page(const struct state *ours, const struct state *theirs, uint64_t base,
                          unsigned word_size, bool is_forced, struct expr_pool *pool, GArray *differences) {
+    const struct memory_context *context = ours->memory.context;
     uint8_t spare[2][PAGE_BYTES];
     struct page_view a = memory_view(&ours->memory, base, spare[0]),
                      b = memory_view(&theirs->memory, base, spare[1]);
@@ -51,17 +55,18 @@ static bool find_in_page(const struct state *ours, const struct state *theirs, u
     for (unsigned done = 0, at; (at = page_next_difference(a, b, done)) < PAGE_BYTES;) {
         if (!may_differ(region, base, is_forced)) return false;
         unsigned word = at - at % word_size;
-        if (!is_forced && are_different_pointers(&ours->memory, page_load(pool, a, word, word_size),
-                                                 page_load(pool, b, word, word_size)))
+        if (!is_forced && are_different_pointers(&ours->memory, page_load(context, pool, a, word, word_size),
+                                                 page_load(context, pool, b, word, word_size)))
             return false;
         unsigned start = at, end = at + 1;
-        cover_term(a, at, &start, &end);
-        cover_term(b, at, &start, &end);
+        cover_term(context, a, at, &start, &end);
+        cover_term(context, b, at, &start, &end);
         while (end % 4 && end < PAGE_BYTES && !page_same_byte(a, b, end)) end++;
         start = MAX(start, done);
         end = MIN(end, MIN(start + 8, PAGE_BYTES));
-        struct difference difference = {base + start, end - start, page_load(pool, a, start, end - start),
-                                        page_load(pool, b, start, end - start)};
+        struct difference difference = {base + start, end - start,
+                                        page_load(context, pool, a, start, end - start),
+                                        page_load(context, pool, b, start, end - start)};
         g_array_append_val(differences, difference);
         done = end;
     }

@@ -87,30 +87,51 @@ void page_write(struct page *page, unsigned offset, const void *data, unsigned s
     }
 }
 
-/* How many bytes from `offset` are consecutive bytes of one term. */
-static unsigned term_run(const struct shadow *shadow, unsigned offset, unsigned size) {
-    struct cell first = shadow_cell(shadow, offset);
-    unsigned run = 1;
-    while (run < size && first.index + run < 8 && shadow_marked(shadow, offset + run, 1) &&
-           packed_cell(shadow, offset + run) == packed_cell(shadow, offset) + run)
-        run++;
-    return run;
+/* Where the bytes of a value lie in a page. */
+struct byte_order {
+    unsigned lowest; /* the offset of the least significant */
+    int step;
+};
+
+static struct byte_order order_of(const struct memory_context *context, unsigned offset, unsigned size) {
+    return context->big_endian ? (struct byte_order){offset + size - 1, -1} : (struct byte_order){offset, 1};
 }
 
-struct value page_load(struct expr_pool *pool, struct page_view view, unsigned offset, unsigned size) {
+static unsigned offset_in(struct byte_order order, unsigned byte) { return order.lowest + byte * order.step; }
+
+/* The value's bytes from `first` on, as far as they are all concrete or are consecutive bytes of one term. */
+static struct value load_run(struct expr_pool *pool, struct page_view view, struct byte_order order,
+                             unsigned first, unsigned *run) {
+    unsigned most = *run, at = offset_in(order, first), count = 0;
+    if (!shadow_marked(view.shadow, at, 1)) {
+        uint64_t bits = 0;
+        for (; count < most && !shadow_marked(view.shadow, at, 1); count++, at += order.step)
+            bits |= (uint64_t)view.bytes[at] << 8 * count;
+        *run = count;
+        return value_of(bits);
+    }
+    struct cell cell = shadow_cell(view.shadow, at);
+    const char *packed = packed_cell(view.shadow, at);
+    do count++, at += order.step;
+    while (count < most && cell.index + count < 8 && shadow_marked(view.shadow, at, 1) &&
+           packed_cell(view.shadow, at) == packed + count);
+    *run = count;
+    struct value whole = value_of_expr(cell.term);
+    return cell.index || cell.term->width > count * 8 ? value_extract(pool, whole, cell.index * 8, count * 8)
+                                                      : whole;
+}
+
+struct value page_load(const struct memory_context *context, struct expr_pool *pool, struct page_view view,
+                       unsigned offset, unsigned size) {
     struct value result = value_of(0);
+    if (!shadow_marked(view.shadow, offset, size)) {
+        memcpy(&result.bits, view.bytes + offset, size);
+        return context->big_endian ? value_of(bits_swapped(result.bits, size)) : result;
+    }
+    struct byte_order order = order_of(context, offset, size);
     for (unsigned done = 0, run = 0; done < size; done += run) {
-        struct value part = value_of(0);
-        run = shadow_concrete_run(view.shadow, offset + done, size - done);
-        if (run) {
-            memcpy(&part.bits, view.bytes + offset + done, run);
-        } else {
-            struct cell cell = shadow_cell(view.shadow, offset + done);
-            run = term_run(view.shadow, offset + done, size - done);
-            part = value_of_expr(cell.term);
-            if (cell.index || cell.term->width > run * 8)
-                part = value_extract(pool, part, cell.index * 8, run * 8);
-        }
+        run = size - done;
+        struct value part = load_run(pool, view, order, done, &run);
         if (done == 0)
             result = part;
         else if (!value_is(part, 0))
@@ -121,10 +142,11 @@ struct value page_load(struct expr_pool *pool, struct page_view view, unsigned o
 
 void page_store(struct memory_context *context, struct page *page, unsigned offset, unsigned size,
                 struct value data) {
-    uint64_t bits = data.expr ? 0 : data.bits;
+    uint64_t bits = data.expr ? 0 : context->big_endian ? bits_swapped(data.bits, size) : data.bits;
     page_write(page, offset, &bits, size);
+    struct byte_order order = order_of(context, offset, size);
     for (unsigned i = 0; data.expr && i < size && i * 8 < data.expr->width; i++)
-        page_set_cell(context, page, offset + i, (struct cell){data.expr, i});
+        page_set_cell(context, page, offset_in(order, i), (struct cell){data.expr, i});
 }
 
 void page_copy(struct memory_context *context, struct page *to, unsigned to_offset, struct page_view from,

@@ -14,6 +14,7 @@ struct memory_context {
     size_t bytes;        /* held by states and their pages */
     uint64_t last_stamp; /* see memory.code_stamp */
     uint32_t mark_epoch;
+    bool big_endian;
     struct spares spares[SPARE_KINDS];
 };
 
@@ -67,6 +68,11 @@ static inline struct page_view page_view(const struct page *page) {
     return (struct page_view){page->bytes, page->shadow};
 }
 
+/* The lowest `size` bytes in the opposite order. */
+static inline uint64_t bits_swapped(uint64_t bits, unsigned size) {
+    return __builtin_bswap64(bits) >> (64 - 8 * size);
+}
+
 /* Whether any of up to 8 bytes is symbolic. */
 static inline bool shadow_marked(const struct shadow *shadow, unsigned offset, unsigned size) {
     if (!shadow) return false;
@@ -85,8 +91,9 @@ struct page *page_new(struct memory_context *context, uint64_t number);
 struct page *page_clone(struct memory_context *context, const struct page *page);
 void page_free(struct memory_context *context, struct page *page);
 
-/* Up to 8 bytes, least significant first. */
-struct value page_load(struct expr_pool *pool, struct page_view view, unsigned offset, unsigned size);
+/* Up to 8 bytes, in the context's byte order. */
+struct value page_load(const struct memory_context *context, struct expr_pool *pool, struct page_view view,
+                       unsigned offset, unsigned size);
 void page_store(struct memory_context *context, struct page *page, unsigned offset, unsigned size,
                 struct value data);
 void page_write(struct page *page, unsigned offset, const void *data, unsigned size);

@@ -15,8 +15,10 @@
     X(MOVE)                                     /* to = a */                                     \
     X(MOVE_2)                                   /* to = a, and then b = c */                     \
     X(EXTRACT) X(CONCAT) X(SEXT) X(ITE)                                                          \
-    X(LOAD_1) X(LOAD_2) X(LOAD_4) X(LOAD_8)     /* to = memory[a + b] */                         \
-    X(STORE_1) X(STORE_2) X(STORE_4) X(STORE_8) /* memory[a + b] = c */                          \
+    X(LOAD_1)                                   /* to = memory[a + b] */                         \
+    X(LOAD_BIG_2) X(LOAD_BIG_4) X(LOAD_BIG_8) X(LOAD_2) X(LOAD_4) X(LOAD_8)                      \
+    X(STORE_1)                                  /* memory[a + b] = c */                          \
+    X(STORE_BIG_2) X(STORE_BIG_4) X(STORE_BIG_8) X(STORE_2) X(STORE_4) X(STORE_8)                \
     X(CALL)                                                                                      \
     X(DECIDE)                                   /* to = a, made concrete by forking */           \
     X(FAULT_IF)                                                                                  \

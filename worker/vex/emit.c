@@ -81,7 +81,13 @@ static unsigned apply_code(const struct node *node) {
     return is_usual ? narrowest[node->operation] + width_rank(node->width) : CODE_APPLY;
 }
 
-static unsigned code_of(const struct node *node) {
+/* `byte_code` is that of the access to one byte. The big-endian ones follow it, and then the others. */
+static unsigned access_code(const struct arch *arch, unsigned byte_code, unsigned size) {
+    if (size == 1) return byte_code;
+    return byte_code + (unsigned)__builtin_ctz(size) + (arch->big_endian ? 0 : CODE_LOAD_2 - CODE_LOAD_BIG_2);
+}
+
+static unsigned code_of(const struct arch *arch, const struct node *node) {
     switch (node->kind) {
     case NODE_APPLY: return apply_code(node);
     case NODE_BRANCH: return apply_code(node) - CODE_EQ_1 + CODE_BRANCH_EQ_1;
@@ -89,8 +95,8 @@ static unsigned code_of(const struct node *node) {
     case NODE_CONCAT: return CODE_CONCAT;
     case NODE_SEXT: return CODE_SEXT;
     case NODE_ITE: return CODE_ITE;
-    case NODE_LOAD: return CODE_LOAD_1 + (unsigned)__builtin_ctz(node->width);
-    case NODE_STORE: return CODE_STORE_1 + (unsigned)__builtin_ctz(node->width);
+    case NODE_LOAD: return access_code(arch, CODE_LOAD_1, node->width);
+    case NODE_STORE: return access_code(arch, CODE_STORE_1, node->width);
     case NODE_DECIDE: return CODE_DECIDE;
     case NODE_FAULT_IF: return CODE_FAULT_IF;
     case NODE_EXIT_IF: return CODE_EXIT_IF;
@@ -114,7 +120,7 @@ static void give_home(struct emitter *emitter, struct node *node) {
 }
 
 static struct op op_for(struct emitter *emitter, const struct node *node) {
-    struct op op = {.code = (uint16_t)code_of(node),
+    struct op op = {.code = (uint16_t)code_of(emitter->graph->arch, node),
                     .offset = node->offset,
                     .operation = node->operation,
                     .width = node->width,

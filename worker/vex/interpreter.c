@@ -97,17 +97,17 @@ static __attribute__((noinline)) struct op *branch_slowly(struct driver *driver,
         if (shadow_marked(entry->shadow, address % PAGE_BYTES, size)) goto slowly; \
     }
 
-#define MEMORY_HANDLERS(size, type)                                          \
-    do_LOAD_##size : {                                                       \
+#define MEMORY_HANDLERS(name, size, type, ordered)                           \
+    do_LOAD_##name : {                                                       \
         FIND_ENTRY(readable, size, EITHER_SYMBOLIC)                          \
         type data;                                                           \
         memcpy(&data, tlb_bytes(entry, address), size);                      \
-        *op->to = value_of(data);                                            \
+        *op->to = value_of(ordered(data));                                   \
         NEXT;                                                                \
     }                                                                        \
-    do_STORE_##size : {                                                      \
+    do_STORE_##name : {                                                      \
         FIND_ENTRY(writable, size, EITHER_SYMBOLIC | (uintptr_t)op->c->expr) \
-        type data = (type)op->c->bits;                                       \
+        type data = ordered((type)op->c->bits);                              \
         memcpy(tlb_bytes(entry, address), &data, size);                      \
         NEXT;                                                                \
     }
@@ -143,10 +143,13 @@ void interpreter_run(struct driver *driver, struct block *block, struct recent_b
 #define X(name, ...) OP_WIDTHS(BRANCH_HANDLER, name)
     OPERATIONS_COMPARISON(X)
 #undef X
-    MEMORY_HANDLERS(1, uint8_t)
-    MEMORY_HANDLERS(2, uint16_t)
-    MEMORY_HANDLERS(4, uint32_t)
-    MEMORY_HANDLERS(8, uint64_t)
+    MEMORY_HANDLERS(1, 1, uint8_t, (uint8_t))
+    MEMORY_HANDLERS(2, 2, uint16_t, GUINT16_TO_LE)
+    MEMORY_HANDLERS(4, 4, uint32_t, GUINT32_TO_LE)
+    MEMORY_HANDLERS(8, 8, uint64_t, GUINT64_TO_LE)
+    MEMORY_HANDLERS(BIG_2, 2, uint16_t, GUINT16_TO_BE)
+    MEMORY_HANDLERS(BIG_4, 4, uint32_t, GUINT32_TO_BE)
+    MEMORY_HANDLERS(BIG_8, 8, uint64_t, GUINT64_TO_BE)
 
 do_MOVE:
     move(op->to, op->a);

@@ -296,6 +296,19 @@ static IRExpr *host_address(struct translation *to, const struct op *op, size_t 
     return add(to, address, load_field(to, entry, tlb + offsetof(struct tlb_entry, displacement))).expr;
 }
 
+/* Between the guest's byte order and the host's. The back end has no instruction for it. */
+static struct atom reordered(struct translation *to, struct atom a, unsigned width) {
+    if (!to->driver->machine.arch->big_endian || width == 8) return a;
+    uint64_t bits = 0;
+    if (is_constant(a, &bits)) return constant(bits_swapped(bits, width / 8));
+    for (unsigned half = 8; half < width; half *= 2) {
+        uint64_t low_halves = bits_mask(width) / ((UINT64_C(1) << half) + 1);
+        a = binary(to, Iop_Or64, mask(to, shift(to, Iop_Shr64, a, half), low_halves),
+                   shift(to, Iop_Shl64, mask(to, a, low_halves), half));
+    }
+    return (struct atom){a.expr, width};
+}
+
 /* The arguments are values in the workspace, whose terms stay NULL. A value's bits are returned as a word is.
  */
 static struct atom call(struct translation *to, const struct op_call *helper) {
@@ -329,7 +342,8 @@ static struct atom result_of(struct translation *to, const struct op *op) {
     case CODE_LOAD_1 ... CODE_LOAD_8: {
         IRType type = sizes[size_index(op->width * 8U)].type;
         IRExpr *address = host_address(to, op, offsetof(struct driver, readable));
-        return widened(to, bind(to, type, IRExpr_Load(Iend_LE, type, address)), op->width * 8U);
+        struct atom data = widened(to, bind(to, type, IRExpr_Load(Iend_LE, type, address)), op->width * 8U);
+        return reordered(to, data, op->width * 8U);
     }
     default: return apply(to, op, a, b);
     }
@@ -344,7 +358,8 @@ static bool translate_op(struct translation *to, const struct op *op) {
     }
     case CODE_STORE_1 ... CODE_STORE_8: {
         IRExpr *address = host_address(to, op, offsetof(struct driver, writable));
-        addStmtToIRSB(to->ir, IRStmt_Store(Iend_LE, address, narrowed(to, get(to, op->c), op->width * 8U)));
+        struct atom data = reordered(to, get(to, op->c), op->width * 8U);
+        addStmtToIRSB(to->ir, IRStmt_Store(Iend_LE, address, narrowed(to, data, op->width * 8U)));
         return true;
     }
     case CODE_FAULT_IF: exit_if(to, differ(to, get(to, op->a), constant(0)), NULL); return false;

@@ -17,6 +17,7 @@ struct twin {
 
 struct world {
     GRand *random;
+    struct arch arch;
     struct driver *driver;
     struct machine *machine;
     struct blob_set *blobs;
@@ -41,18 +42,28 @@ static struct value some_value(struct world *world) {
     return value;
 }
 
+static uint64_t get_number(const struct world *world, const uint8_t *bytes, unsigned size) {
+    uint64_t bits = 0;
+    for (unsigned i = 0; i < size; i++) bits = bits << 8 | bytes[world->arch.big_endian ? i : size - 1 - i];
+    return bits;
+}
+
+static void put_number(const struct world *world, uint8_t *bytes, unsigned size, uint64_t bits) {
+    for (unsigned i = 0; i < size; i++)
+        bytes[world->arch.big_endian ? size - 1 - i : i] = (uint8_t)(bits >> 8 * i);
+}
+
 static void store(struct world *world, uint8_t *bytes) {
     unsigned size = 1 + below(world, 8), offset = some_offset(world, size);
     struct value value = some_value(world);
     uint64_t bits = machine_evaluate(world->machine, value);
     access_store(world->machine, value_of(BASE + offset), size, value);
-    memcpy(bytes + offset, &bits, size);
+    put_number(world, bytes + offset, size, bits);
 }
 
 static void load(struct world *world, uint8_t *bytes) {
     unsigned size = 1 + below(world, 8), offset = some_offset(world, size);
-    uint64_t bits = 0;
-    memcpy(&bits, bytes + offset, size);
+    uint64_t bits = get_number(world, bytes + offset, size);
     assert_int_equal(
         machine_evaluate(world->machine, access_load(world->machine, value_of(BASE + offset), size)), bits);
 }
@@ -67,13 +78,12 @@ static void store_and_load_indexed(struct world *world, uint8_t *bytes) {
     struct value address =
         value_add(pool, 64, value_apply(pool, OP_MUL, 64, index, value_of(stride)), value_of(BASE + offset));
     uint8_t *chosen = bytes + machine_evaluate(world->machine, address) - BASE;
-    uint64_t bits = 0;
-    memcpy(&bits, chosen, size);
+    uint64_t bits = get_number(world, chosen, size);
     assert_int_equal(machine_evaluate(world->machine, access_load(world->machine, address, size)), bits);
     struct value value = some_value(world);
     bits = machine_evaluate(world->machine, value);
     access_store(world->machine, address, size, value);
-    memcpy(chosen, &bits, size);
+    put_number(world, chosen, size, bits);
 }
 
 static void copy(struct world *world, uint8_t *bytes) {
@@ -111,7 +121,7 @@ static void remap(struct world *world, uint8_t *bytes) {
 static void compare_all(struct world *world, uint8_t *bytes) {
     for (unsigned offset = 0; offset < SIZE; offset += 8) {
         uint64_t bits = machine_evaluate(world->machine, access_peek(world->machine, BASE + offset, 8));
-        assert_memory_equal(&bits, bytes + offset, 8);
+        assert_int_equal(bits, get_number(world, bytes + offset, 8));
     }
 }
 
@@ -141,10 +151,12 @@ static void collect(struct world *world) {
     expr_sweep(world->machine->pool);
 }
 
-static int set_up(void **context) {
+static int set_up_in_order(void **context, bool big_endian) {
     struct world *world = *context = g_new0(struct world, 1);
     world->random = seeded_random();
-    world->driver = driver_new(&arch_amd64);
+    world->arch = arch_amd64;
+    world->arch.big_endian = big_endian;
+    world->driver = driver_new(&world->arch);
     world->machine = &world->driver->machine;
     world->blobs = blob_set_new(NULL, NULL);
     uint8_t file[FILE_SIZE];
@@ -165,6 +177,9 @@ static int set_up(void **context) {
     for (unsigned i = 0; i < STATES; i++) world->twins[i].state = i ? state_copy(first) : first;
     return 0;
 }
+
+static int set_up(void **context) { return set_up_in_order(context, false); }
+static int set_up_big_endian(void **context) { return set_up_in_order(context, true); }
 
 static int tear_down(void **context) {
     struct world *world = *context;
@@ -252,6 +267,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(test_memories_agree_with_arrays, set_up, tear_down),
         cmocka_unit_test_setup_teardown(test_a_merged_state_holds_either_side, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(test_memories_agree_with_arrays, set_up_big_endian, tear_down),
+        cmocka_unit_test_setup_teardown(test_a_merged_state_holds_either_side, set_up_big_endian, tear_down),
         cmocka_unit_test_setup_teardown(test_different_pointers_are_not_merged, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
