@@ -16,10 +16,35 @@ struct linux_call {
 };
 
 struct linux_calls {
-    uint8_t number, arguments[6], result; /* slots */
-    const struct linux_call *by_number;
+    uint8_t number, arguments[6], result; /* slots; an argument with ARCH_NO_SLOT is that word of the stack */
+    const struct linux_call *by_number;   /* counted from `first` */
+    size_t count;
+    uint32_t first;
+    const struct linux_call *own; /* a second range of numbers, or NULL */
+    size_t own_count;
+    uint32_t first_own;
+    /* With no bits, a call that fails returns -errno. Otherwise it returns the errno and makes these bits of
+     * the slot 1, and one that succeeds makes them 0. */
+    struct {
+        uint8_t slot;
+        uint64_t bits;
+    } failure;
+    bool aligns_pairs; /* an argument of two words starts at an even one */
+};
+
+/* The call is KERNEL_NOT_MODELLED if the number is unknown. */
+struct linux_call linux_call_numbered(const struct linux_calls *calls, uint64_t number);
+
+/* Warren's code uses the usual numbers of errors and signals. This lists those that a processor has
+ * otherwise. */
+struct linux_renumbering {
+    const uint16_t *by_usual; /* 0 where they agree */
     size_t count;
 };
+
+int linux_to_guest(struct linux_renumbering numbers, int usual);
+/* -1 if the guest's number has no usual one. */
+int linux_from_guest(struct linux_renumbering numbers, int own);
 
 /* Where things are when addresses are not randomised. */
 struct linux_addresses {
@@ -34,6 +59,14 @@ struct linux_open_flags {
     uint32_t ignored; /* those that make no difference to files in memory */
 };
 
+struct linux_constants {
+    uint32_t map_anonymous, map_no_reserve;
+    uint32_t map_ignored;                /* DENYWRITE, EXECUTABLE, POPULATE and STACK */
+    uint32_t count_readable, clone_file; /* the ioctls FIONREAD and FICLONE */
+    uint16_t poll_writable;              /* POLLOUT and POLLWRNORM */
+    uint8_t descriptor_limit;            /* RLIMIT_NOFILE */
+};
+
 struct linux_stat {
     uint16_t bytes;
     struct linux_field device, inode, short_inode, links, mode, user, group, special_device, size, block_size,
@@ -46,17 +79,37 @@ struct linux_statfs {
     struct linux_field type, block_size, longest_name, fragment_size;
 };
 
+struct linux_signals {
+    uint8_t count;
+    struct linux_renumbering numbers;
+    uint8_t block;                             /* SIG_BLOCK, which SIG_UNBLOCK and SIG_SETMASK follow */
+    uint8_t wants_info;                        /* SA_SIGINFO */
+    uint8_t info_code;                         /* the offset of si_code */
+    uint8_t stack_flags_word, stack_size_word; /* in a `stack_t` */
+};
+
+extern const struct linux_signals linux_generic_signals;
+
+/* A `struct sigaction`. */
+struct linux_action {
+    struct linux_field handler, flags, restorer;
+    uint16_t mask; /* an offset */
+};
+
 /* The `ucontext_t` that a signal's handler gets. */
 struct linux_context {
     uint16_t bytes;
     uint16_t address, mask; /* offsets */
-    struct linux_field flags;
+    struct linux_field flags; /* x86's */
     uint8_t register_count;
     struct {
         uint8_t slot;
         uint16_t offset;
-    } registers[32];
+    } registers[40];
     uint16_t red_zone; /* bytes below the stack pointer that a signal leaves alone */
+    /* Code that calls rt_sigreturn, to which a handler with no restorer returns. With none, the C library
+     * gives a restorer. */
+    uint8_t trampoline[12], trampoline_bytes;
 };
 
 enum relocation_kind {
@@ -86,8 +139,12 @@ struct arch_linux {
     struct linux_calls calls;
     struct linux_addresses addresses;
     struct linux_open_flags open_flags;
-    uint32_t map_anonymous;
+    struct linux_constants constants;
+    struct linux_renumbering errors;
+    const struct linux_signals *signals;
+    struct linux_action action, libc_action; /* the kernel's and glibc's */
     struct linux_stat stat;
+    struct linux_stat narrow_stat; /* glibc's `struct stat`, on a 32-bit processor */
     struct linux_statfs statfs;
     struct linux_context context;
     struct linux_linking linking;
@@ -100,6 +157,21 @@ struct arch_linux {
         .directory = 0200000, .no_follow = 0400000, .close_on_exec = 02000000, .large_file = 0100000, \
         .path_only = 010000000, .ignored = 0400 | 010000 | 01000000 | 04000000                        \
     }
+
+#define LINUX_GENERIC_CONSTANTS                                                                            \
+    {                                                                                                      \
+        .map_anonymous = 0x20, .map_no_reserve = 0x4000, .map_ignored = 0x29800, .count_readable = 0x541b, \
+        .clone_file = 0x40049409, .poll_writable = 0x104, .descriptor_limit = 7                            \
+    }
+
+// clang-format off
+#define LINUX_GENERIC_ACTION(word) {{0, word}, {word, word}, {2 * (word), word}, 3 * (word)}
+#define LINUX_GENERIC_LIBC_ACTION(word) {.handler = {0, word}, .mask = (word), .flags = {(word) + 128, 4}}
+#define LINUX_GENERIC_NARROW_STAT                                                                    \
+    {.bytes = 88, .device = {0, 8}, .inode = {12, 4}, .mode = {16, 4}, .links = {20, 4},             \
+     .user = {24, 4}, .group = {28, 4}, .special_device = {32, 8}, .size = {44, 4},                  \
+     .block_size = {48, 4}, .blocks = {52, 4}, .times = {{56, 4}, {64, 4}, {72, 4}}}
+// clang-format on
 
 /* For stub_slot on x86 processors: the `jmp` after any `endbr` and `bnd`, and its 32-bit displacement. */
 const uint8_t *linux_x86_stub_jump(const uint8_t *code, int32_t *displacement);

@@ -16,11 +16,11 @@
     X(FCHDIR, fchdir) X(MKDIR, mkdir) X(MKDIRAT, mkdirat) X(RMDIR, rmdir) X(UNLINK, unlink)                 \
     X(UNLINKAT, unlinkat) X(RENAME, rename) X(RENAMEAT, renameat) X(RENAMEAT2, renameat2) X(CHMOD, chmod)   \
     X(FCHMOD, fchmod) X(FCHMODAT, fchmodat) X(UMASK, umask) X(FTRUNCATE64, ftruncate64)             \
-    X(FSTATFS, fstatfs) X(SELECT, select) X(PSELECT, pselect)
+    X(FSTATFS, fstatfs) X(SELECT, select) X(PSELECT, pselect) X(PPOLL, ppoll) X(PIPE_IN_REGISTERS, pipe_in_registers)
 
 #define KERNEL_MEMORY_CALLS(X)                                                                           \
     X(BRK, brk) X(MMAP, mmap) X(MMAP2, mmap2) X(MUNMAP, munmap) X(MPROTECT, mprotect) X(MREMAP, mremap) \
-    X(MADVISE, madvise)
+    X(MADVISE, madvise) X(OLD_MMAP, old_mmap) X(CACHEFLUSH, cacheflush)
 
 #define KERNEL_SIGNAL_CALLS(X)                                                                             \
     X(SIGACTION, sigaction) X(SIGPROCMASK, sigprocmask) X(SIGPENDING, sigpending)                          \
@@ -40,7 +40,7 @@
     X(SCHED_YIELD, sched_yield) X(FUTEX, futex) X(SET_TID_ADDRESS, set_tid_address)                        \
     X(SET_ROBUST_LIST, set_robust_list) X(RSEQ, rseq) X(ARCH_PRCTL, arch_prctl)                            \
     X(SET_THREAD_AREA, set_thread_area) X(PTRACE, ptrace) X(GETTID, gettid) X(PRCTL, prctl)                \
-    X(SETID, setid) X(SETREID, setreid) X(SETRESID, setresid)
+    X(SETID, setid) X(SETREID, setreid) X(SETRESID, setresid) X(SET_TLS, set_tls)
 // clang-format on
 
 #define KERNEL_CALLS(X)  \

@@ -1,5 +1,6 @@
 #include "worker/libc/environment.h"
 
+#include "worker/arch/linux.h"
 #include "worker/libc/heap.h"
 #include "worker/libc/runtime.h"
 #include "worker/libc/scan.h"
@@ -145,7 +146,7 @@ static void run_setlocale(struct machine *machine) {
 }
 
 static const char *message_of(struct machine *machine, int error) {
-    const char *known = strerrordesc_np(error);
+    const char *known = strerrordesc_np(linux_from_guest(machine->arch->kernel->errors, error));
     if (known) return known;
     char *message = ARENA_NEW(&machine->scratch, char, MESSAGE_BYTES);
     g_snprintf(message, MESSAGE_BYTES, "Unknown error %d", error);

@@ -1,10 +1,9 @@
 /* setjmp and longjmp. A jmp_buf holds, a word each, the registers that a callee preserves, the stack pointer,
  * the return address, and whether the signal mask follows. */
 #include "worker/libc/summary.h"
+#include "worker/linux/signal_action.h"
 
-#include <signal.h>
-
-enum { STACK_WORD, ADDRESS_WORD, HAS_MASK_WORD, MASK_WORD, MASK_BYTES = 8 };
+enum { STACK_WORD, ADDRESS_WORD, HAS_MASK_WORD, MASK_WORD };
 
 static uint64_t field(const struct machine *machine, uint64_t buffer, unsigned word) {
     return buffer + (uint64_t)(machine->arch->calls.saved_count + word) * word_bytes(machine);
@@ -22,8 +21,8 @@ static void save(struct machine *machine, bool saves_mask) {
     store_word(machine, field(machine, buffer, ADDRESS_WORD), call_return_address(machine));
     store_word(machine, field(machine, buffer, HAS_MASK_WORD), value_of(saves_mask));
     if (saves_mask)
-        KERNEL_CALL(machine, KERNEL_SIGPROCMASK, value_of(SIG_BLOCK), value_of(0),
-                    value_of(field(machine, buffer, MASK_WORD)), value_of(MASK_BYTES));
+        signal_set_store(machine, field(machine, buffer, MASK_WORD),
+                         signal_change_mask(machine, MASK_BLOCK, 0));
     return_zero(machine);
     store_word(machine, field(machine, buffer, STACK_WORD), machine->registers[machine->arch->stack_pointer]);
 }
@@ -45,8 +44,7 @@ static void run_longjmp(struct machine *machine) {
     machine_jump(machine, load_word(machine, field(machine, buffer, ADDRESS_WORD)));
     if (machine_decide(machine,
                        exceeds(machine, load_word(machine, field(machine, buffer, HAS_MASK_WORD)), 0))) {
-        KERNEL_CALL(machine, KERNEL_SIGPROCMASK, value_of(SIG_SETMASK),
-                    value_of(field(machine, buffer, MASK_WORD)), value_of(0), value_of(MASK_BYTES));
+        signal_change_mask(machine, MASK_SET, signal_set_load(machine, field(machine, buffer, MASK_WORD)));
     }
 }
 

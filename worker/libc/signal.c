@@ -1,62 +1,39 @@
 /* Signals, and the ways in which a program aborts. */
 #include "worker/libc/runtime.h"
 #include "worker/libc/stream.h"
+#include "worker/linux/signal_action.h"
 
 #include <errno.h>
 #include <signal.h>
 
-enum {
-    HAS_RESTORER = 0x04000000,
-    HANDLER_IGNORE = 1,
-    KERNEL_MASK_BYTES = 8,
-    SET_BYTES = 128, /* glibc's sigset_t, of which only the kernel's part is used */
-    LAST_SIGNAL = 64,
-    FIRST_RESERVED = 32, /* glibc keeps two signals for its threads */
-};
+/* glibc keeps two signals for its threads. */
+#define RESERVED_SIGNALS (signal_bit(32) | signal_bit(33))
 
-#define RESERVED_SIGNALS (UINT64_C(3) << (FIRST_RESERVED - 1))
-
-struct action {
-    uint64_t handler, flags, mask;
-};
-
-static uint64_t signal_bit(int signal) { return UINT64_C(1) << (signal - 1); }
-
-static bool is_usable(int signal) {
-    return signal >= 1 && signal <= LAST_SIGNAL && !(signal_bit(signal) & RESERVED_SIGNALS);
+static bool is_valid(const struct machine *machine, int signal) {
+    return signal >= 1 && signal <= signals_of(machine)->count;
 }
 
-static uint64_t load_number(struct machine *machine, uint64_t address, unsigned size) {
-    return machine_concretize(machine, access_load(machine, value_of(address), size));
+static bool is_usable(const struct machine *machine, int signal) {
+    return is_valid(machine, signal) && !(signal_bit(signal) & RESERVED_SIGNALS);
 }
 
-/* Either action may be NULL. The kernel's structure is a word each of handler, flags and restorer, and a
- * mask. */
-static struct value exchange(struct machine *machine, int signal, const struct action *wanted,
-                             struct action *old) {
-    uint64_t word = word_bytes(machine), record = PRIVATE_SPARE;
-    if (!is_usable(signal)) return value_of((uint64_t)-EINVAL);
-    if (wanted) {
-        access_poke(machine, record, word, value_of(wanted->handler));
-        access_poke(machine, record + word, word, value_of(wanted->flags | HAS_RESTORER));
-        access_poke(machine, record + 2 * word, word,
-                    value_of(runtime_continuation(machine, CONTINUE_HANDLER_RETURNED)));
-        access_poke(machine, record + 3 * word, KERNEL_MASK_BYTES, value_of(wanted->mask));
+/* `wanted` may be NULL. */
+static struct value exchange(struct machine *machine, int signal, struct signal_action *wanted,
+                             struct signal_action *old) {
+    if (wanted && !machine->arch->kernel->context.trampoline_bytes) {
+        wanted->flags |= ACTION_HAS_RESTORER;
+        wanted->restorer = runtime_continuation(machine, CONTINUE_HANDLER_RETURNED);
     }
-    struct value result =
-        KERNEL_CALL(machine, KERNEL_SIGACTION, value_of(signal), value_of(wanted ? record : 0),
-                    value_of(record), value_of(KERNEL_MASK_BYTES));
-    if (old)
-        *old = (struct action){access_peek(machine, record, word).bits,
-                               access_peek(machine, record + word, word).bits,
-                               access_peek(machine, record + 3 * word, KERNEL_MASK_BYTES).bits};
-    return result;
+    return value_of((uint64_t) -
+                    (is_usable(machine, signal) ? signal_exchange(machine, signal, wanted, old) : EINVAL));
 }
 
 static void install(struct machine *machine, uint32_t flags) {
     int signal = argument_number(machine, 0);
-    struct action old = {0}, wanted = {machine_concretize(machine, call_argument(machine, 1)), flags, 0};
-    if (is_usable(signal) && !(flags & SA_NODEFER)) wanted.mask = signal_bit(signal);
+    struct signal_action old = {0},
+                         wanted = {.handler = machine_concretize(machine, call_argument(machine, 1)),
+                                   .flags = flags};
+    if (is_usable(machine, signal) && !(flags & SA_NODEFER)) wanted.mask = signal_bit(signal);
     struct value result = exchange(machine, signal, &wanted, &old);
     return_system(machine, kernel_error(result) ? result : value_of(old.handler));
 }
@@ -64,20 +41,19 @@ static void install(struct machine *machine, uint32_t flags) {
 static void run_signal(struct machine *machine) { install(machine, SA_RESTART); }
 static void run_sysv_signal(struct machine *machine) { install(machine, SA_RESETHAND | SA_NODEFER); }
 
-/* glibc's structure is the handler, a set, and the flags. */
 static void run_sigaction(struct machine *machine) {
-    uint64_t from = argument_pointer(machine, 1), to = argument_pointer(machine, 2),
-             word = word_bytes(machine);
-    struct action wanted = {0}, old = {0};
-    if (from)
-        wanted = (struct action){load_number(machine, from, word),
-                                 load_number(machine, from + word + SET_BYTES, 4),
-                                 load_number(machine, from + word, KERNEL_MASK_BYTES)};
+    const struct linux_action *layout = &machine->arch->kernel->libc_action;
+    uint64_t from = argument_pointer(machine, 1), to = argument_pointer(machine, 2);
+    struct value size = value_of(signal_action_bytes(machine, layout));
+    struct signal_action wanted = {0}, old = {0};
+    if (from) {
+        summary_check(machine, from, size, PERMIT_READ);
+        wanted = signal_action_load(machine, layout, from);
+    }
     struct value result = exchange(machine, argument_number(machine, 0), from ? &wanted : NULL, &old);
     if (to && !kernel_error(result)) {
-        store_word(machine, to, value_of(old.handler));
-        access_store(machine, value_of(to + word), KERNEL_MASK_BYTES, value_of(old.mask));
-        access_store(machine, value_of(to + word + SET_BYTES), 4, value_of(old.flags));
+        summary_check(machine, to, size, PERMIT_WRITE);
+        signal_action_store(machine, layout, to, &old);
     }
     return_system(machine, result);
 }
@@ -109,15 +85,22 @@ static void run_kill(struct machine *machine) {
 static void run_sigprocmask(struct machine *machine) {
     return_and_deliver(machine, KERNEL_CALL(machine, KERNEL_SIGPROCMASK, argument_int(machine, 0),
                                             argument_word(machine, 1), argument_word(machine, 2),
-                                            value_of(KERNEL_MASK_BYTES)));
+                                            value_of(signal_set_bytes(machine))));
 }
 
 static void run_pause(struct machine *machine) {
     return_and_deliver(machine, KERNEL_CALL(machine, KERNEL_PAUSE, value_of(0)));
 }
 
-static void store_set(struct machine *machine, uint64_t signals) {
-    access_store(machine, argument_word(machine, 0), KERNEL_MASK_BYTES, value_of(signals));
+/* Of glibc's sigset_t, only the kernel's part is used. */
+static uint64_t set_argument(struct machine *machine, unsigned permissions) {
+    uint64_t address = argument_pointer(machine, 0);
+    summary_check(machine, address, value_of(signal_set_bytes(machine)), permissions);
+    return address;
+}
+
+static void store_set(struct machine *machine, signal_set signals) {
+    signal_set_store(machine, set_argument(machine, PERMIT_WRITE), signals);
     return_zero(machine);
 }
 
@@ -126,8 +109,8 @@ static void run_sigfillset(struct machine *machine) { store_set(machine, ~RESERV
 
 static void change_set(struct machine *machine, bool adds) {
     int signal = argument_number(machine, 1);
-    uint64_t signals = load_number(machine, argument_pointer(machine, 0), KERNEL_MASK_BYTES);
-    if (is_usable(signal))
+    signal_set signals = signal_set_load(machine, set_argument(machine, PERMIT_READ));
+    if (is_usable(machine, signal))
         store_set(machine, adds ? signals | signal_bit(signal) : signals & ~signal_bit(signal));
     else
         return_system(machine, value_of((uint64_t)-EINVAL));
@@ -138,21 +121,19 @@ static void run_sigdelset(struct machine *machine) { change_set(machine, false);
 
 static void run_sigismember(struct machine *machine) {
     int signal = argument_number(machine, 1);
-    uint64_t signals = load_number(machine, argument_pointer(machine, 0), KERNEL_MASK_BYTES);
-    bool is_valid = signal >= 1 && signal <= LAST_SIGNAL;
-    return_system(machine, value_of(is_valid ? (signals & signal_bit(signal)) != 0 : (uint64_t)-EINVAL));
+    signal_set signals = signal_set_load(machine, set_argument(machine, PERMIT_READ));
+    return_system(machine, value_of(is_valid(machine, signal) ? (signals & signal_bit(signal)) != 0
+                                                              : (uint64_t)-EINVAL));
 }
 
 void signal_go_on_aborting(struct machine *machine) { machine_kill(machine, SIGABRT); }
 
 /* A handler gets its turn. If it returns, the process dies all the same. */
 static void run_abort(struct machine *machine) {
-    struct action action = {0};
+    struct signal_action action = {0};
     exchange(machine, SIGABRT, NULL, &action);
     if (action.handler <= HANDLER_IGNORE) signal_go_on_aborting(machine);
-    access_poke(machine, PRIVATE_SPARE, KERNEL_MASK_BYTES, value_of(signal_bit(SIGABRT)));
-    KERNEL_CALL(machine, KERNEL_SIGPROCMASK, value_of(SIG_UNBLOCK), value_of(PRIVATE_SPARE), value_of(0),
-                value_of(KERNEL_MASK_BYTES));
+    signal_change_mask(machine, MASK_UNBLOCK, signal_bit(SIGABRT));
     send_to_self(machine, value_of(SIGABRT));
     machine_jump(machine, value_of(runtime_continuation(machine, CONTINUE_ABORTING)));
     kernel_deliver_signals(machine);

@@ -1,5 +1,6 @@
 #include "worker/libc/summary.h"
 
+#include "worker/arch/linux.h"
 #include "worker/libc/runtime.h"
 
 #include <signal.h>
@@ -155,7 +156,7 @@ void errno_set(struct machine *machine, int error) { errno_set_if(machine, ALWAY
 void errno_set_if(struct machine *machine, struct value condition, int error) {
     if (value_is(condition, 0) || !globals_view(machine)->errno_address) return;
     store_if(machine, condition, value_of(globals_view(machine)->errno_address), 4,
-             value_of((unsigned)error));
+             value_of((unsigned)linux_to_guest(machine->arch->kernel->errors, error)));
 }
 
 noreturn void summary_decline(struct machine *machine, const char *what) {

@@ -57,10 +57,11 @@ UNMODELLED(X)
 static void run_syscall(struct machine *machine) {
     const struct linux_calls *calls = &machine->arch->kernel->calls;
     uint64_t number = machine_concretize(machine, call_argument(machine, 0));
-    if (number >= calls->count || calls->by_number[number].call == KERNEL_NOT_MODELLED)
+    enum kernel_call call = linux_call_numbered(calls, number).call;
+    if (call == KERNEL_NOT_MODELLED)
         machine_fail(machine, "system call %" G_GUINT64_FORMAT " is not modelled", number);
     libc_settle_output(machine);
-    return_system(machine, forward(machine, calls->by_number[number].call, 1, KERNEL_ARGUMENTS));
+    return_system(machine, forward(machine, call, 1, KERNEL_ARGUMENTS));
     kernel_deliver_signals(machine);
 }
 
@@ -87,23 +88,32 @@ static void run_isatty(struct machine *machine) {
 
 static void run_getpagesize(struct machine *machine) { call_return(machine, value_of(PAGE_BYTES)); }
 
-/* A 32-bit `struct stat` is a `struct stat64` with one word for the size and one for the blocks. */
+static void copy_status(struct machine *machine, uint64_t to, const struct linux_stat *narrow,
+                        const struct linux_stat *wide) {
+#define MEMBER(name) \
+    { narrow->name, wide->name }
+    const struct linux_field members[][2] = {
+        MEMBER(device),   MEMBER(inode),          MEMBER(links),   MEMBER(mode),       MEMBER(user),
+        MEMBER(group),    MEMBER(special_device), MEMBER(size),    MEMBER(block_size), MEMBER(blocks),
+        MEMBER(times[0]), MEMBER(times[1]),       MEMBER(times[2])};
+#undef MEMBER
+    summary_check(machine, to, value_of(narrow->bytes), PERMIT_WRITE);
+    access_fill(machine, to, value_of(0), narrow->bytes);
+    for (size_t i = 0; i < G_N_ELEMENTS(members); i++)
+        access_poke(machine, to + members[i][0].offset, members[i][0].size,
+                    access_peek(machine, PRIVATE_SPARE + members[i][1].offset, members[i][1].size));
+}
+
+/* The kernel fills a 32-bit guest's `struct stat64`. */
 static void narrow_status(struct machine *machine, enum kernel_call call) {
-    enum { TIMES_BYTES = 24 };
-    const struct linux_stat *wide = &machine->arch->kernel->stat;
+    const struct arch_linux *kernel = machine->arch->kernel;
     if (word_bytes(machine) == 8) {
         return_system(machine, forward(machine, call, 0, 2));
         return;
     }
     struct value result = KERNEL_CALL(machine, call, call_argument(machine, 0), value_of(PRIVATE_SPARE));
-    if (!kernel_error(result)) {
-        uint64_t to = argument_pointer(machine, 1), head = wide->size.offset + 4;
-        summary_check(machine, to, value_of(head + 8 + TIMES_BYTES), PERMIT_WRITE);
-        access_copy(machine, to, PRIVATE_SPARE, head);
-        access_copy(machine, to + head, PRIVATE_SPARE + wide->block_size.offset, 4);
-        access_copy(machine, to + head + 4, PRIVATE_SPARE + wide->blocks.offset, 4);
-        access_copy(machine, to + head + 8, PRIVATE_SPARE + wide->times[0].offset, TIMES_BYTES);
-    }
+    if (!kernel_error(result))
+        copy_status(machine, argument_pointer(machine, 1), &kernel->narrow_stat, &kernel->stat);
     return_system(machine, result);
 }
 

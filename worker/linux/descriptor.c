@@ -170,16 +170,29 @@ struct value system_dup3(struct request *request) {
     return duplicate(request, from, to, flags);
 }
 
+static void open_pipe(struct request *request, uint32_t flags, int ends[2]) {
+    free_descriptor(request, free_descriptor(request, 0) + 1);
+    uint32_t node = node_create(request->machine, NODE_NONE, "", NODE_PIPE, 0);
+    ends[0] = descriptor_open(request, node, flags | OPEN_READ_ONLY);
+    ends[1] = descriptor_open(request, node, flags | OPEN_WRITE_ONLY);
+}
+
 static struct value make_pipe(struct request *request, uint32_t flags) {
     const struct linux_open_flags *names = &request->kernel->open_flags;
     if (flags & ~(names->close_on_exec | names->no_block)) request_unmodelled(request, "flags", flags);
     uint64_t address = request_word(request, 0);
     request_check(request, address, 8, PERMIT_WRITE);
-    free_descriptor(request, free_descriptor(request, 0) + 1);
-    uint32_t node = node_create(request->machine, NODE_NONE, "", NODE_PIPE, 0);
-    request_store(request, address, 4, descriptor_open(request, node, flags | OPEN_READ_ONLY));
-    request_store(request, address + 4, 4, descriptor_open(request, node, flags | OPEN_WRITE_ONLY));
+    int ends[2];
+    open_pipe(request, flags, ends);
+    for (unsigned i = 0; i < 2; i++) request_store(request, address + 4 * i, 4, ends[i]);
     return value_of(0);
+}
+
+struct value system_pipe_in_registers(struct request *request) {
+    int ends[2];
+    open_pipe(request, 0, ends);
+    request->machine->registers[request->machine->arch->calls.result_high] = value_of(ends[1]);
+    return value_of(ends[0]);
 }
 
 struct value system_pipe(struct request *request) {

@@ -7,8 +7,9 @@
 enum { KERNEL_ARGUMENTS = 6 };
 
 /* Makes a system call. The result has 64 bits on every processor: it is -errno on failure, which is always
- * concrete, and may be symbolic on success, as the count of a read is. Flags, errors and structures are the
- * guest's. Pointers may also lie in PRIVATE_LIBC. Writing to the standard streams goes to state/output.h. */
+ * concrete, and may be symbolic on success, as the count of a read is. Flags and structures are the
+ * guest's, and errors have their usual numbers. Pointers may also lie in PRIVATE_LIBC. Writing to the
+ * standard streams goes to state/output.h. */
 struct value kernel_call(struct machine *machine, enum kernel_call call,
                          const struct value arguments[KERNEL_ARGUMENTS]);
 #define KERNEL_CALL(machine, call, ...) \
@@ -19,7 +20,7 @@ static inline int kernel_error(struct value result) {
 }
 
 /* A call may leave a signal's handler due; one that kills does so at once. After call_return, this enters the
- * handlers. The action must have SA_RESTORER, with a restorer that makes the call KERNEL_SIGRETURN. */
+ * handlers. */
 void kernel_deliver_signals(struct machine *machine);
 
 /* What a descriptor reads from, for looking ahead with no copy and no fork. */

@@ -13,9 +13,7 @@ enum {
     MAPPING_SHARED = 0x1,
     MAPPING_PRIVATE = 0x2,
     MAPPING_FIXED = 0x10,
-    MAPPING_NO_RESERVE = 0x4000,
     MAPPING_NO_REPLACE = 0x100000,
-    MAPPING_IGNORED = 0x800 | 0x1000 | 0x8000 | 0x20000, /* DENYWRITE, EXECUTABLE, POPULATE, STACK */
 };
 
 uint64_t mapping_find_room(struct machine *machine, uint64_t size) {
@@ -166,13 +164,14 @@ static struct value map(struct request *request, uint64_t offset) {
     struct machine *machine = request->machine;
     unsigned permissions = request_int(request, 2) & ALL_PERMISSIONS;
     unsigned flags = request_int(request, 3);
-    bool is_anonymous = flags & request->kernel->map_anonymous;
-    if (flags & ~(MAPPING_SHARED | MAPPING_PRIVATE | MAPPING_FIXED | MAPPING_NO_RESERVE | MAPPING_NO_REPLACE |
-                  MAPPING_IGNORED | request->kernel->map_anonymous))
+    const struct linux_constants *names = &request->kernel->constants;
+    bool is_anonymous = flags & names->map_anonymous;
+    if (flags & ~(MAPPING_SHARED | MAPPING_PRIVATE | MAPPING_FIXED | names->map_no_reserve |
+                  MAPPING_NO_REPLACE | names->map_ignored | names->map_anonymous))
         request_unmodelled(request, "flags", flags);
     request_require(request, offset == page_floor(offset), EINVAL);
     struct open_file file = is_anonymous ? (struct open_file){0} : descriptor_file(request, 4);
-    bool is_promised = (permissions & PERMIT_WRITE) && !(flags & MAPPING_NO_RESERVE);
+    bool is_promised = (permissions & PERMIT_WRITE) && !(flags & names->map_no_reserve);
     uint64_t limit =
         MIN(is_promised ? TASK_MEMORY_BYTES : UINT64_MAX, request->kernel->addresses.mappings_end);
     uint64_t size = length_argument(request, 1, limit, ENOMEM);
@@ -194,6 +193,21 @@ struct value system_mmap(struct request *request) {
 
 struct value system_mmap2(struct request *request) {
     return map(request, request_word(request, 5) * PAGE_BYTES);
+}
+
+/* Its arguments are in memory. */
+struct value system_old_mmap(struct request *request) {
+    uint64_t address = request_word(request, 0);
+    request_check(request, address, KERNEL_ARGUMENTS * request->word, PERMIT_READ);
+    for (unsigned i = 0; i < KERNEL_ARGUMENTS; i++)
+        request->arguments[i] = access_peek(request->machine, address + i * request->word, request->word);
+    return system_mmap(request);
+}
+
+/* Code is always fetched as it was last written. */
+struct value system_cacheflush(struct request *request) {
+    (void)request;
+    return value_of(0);
 }
 
 /* The pages that the first two arguments name. */

@@ -30,6 +30,7 @@ int32_t request_int(struct request *request, unsigned index) {
 }
 
 int64_t request_wide(struct request *request, unsigned index) {
+    if (request->kernel->calls.aligns_pairs) index += index % 2;
     uint64_t first = request_word(request, index);
     if (request->word == 8) return (int64_t)first;
     uint64_t second = request_word(request, index + 1);
@@ -97,20 +98,39 @@ struct value kernel_call(struct machine *machine, enum kernel_call call,
     return request_run(&request);
 }
 
+static struct value argument_of(struct machine *machine, unsigned index) {
+    unsigned slot = machine->arch->kernel->calls.arguments[index], word = machine->arch->word_size;
+    if (slot != ARCH_NO_SLOT) return machine->registers[slot];
+    uint64_t address =
+        machine_concretize(machine, machine->registers[machine->arch->stack_pointer]) + index * word;
+    return access_extent(machine, address, word, PERMIT_READ) == word ? access_peek(machine, address, word)
+                                                                      : value_of(0);
+}
+
+static void give_result(struct machine *machine, struct value result) {
+    const struct arch_linux *kernel = machine->arch->kernel;
+    uint64_t error = linux_to_guest(kernel->errors, kernel_error(result)), bits = kernel->calls.failure.bits;
+    if (error) result = value_of(bits ? error : -error);
+    machine->registers[kernel->calls.result] =
+        value_extract(machine->pool, result, 0, machine->arch->word_size * 8);
+    if (!bits) return;
+    struct value *flags = &machine->registers[kernel->calls.failure.slot];
+    *flags = value_or(machine->pool, value_and(machine->pool, *flags, value_of(~bits)),
+                      value_of(error ? bits & -bits : 0));
+}
+
 void process_system_call(struct machine *machine) {
     const struct linux_calls *calls = &machine->arch->kernel->calls;
     uint64_t number =
         machine_concretize(machine, value_extract(machine->pool, machine->registers[calls->number], 0, 32));
-    struct linux_call call = number < calls->count ? calls->by_number[number] : (struct linux_call){0};
+    struct linux_call call = linux_call_numbered(calls, number);
     if (call.name) machine_fail(machine, "the system call %s is not modelled", call.name);
     if (!call.call) machine_fail(machine, "system call number %" PRIu64 " is not modelled", number);
 
     struct request request;
     request_begin(&request, machine, call.call, false);
-    for (unsigned i = 0; i < KERNEL_ARGUMENTS; i++)
-        request.arguments[i] = machine->registers[calls->arguments[i]];
+    for (unsigned i = 0; i < KERNEL_ARGUMENTS; i++) request.arguments[i] = argument_of(machine, i);
     struct value result = request_run(&request);
-    if (!request.has_replaced_registers)
-        machine->registers[calls->result] = value_extract(machine->pool, result, 0, request.word * 8);
+    if (!request.has_replaced_registers) give_result(machine, result);
     kernel_deliver_signals(machine);
 }

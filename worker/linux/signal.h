@@ -3,6 +3,7 @@
 
 #include "worker/linux/request.h"
 
+/* By their usual numbers. All but the last have them on every processor. */
 enum {
     SIGNAL_ILL = 4,
     SIGNAL_TRAP = 5,
@@ -11,26 +12,17 @@ enum {
     SIGNAL_PIPE = 13,
     SIGNAL_ALARM = 14,
     SIGNAL_STOP = 19,
-    SIGNAL_COUNT = 64,
 };
 
 enum {
-    ACTION_WANTS_INFO = 0x4,
     ACTION_ON_STACK = 0x08000000,
-    ACTION_HAS_RESTORER = 0x04000000,
     ACTION_NO_DEFER = 0x40000000,
     ACTION_RESET = INT32_MIN,
 };
 
-struct signal_action {
-    uint64_t handler, flags, restorer, mask;
-};
-
-static inline uint64_t signal_bit(int signal) { return UINT64_C(1) << (signal - 1); }
-
 /* Kills the guest, or leaves the signal pending. True if a handler is now due. */
 bool signal_send(struct machine *machine, int signal);
-void signal_block(struct machine *machine, uint64_t signals);
+void signal_block(struct machine *machine, signal_set signals);
 /* Whether the stack pointer is on the stack that sigaltstack gave. */
 bool signal_is_on_own_stack(struct machine *machine);
 

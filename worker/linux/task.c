@@ -141,9 +141,9 @@ struct value system_sysinfo(struct request *request) {
 }
 
 static struct value tell_limit(struct request *request, unsigned resource, uint64_t address, unsigned size) {
-    enum { STACK = 3, CORE = 4, DESCRIPTORS = 7, RESOURCE_COUNT = 16 };
+    enum { STACK = 3, CORE = 4, RESOURCE_COUNT = 16 };
     request_require(request, resource < RESOURCE_COUNT, EINVAL);
-    uint64_t hard = resource == DESCRIPTORS ? DESCRIPTOR_LIMIT : UINT64_MAX;
+    uint64_t hard = resource == request->kernel->constants.descriptor_limit ? DESCRIPTOR_LIMIT : UINT64_MAX;
     request_store(request, address, size, resource == STACK ? TASK_STACK_BYTES : resource == CORE ? 0 : hard);
     request_store(request, address + size, size, hard);
     return value_of(0);
@@ -233,6 +233,11 @@ struct value system_set_thread_area(struct request *request) {
     if (!is_first && entry != ENTRY) request_unmodelled(request, "a second entry, numbered", entry);
     request_store(request, address, 4, ENTRY);
     machine->registers[machine->arch->thread_pointer] = value_of(request_load(request, address + 4, 4));
+    return value_of(0);
+}
+
+struct value system_set_tls(struct request *request) {
+    request->machine->registers[request->machine->arch->thread_pointer] = value_of(request_word(request, 0));
     return value_of(0);
 }
 

@@ -6,11 +6,12 @@
 
 #include "worker/arch/linux.h"
 #include "worker/linux/kernel.h"
+#include "worker/linux/signal_action.h"
 
 #define KERNEL_TASK PRIVATE_KERNEL
 #define KERNEL_BUFFERED_COUNT (PRIVATE_KERNEL + 0x7f8)            /* stdout_buffer.c */
-#define KERNEL_ACTIONS (PRIVATE_KERNEL + 0x800)                   /* signal.c */
 #define KERNEL_DESCRIPTORS (PRIVATE_KERNEL + 0x1000)              /* descriptor.c */
+#define KERNEL_ACTIONS (PRIVATE_KERNEL + 0x2000)                  /* signal.c */
 #define KERNEL_OPEN_FILES (PRIVATE_KERNEL + 0x10000)              /* descriptor.c */
 #define KERNEL_NODES (PRIVATE_KERNEL + 0x100000)                  /* node.c */
 #define KERNEL_CONTENTS (PRIVATE_KERNEL + (UINT64_C(1) << 44))    /* node.c */
@@ -36,9 +37,10 @@ struct task {
     uint64_t nanoseconds; /* since the start */
     uint64_t alarm;       /* in the same terms; 0 if none is set */
     uint64_t random_words;
-    uint64_t blocked_signals, pending_signals; /* bit n - 1 is signal n */
+    signal_set blocked_signals, pending_signals;
     uint64_t signal_stack, signal_stack_size;
     uint64_t signal_frame_distance;                     /* from a handler's first stack pointer */
+    uint64_t trampoline;                                /* its address, once a handler has needed it */
     uint64_t stdout_candidates[TASK_STDOUT_CANDIDATES]; /* addresses of what may be the C library's FILE */
     uint32_t node_count, open_file_count;               /* the highest numbers so far */
     uint32_t working_folder;

@@ -131,18 +131,21 @@ struct value system_llseek(struct request *request) {
 
 /* No descriptor is a terminal, and no two files share their blocks. */
 struct value system_ioctl(struct request *request) {
-    enum { FIRST_TERMINAL = 0x5401, FIONREAD = 0x541b, LAST_TERMINAL = 0x541f, FICLONE = 0x40049409 };
+    enum { FIRST_TERMINAL = 0x5401, LAST_TERMINAL = 0x541f, TERMINAL_GROUP = 't' };
     struct open_file file = descriptor_file(request, 0);
     uint32_t command = request_int(request, 1);
-    if (command == FIONREAD && (file.kind == NODE_PIPE || node_is_regular(file.kind))) {
+    const struct linux_constants *names = &request->kernel->constants;
+    if (command == names->count_readable && (file.kind == NODE_PIPE || node_is_regular(file.kind))) {
         uint64_t address = request_word(request, 2);
         request_check(request, address, 4, PERMIT_WRITE);
         access_poke(request->machine, address, 4,
                     value_extract(request->pool, transfer_remaining(request->machine, file), 0, 32));
         return value_of(0);
     }
-    if (command == FICLONE) request_refuse(request, EOPNOTSUPP);
-    if (command < FIRST_TERMINAL || command > LAST_TERMINAL) request_unmodelled(request, "request", command);
+    if (command == names->clone_file) request_refuse(request, EOPNOTSUPP);
+    bool is_for_terminal =
+        (command >= FIRST_TERMINAL && command <= LAST_TERMINAL) || (command >> 8 & 0xff) == TERMINAL_GROUP;
+    if (!is_for_terminal && command != names->count_readable) request_unmodelled(request, "request", command);
     request_refuse(request, file.kind == NODE_RANDOM ? EINVAL : ENOTTY);
 }
 
