@@ -78,6 +78,108 @@ struct warren_error *warren_state_set_addr(struct warren_state *state, struct wa
 /* What it rests on beyond its input, oldest first; NULL past the last. */
 const char *warren_state_assumes(const struct warren_state *state, size_t index);
 
+/* ---- Options ----
+ * By angr's names, in either case: "UNICORN", "LAZY_SOLVES". docs/library.md lists them. All are off at
+ * first. */
+
+struct warren_error *warren_state_set_option(struct warren_state *state, const char *name, bool is_on);
+bool warren_state_has_option(const struct warren_state *state, const char *name);
+/* Every option that there is; NULL past the last. */
+const char *warren_state_option_name(size_t index);
+
+/* ---- History ----
+ * Steps through the library are recorded. A search at full speed records none, and the history and the call
+ * stack begin anew after it, unless the state has the option TRACK_HISTORY. */
+
+enum warren_jumpkind {
+    WARREN_JUMP_BORING,
+    WARREN_JUMP_CALL,
+    WARREN_JUMP_RET,
+    WARREN_JUMP_SYSCALL,
+    WARREN_JUMP_EXIT,
+    WARREN_JUMP_SIGNAL,    /* the guest has faulted, or has been killed */
+    WARREN_JUMP_NO_HOOK,   /* the next step ignores any hook at its address */
+    WARREN_JUMP_NO_DECODE, /* Warren cannot go on */
+    WARREN_JUMP_FAKE_RET,
+    WARREN_JUMPKINDS
+};
+
+/* Angr's name, such as "Ijk_Call"; NULL past the last. */
+const char *warren_jumpkind_name(enum warren_jumpkind jumpkind);
+
+enum { WARREN_NO_STATEMENT = -1, WARREN_DEFAULT_STATEMENT = -2 };
+
+/* One step, and the exit by which it was left. It is borrowed until the state changes. */
+struct warren_history;
+
+struct warren_history_entry {
+    struct warren_address addr; /* where the step began */
+    enum warren_jumpkind jumpkind;
+    uint64_t jump_source, exit_ins_addr;
+    int64_t exit_stmt_idx;
+    size_t action_count;
+};
+
+/* The last step, or NULL if none is recorded; and the one before a step. */
+const struct warren_history *warren_state_history(const struct warren_state *state);
+const struct warren_history *warren_history_parent(const struct warren_history *history);
+const struct warren_history_entry *warren_history_entry(const struct warren_history *history);
+/* Of a step of this state. `target` is NULL if it was no number. Either output may be NULL. */
+struct warren_error *warren_history_jump(struct warren_expr **target, struct warren_expr **guard,
+                                         struct warren_state *state, const struct warren_history *history);
+
+/* How many blocks, hooks and system calls the path has run, recorded or not. */
+uint64_t warren_history_depth(const struct warren_state *state);
+/* Of the last step. */
+enum warren_jumpkind warren_history_jumpkind(const struct warren_state *state);
+/* Where each recorded step began, oldest first. The array is owned. */
+struct warren_error *warren_history_bbl_addrs(uint64_t **addresses, size_t *count,
+                                              const struct warren_state *state);
+
+enum warren_action_type {
+    WARREN_ACTION_MEM,
+    WARREN_ACTION_REG,
+    WARREN_ACTION_TMP,
+    WARREN_ACTION_EXIT,
+    WARREN_ACTION_OPERATION,
+    WARREN_ACTION_CONSTRAINT,
+};
+
+/* What a step did, as the TRACK_ options ask. */
+struct warren_action {
+    enum warren_action_type type;
+    bool is_write;
+    bool is_conditional; /* an exit other than the block's last */
+    uint64_t ins_addr;
+    int64_t stmt_idx;
+    uint64_t number;  /* a register's offset in VEX, or a temporary's number */
+    const char *name; /* a register's, or an operation's */
+    size_t bits;      /* of the data */
+    /* The earlier actions of this step that gave its operands, by their indices. */
+    const uint32_t *dependencies;
+    size_t dependency_count;
+};
+
+/* In the order in which they happened; NULL past the last. */
+const struct warren_action *warren_history_action(const struct warren_history *history, size_t index);
+/* An action's values; NULL past the last. Memory has its data and its address; a register or a temporary its
+ * data; an exit its target and its guard; an operation its result and its operands; a constraint itself. */
+struct warren_error *warren_action_value(struct warren_expr **value, struct warren_state *state,
+                                         const struct warren_action *action, size_t index);
+
+/* ---- The call stack ----
+ * A call pushes a frame, and the stack pointer decides when it goes, so that longjmp unwinds. */
+
+struct warren_frame {
+    uint64_t call_site_addr; /* the calling block */
+    uint64_t func_addr;
+    uint64_t stack_ptr, ret_addr; /* as the function was entered; 0 if symbolic */
+};
+
+size_t warren_callstack_depth(const struct warren_state *state);
+/* The innermost is 0. Borrowed until the state changes; NULL past the last. */
+const struct warren_frame *warren_callstack_frame(const struct warren_state *state, size_t index);
+
 /* ---- Registers ----
  * Names are the processor's, in either case: "rax", "eax", "ah", "xmm0". "ip" and "pc", "sp" and "bp" are the
  * whole instruction, stack and frame pointers. Writing a part leaves the rest as it is. */

@@ -9,9 +9,11 @@
  * - A project, with all that is made from it, belongs to one thread. */
 #pragma once
 
+#include <warren/engine.h>
 #include <warren/error.h>
 #include <warren/expr.h>
 #include <warren/hook.h>
+#include <warren/inspect.h>
 #include <warren/manager.h>
 #include <warren/plugin.h>
 #include <warren/project.h>
