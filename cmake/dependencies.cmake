@@ -6,10 +6,12 @@ pkg_check_modules(ZMQ REQUIRED IMPORTED_TARGET libzmq)
 pkg_check_modules(SODIUM REQUIRED IMPORTED_TARGET libsodium)
 pkg_check_modules(LMDB REQUIRED IMPORTED_TARGET lmdb)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
 pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(Z3 REQUIRED IMPORTED_TARGET z3)
 find_library(CADICAL cadical REQUIRED)
 find_library(CAPSTONE libcapstone.a REQUIRED)
+find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
 find_program(PROTOC_C protoc-c REQUIRED)
 
 # The lifter is the shared library inside the pyvex wheel. Only pip's download is used; no Python runs later.

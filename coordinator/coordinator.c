@@ -29,6 +29,14 @@ static bool check_options(const struct coordinator_options *options, GError **er
            keys_load_identity(&identity, options->keys, ROLE_COORDINATOR, error);
 }
 
+static bool run(struct server *server, const struct coordinator_options *options, GError **error) {
+    const struct companion *companion = options->companion;
+    bool has_stopped_cleanly = (!companion || companion->start(companion->context, server, error)) &&
+                               server_run(server, options->stop, error);
+    if (companion) companion->stop(companion->context);
+    return has_stopped_cleanly;
+}
+
 bool coordinator_serve(const struct coordinator_options *options, GError **error) {
     if (!check_options(options, error)) return false;
     prepare_process();
@@ -40,7 +48,7 @@ bool coordinator_serve(const struct coordinator_options *options, GError **error
         listener_open(&listener, options->endpoint, error) &&
         (server = server_open(&service, &listener, options->keys, error)))
         log_line(&options->log, "listening on %s", listener.endpoint);
-    bool has_stopped_cleanly = server && server_run(server, options->stop, error);
+    bool has_stopped_cleanly = server && run(server, options, error);
     server_close(server);
     listener_close(&listener);
     store_close(service.store);

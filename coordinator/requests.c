@@ -179,6 +179,19 @@ static bool answer_list_jobs(struct service *service, struct exchange *exchange,
     return true;
 }
 
+static bool answer_get_vitals(struct service *service, struct exchange *exchange, GError **error) {
+    (void)error;
+    Pb__Vitals *vitals = arena_message(&service->scratch, &pb__vitals__descriptor);
+    const struct commit_times *times = store_commit_times(service->options.store);
+    vitals->n_commits = COMMIT_CLASSES;
+    vitals->commits = arena_copy(&service->scratch, times->counts, sizeof times->counts);
+    vitals->commit_microseconds = times->microseconds;
+    scheduler_list_workers(service->scheduler, vitals, &service->scratch);
+    exchange->reply.body_case = PB__REPLY__BODY_VITALS;
+    exchange->reply.vitals = vitals;
+    return true;
+}
+
 /* ---- Reading states ---- */
 
 static Pb__StateView *view_without_record(struct service *service, struct job *job, uint64_t id,
@@ -239,6 +252,7 @@ const struct request_kind *requests_kind(const Pb__Request *request) {
         [PB__REQUEST__BODY_SUBMIT] = {RIGHT_CLIENT, true, answer_submit},
         [PB__REQUEST__BODY_GET_STATUS] = {RIGHT_CLIENT, false, answer_get_status},
         [PB__REQUEST__BODY_LIST_JOBS] = {RIGHT_CLIENT, false, answer_list_jobs},
+        [PB__REQUEST__BODY_GET_VITALS] = {RIGHT_CLIENT, false, answer_get_vitals},
         [PB__REQUEST__BODY_CONTROL] = {RIGHT_CLIENT, true, answer_control},
         [PB__REQUEST__BODY_LIST_STATES] = {RIGHT_CLIENT, false, answer_list_states},
         [PB__REQUEST__BODY_GET_STATE] = {RIGHT_CLIENT, false, answer_get_state},

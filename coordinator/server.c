@@ -1,6 +1,5 @@
 #include "coordinator/server.h"
 
-#include "common/transport/channel.h"
 #include "common/transport/frame.h"
 #include "common/transport/random.h"
 #include "common/transport/socket.h"
@@ -27,6 +26,9 @@ struct server {
     struct service *service;
     struct log log;
     bool is_private;
+    /* Inner channels' routes begin with this. A peer may name its own route, but cannot guess one. */
+    uint64_t inner_secret;
+    uint32_t inner_channels;
 };
 
 static bool send_reply(void *context, const struct route *route, const Pb__Reply *reply) {
@@ -44,7 +46,7 @@ static bool bind_router(struct server *server, struct listener *listener, const 
     socket_set(server->router, ZMQ_RCVHWM, INBOUND_QUEUE);
     socket_set(server->router, ZMQ_SNDHWM, OUTBOUND_QUEUE);
     socket_set(server->router, ZMQ_TCP_KEEPALIVE, 1); /* to let go of hosts that have vanished */
-    if (server->is_private && zmq_bind(server->router, INNER_ENDPOINT) != 0)
+    if (zmq_bind(server->router, INNER_ENDPOINT) != 0)
         return error_set(error, ERROR_SYSTEM, "cannot listen within the process: %s", zmq_strerror(errno));
     if (!listener) return true;
     if (endpoint_is_tcp(listener->endpoint) &&
@@ -64,7 +66,8 @@ struct server *server_open(const struct service_options *options, struct listene
     *server = (struct server){.context = zmq_ctx_new(),
                               .assembler = assembler_new(),
                               .log = options->log,
-                              .is_private = options->is_private};
+                              .is_private = options->is_private,
+                              .inner_secret = random_id() | 1}; /* ZeroMQ keeps routes that begin with 0 */
     struct service_options completed = *options;
     completed.epoch = random_id();
     completed.outlet = (struct outlet){send_reply, server};
@@ -87,10 +90,22 @@ void server_close(struct server *server) {
     g_free(server);
 }
 
-void *server_context(const struct server *server) { return server->context; }
+struct channel *server_open_channel(struct server *server, GError **error) {
+    struct route route = {sizeof server->inner_secret + sizeof server->inner_channels, {0}};
+    server->inner_channels++;
+    memcpy(route.bytes, &server->inner_secret, sizeof server->inner_secret);
+    memcpy(route.bytes + sizeof server->inner_secret, &server->inner_channels, sizeof server->inner_channels);
+    return channel_open_inner(server->context, &route, error);
+}
+
+static unsigned rights_of(const struct server *server, const struct route *route, const zmq_msg_t *message) {
+    if (!server->gate) return RIGHT_WORKER | RIGHT_CLIENT;
+    bool is_inner = memcmp(route->bytes, &server->inner_secret, sizeof server->inner_secret) == 0;
+    return is_inner ? RIGHT_CLIENT : gate_rights(server->gate, message);
+}
 
 static void take_frame(struct server *server, const struct route *route, zmq_msg_t *message, int64_t now) {
-    unsigned rights = server->gate ? gate_rights(server->gate, message) : RIGHT_WORKER | RIGHT_CLIENT;
+    unsigned rights = rights_of(server, route, message);
     g_autoptr(GError) error = NULL;
     struct frame frame;
     if (frame_parse(&frame, zmq_msg_data(message), zmq_msg_size(message), &error)) {

@@ -1,6 +1,7 @@
 /* The service behind a ZeroMQ socket. */
 #pragma once
 
+#include "common/transport/channel.h"
 #include "common/transport/endpoint.h"
 #include "coordinator/service.h"
 
@@ -12,8 +13,8 @@ struct server *server_open(const struct service_options *options, struct listene
                            GError **error);
 /* Inner channels must have been closed. */
 void server_close(struct server *server);
-/* For channel_open_inner, if the service is private. */
-void *server_context(const struct server *server);
+/* A channel within this process, which has a client's rights and needs no key. */
+struct channel *server_open_channel(struct server *server, GError **error);
 
 /* Serves until the descriptor `stop` is readable. A public service also ends, with an error, on finding its
  * store damaged. A private one first finishes deleting what it was told to. May run on a thread of its own.

@@ -3,6 +3,7 @@ warren_module(cli . warren_library PkgConfig::JANSSON)
 get_target_property(sources warren_cli SOURCES)
 list(FILTER sources EXCLUDE REGEX /main.c$)
 set_target_properties(warren_cli PROPERTIES SOURCES "${sources}")
+include(http/sources.cmake)
 
 add_executable(warren main.c)
 if(WARREN_ARCHIVES AND NOT WARREN_SANITIZE)

@@ -20,15 +20,15 @@ struct row {
 
 // clang-format off
 static const struct row rows[] = {
-    {"explore", "PROGRAM [-- ARG...]", 1, 1, OPTIONS_JOB | OPTIONS_WORKERS | OPTIONS_LOCAL | OPTIONS_INPUTS | OPTIONS_JSON,
+    {"explore", "PROGRAM [-- ARG...]", 1, 1, OPTIONS_JOB | OPTIONS_WORKERS | OPTIONS_LOCAL | OPTIONS_HTTP | OPTIONS_INPUTS | OPTIONS_JSON,
      command_explore, "Find inputs for a program, on this machine"},
 
     {"keygen", "DIR", 1, 1, 0, command_keygen, "Make the keys of a new cluster"},
     {"key add", "ROLE NAME DIR", 3, 3, OPTIONS_KEYS, command_key_add, "Make and admit a worker or client key"},
     {"key revoke", "NAME", 1, 1, OPTIONS_KEYS, command_key_revoke, "Stop admitting a key"},
     {"key list", "", 0, 0, OPTIONS_KEYS | OPTIONS_JSON, command_key_list, "List the admitted keys"},
-    {"coordinator", "", 0, 0, OPTIONS_SERVE | OPTIONS_KEYS, command_coordinator, "Keep jobs and hand out their work"},
-    {"worker", "", 0, 0, REMOTE | OPTIONS_WORKERS, command_worker, "Work for a coordinator"},
+    {"coordinator", "", 0, 0, OPTIONS_SERVE | OPTIONS_KEYS | OPTIONS_HTTP | OPTIONS_LOG, command_coordinator, "Keep jobs and hand out their work"},
+    {"worker", "", 0, 0, REMOTE | OPTIONS_WORKERS | OPTIONS_LOG, command_worker, "Work for a coordinator"},
 
     {"submit", "PROGRAM [-- ARG...]", 0, 1, OPTIONS_JOB | OPTIONS_JOB_FILE | OPTIONS_SETTINGS | REMOTE | OPTIONS_JSON,
      command_submit, "Give a job to a coordinator, and print its id"},

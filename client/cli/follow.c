@@ -1,5 +1,6 @@
 /* `explore` and `wait`: follow a job until it settles, then give its results. */
 #include "client/cli/command.h"
+#include "client/cli/http/monitor.h"
 #include "client/cli/inputs.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/progress.h"
@@ -106,7 +107,7 @@ static void print_log(void *context G_GNUC_UNUSED, const char *line) {
 }
 
 /* The workers start first, so that they are ready by the time that the job is. */
-static bool start_local_job(struct invocation *invocation, GError **error) {
+static bool start_local_job(struct invocation *invocation, struct monitor *monitor, GError **error) {
     struct options *options = invocation->options;
     struct worker_options workers = {
         options->workers, options->memory, {.write = print_log}, .plugins = options->plugins};
@@ -115,7 +116,8 @@ static bool start_local_job(struct invocation *invocation, GError **error) {
 
     struct blob_set *blobs = blob_set_new(NULL, NULL);
     if (job_prepare(&options->job, options->operands[0], options->sysroot, blobs, error) &&
-        client_open_store(invocation->client, options->store, STORE_ANY, error)) {
+        client_open_store(invocation->client, options->store, STORE_ANY, error) &&
+        (!monitor || monitor_start(monitor, client_server(invocation->client), NULL, &workers.log, error))) {
         g_autofree char *name = report_program_name(&options->job.spec);
         Pb__JobSettings settings = PB__JOB_SETTINGS__INIT;
         settings.name = name;
@@ -126,7 +128,7 @@ static bool start_local_job(struct invocation *invocation, GError **error) {
     return invocation->job != 0;
 }
 
-bool command_explore(struct invocation *invocation, GError **error) {
+static bool explore(struct invocation *invocation, struct monitor *monitor, GError **error) {
     const struct options *options = invocation->options;
     struct follower follower = {
         .invocation = invocation,
@@ -134,13 +136,25 @@ bool command_explore(struct invocation *invocation, GError **error) {
         .start = g_get_monotonic_time(),
         .interrupt = interrupt_open(error),
     };
-    if (follower.interrupt < 0 || !start_local_job(invocation, error)) return false;
+    if (follower.interrupt < 0 || !start_local_job(invocation, monitor, error)) return false;
     follower.report.note = job_note(&options->job);
     if (follow(&follower, error))
         return !follower.was_interrupted || !follower.report.cutoff || keep_for_later(invocation, error);
     /* Results that could not be written are still in the store. */
     if (follower.report.status) keep_for_later(invocation, NULL);
     return false;
+}
+
+bool command_explore(struct invocation *invocation, GError **error) {
+    struct monitor *monitor;
+    if (!monitor_new(&monitor, invocation->options, error)) return false;
+    bool done = explore(invocation, monitor, error);
+    if (done && monitor) {
+        fflush(stdout);
+        monitor_linger(monitor);
+    }
+    monitor_free(monitor);
+    return done;
 }
 
 bool command_wait(struct invocation *invocation, GError **error) {

@@ -7,12 +7,6 @@
 
 #include <inttypes.h>
 
-static json_t *to_json_jobs(const Pb__Overview *overview) {
-    json_t *jobs = json_array();
-    for (size_t i = 0; i < overview->n_jobs; i++) json_array_append_new(jobs, to_json_job(overview->jobs[i]));
-    return jobs;
-}
-
 static void print_jobs(const Pb__Overview *overview) {
     printf("%6s  %-9s  %-10s  %7s  %10s  %10s  %7s  %10s  %s\n", "JOB", "PHASE", "VERDICT", "WORKERS",
            "PATHS", "ACTIVE", "FOUND", "SECONDS", "NAME");
@@ -41,10 +35,7 @@ static bool print_cluster(struct invocation *invocation, GError **error) {
     const Pb__Overview *overview = client_overview(invocation->client, &invocation->arena, error);
     if (!overview) return false;
     if (invocation->options->json) {
-        print_json(json_pack("{sI sI sI so so}", "workers", (json_int_t)overview->workers, "busy_workers",
-                             (json_int_t)overview->busy_workers, "store_bytes",
-                             (json_int_t)overview->store_bytes, "trouble", to_json_text(overview->trouble),
-                             "jobs", to_json_jobs(overview)));
+        print_json(to_json_cluster(overview));
         return true;
     }
     printf("Workers: %u, of which %u busy\nStore: %.1f MiB\n", overview->workers, overview->busy_workers,

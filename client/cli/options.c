@@ -16,6 +16,7 @@ enum kind {
     KIND_WORKERS,
     KIND_SIZE,
     KIND_DURATION,
+    KIND_LOG_FORMAT,
     KIND_PRIORITY
 };
 
@@ -75,6 +76,10 @@ static const struct row rows[] = {
     {OPTIONS_KEYS, "keys", "DIR", FIELD(TEXT, keys), "The folder of keys (default: $WARREN_KEYS)"},
     {OPTIONS_OFFLINE, "store", "DIR", FIELD(TEXT, store), "In place of --connect, if no coordinator is running"},
 
+    {OPTIONS_HTTP, "http", "HOST:PORT", FIELD(TEXT, http), "Serve the dashboard, metrics and health checks there"},
+    {OPTIONS_HTTP, "http-token-file", "FILE", FIELD(TEXT, http_token_file), "The dashboard's token (default: a random one)"},
+    {OPTIONS_LOG, "log-format", "text|json", FIELD(LOG_FORMAT, json_log), "Of the lines on stderr (default: text)"},
+
     {OPTIONS_LIMIT, "limit", "N", FIELD(COUNT, limit), "Only the first N states of a stash"},
     {OPTIONS_INPUTS, "inputs", "FILE", FIELD(TEXT, inputs), "Write a JSON line for each input; - is stdout"},
     {OPTIONS_JSON, "json", NULL, FIELD(FLAG, json), "Print JSON"},
@@ -106,6 +111,10 @@ static bool take_value(struct options *options, const struct row *row, const cha
     case KIND_SIZE: return quantity_parse_size(field, value, error);
     case KIND_DURATION: return quantity_parse_duration(field, value, error);
     case KIND_PRIORITY: return take_priority(options, value, error);
+    case KIND_LOG_FORMAT:
+        *(bool *)field = g_str_equal(value, "json");
+        return *(bool *)field || g_str_equal(value, "text") ||
+               error_set(error, ERROR_INPUT, "expected text or json");
     case KIND_FLAG: *(bool *)field = true; break;
     case KIND_NAME:
         if (strlen(value) > JOB_NAME_LIMIT)

@@ -22,6 +22,8 @@ enum option_group {
     OPTIONS_INPUTS = 1 << 11,
     OPTIONS_JSON = 1 << 12,
     OPTIONS_HELP = 1 << 13,
+    OPTIONS_HTTP = 1 << 14,
+    OPTIONS_LOG = 1 << 15,
 };
 
 /* What was not given is zero or NULL. */
@@ -33,10 +35,11 @@ struct options {
     struct job job;
     const char *sysroot, *job_file, *name, *plugins;
     const char *connect, *keys, *store, *listen, *inputs;
+    const char *http, *http_token_file;
     uint64_t workers, memory, states, disk, limit;
     uint64_t timeout, lease; /* microseconds */
     int64_t priority;
-    bool has_priority, json, help;
+    bool has_priority, json, json_log, help;
 };
 
 /* An owned result, or NULL. `words` ends with NULL. */

@@ -107,18 +107,26 @@ static bool print_for_people(const struct report *report, const GPtrArray *advic
     return true;
 }
 
-bool report_print(const struct report *report, bool as_json, GError **error) {
-    const Pb__JobStatus *status = report->status;
-    bool is_slow = status->phase != PB__PHASE__PHASE_FINISHED || seconds_of(report) >= SLOW_SECONDS;
-    g_autoptr(GPtrArray) advice = advice_for(report, is_slow);
-    if (!as_json) return print_for_people(report, advice, is_slow, error);
+static bool was_slow(const struct report *report) {
+    return report->status->phase != PB__PHASE__PHASE_FINISHED || seconds_of(report) >= SLOW_SECONDS;
+}
 
-    json_t *summary = to_json_summary(status);
+json_t *report_to_json(const struct report *report) {
+    g_autoptr(GPtrArray) advice = advice_for(report, was_slow(report));
+    json_t *summary = to_json_summary(report->status);
     if (report->cutoff)
         json_array_insert_new(json_object_get(summary, "reasons"), 0, to_json_text(report->cutoff));
-    if (report->note) text_print(stderr, "%s", report->note);
     json_object_set_new(json_object_get(summary, "stats"), "seconds", json_real(seconds_of(report)));
     json_object_set_new(summary, "advice", to_json_texts((char **)advice->pdata, advice->len));
-    print_json(summary);
+    return summary;
+}
+
+bool report_print(const struct report *report, bool as_json, GError **error) {
+    if (!as_json) {
+        g_autoptr(GPtrArray) advice = advice_for(report, was_slow(report));
+        return print_for_people(report, advice, was_slow(report), error);
+    }
+    if (report->note) text_print(stderr, "%s", report->note);
+    print_json(report_to_json(report));
     return true;
 }

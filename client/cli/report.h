@@ -3,6 +3,8 @@
 
 #include "client/lib/client.h"
 
+#include <jansson.h>
+
 struct report {
     struct client *client;
     const Pb__JobSpec *spec;
@@ -16,5 +18,6 @@ struct report {
 };
 
 bool report_print(const struct report *report, bool as_json, GError **error);
-/* Owned. */
+/* These two are owned. */
+json_t *report_to_json(const struct report *report);
 char *report_program_name(const Pb__JobSpec *spec);

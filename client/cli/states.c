@@ -41,15 +41,6 @@ bool command_stash_count(struct invocation *invocation, GError **error) {
     return true;
 }
 
-static json_t *to_json_state(const struct client_state *state) {
-    const Pb__Summary *summary = state->summary;
-    g_autofree char *address = g_strdup_printf("0x%" PRIx64, summary->address);
-    return json_pack("{sI ss ss sI sI so}", "id", (json_int_t)state->id, "category",
-                     status_category_name(state->category), "address", address, "blocks",
-                     (json_int_t)summary->block_count, "depth", (json_int_t)summary->depth, "reason",
-                     to_json_text(summary->reason));
-}
-
 static bool list_state(void *context, const struct client_state *state, GError **error G_GNUC_UNUSED) {
     const struct options *options = context;
     const Pb__Summary *summary = state->summary;
@@ -99,7 +90,7 @@ bool command_stash_drop(struct invocation *invocation, GError **error) {
 /* Owned text on the machine's state. It is empty for a path of which only the outcome was kept. */
 static char *describe(struct invocation *invocation, const Pb__JobSpec *spec,
                       const struct client_state *state, GError **error) {
-    if (state->record.len == 0 && state->category != PB__CATEGORY__CATEGORY_ACTIVE) return g_strdup("");
+    if (!client_state_has_machine(state)) return g_strdup("");
     struct blob_set *blobs = client_blobs(invocation->client, invocation->job);
     struct explorer *explorer = explorer_new(spec, blobs, error);
     char *text = NULL;
@@ -109,18 +100,6 @@ static char *describe(struct invocation *invocation, const Pb__JobSpec *spec,
     }
     blob_set_free(blobs);
     return text;
-}
-
-static void print_state_json(const struct client_state *state, const char *description) {
-    json_t *object = to_json_state(state);
-    if (state->outcome) {
-        g_autoptr(GString) line = g_string_new(NULL);
-        inputs_append(line, state, "");
-        json_object_update_new(object, json_loads(line->str, 0, NULL));
-        json_object_del(object, "stash");
-    }
-    json_object_set_new(object, "description", to_json_text(description));
-    print_json(object);
 }
 
 bool command_state(struct invocation *invocation, GError **error) {
@@ -134,7 +113,7 @@ bool command_state(struct invocation *invocation, GError **error) {
     if (!description) return false;
 
     if (invocation->options->json) {
-        print_state_json(state, description);
+        print_json(to_json_described_state(state, description));
         return true;
     }
     g_autofree char *program = report_program_name(spec);

@@ -1,7 +1,7 @@
 /* Connecting, and getting an answer to a request. */
 #include "client/lib/internal.h"
 
-#include "common/transport/endpoint.h"
+#include "coordinator/server.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -17,6 +17,7 @@ enum { SLOWEST_BYTES_PER_MICROSECOND = 1 };
 
 struct client *client_new(void) {
     struct client *client = g_new0(struct client, 1);
+    client->interrupt = -1;
     client->fetchers = g_ptr_array_new_with_free_func(g_free);
     return client;
 }
@@ -49,7 +50,7 @@ const Pb__Reply *client_exchange(struct client *client, Pb__Request *request, st
                                  struct arena *arena, GError **error) {
     request->id = ++client->last_request;
     /* Nothing is lost within one process. */
-    bool repeats = patience.repeat && !client->local;
+    bool repeats = patience.repeat && client->endpoint;
     int64_t now = g_get_monotonic_time();
     for (int64_t connected = now; channel_send(client->channel, request, error);) {
         GError *failure = NULL;
@@ -70,12 +71,14 @@ const Pb__Reply *client_exchange(struct client *client, Pb__Request *request, st
 static const Pb__Reply *call(struct client *client, Pb__Request *request, Pb__Reply__BodyCase expected,
                              int64_t microseconds, int64_t repeat, struct arena *arena, GError **error) {
     GError *failure = NULL;
-    struct patience patience = {client->local ? G_MAXINT64 : g_get_monotonic_time() + microseconds, repeat,
-                                -1};
+    struct patience patience = {client->endpoint ? g_get_monotonic_time() + microseconds : G_MAXINT64, repeat,
+                                client->interrupt};
     const Pb__Reply *reply = client_exchange(client, request, patience, arena, &failure);
     if (reply) return reply_check(reply, expected, error) ? reply : NULL;
     if (failure)
         g_propagate_error(error, failure);
+    else if (!client->endpoint)
+        error_set(error, ERROR_SYSTEM, "the coordinator is stopping");
     else
         error_set(error, ERROR_SYSTEM, "no coordinator answers at %s%s", client->endpoint,
                   repeat ? "" : "; the request may or may not have taken effect");
@@ -91,6 +94,14 @@ const Pb__Reply *client_tell(struct client *client, Pb__Request *request, Pb__Re
                              struct arena *arena, GError **error) {
     int64_t upload = (int64_t)pb__request__get_packed_size(request) / SLOWEST_BYTES_PER_MICROSECOND;
     return call(client, request, expected, PATIENCE + upload, 0, arena, error);
+}
+
+struct client *client_attach(struct server *server, int interrupt, GError **error) {
+    struct client *client = client_new();
+    client->interrupt = interrupt;
+    if ((client->channel = server_open_channel(server, error))) return client;
+    client_close(client);
+    return NULL;
 }
 
 /* ZeroMQ would try a socket that is another user's for ever, without a word. */

@@ -15,6 +15,7 @@
 #include "worker/process/supervisor.h"
 
 struct client;
+struct server;
 
 /* Fails within seconds if nothing answers or the key is refused. `keys` may be NULL for ipc://. */
 struct client *client_connect(const char *endpoint, const char *keys, GError **error);
@@ -32,6 +33,13 @@ bool client_open_store(struct client *client, const char *path, enum store_use u
 void client_stop_workers(struct client *client, bool hand_back);
 /* Makes a temporary store durable, and spares it at client_close. Returns any store's path, borrowed. */
 const char *client_keep_store(struct client *client, GError **error);
+
+/* The private coordinator, once client_open_store has started it. */
+struct server *client_server(const struct client *client);
+
+/* A client of a coordinator in this process, which must outlast it. Its calls wait for as long as it takes,
+ * unless the descriptor `interrupt` is readable. */
+struct client *client_attach(struct server *server, int interrupt, GError **error);
 
 /* Accepts NULL. */
 void client_close(struct client *client);
@@ -55,12 +63,15 @@ const Pb__JobStatus *client_wait(struct client *client, uint64_t job, int64_t mi
                                  struct arena *arena, GError **error);
 /* The cluster and all its jobs, in order of id and not detailed. */
 const Pb__Overview *client_overview(struct client *client, struct arena *arena, GError **error);
+const Pb__Vitals *client_vitals(struct client *client, struct arena *arena, GError **error);
 /* `settings`, if not NULL, replace the job's. Resuming starts the time limit afresh. Cancelling is final, but
  * keeps the results; removing deletes them. */
 bool client_control(struct client *client, uint64_t job, Pb__Action action, const Pb__JobSettings *settings,
                     GError **error);
 
 const Pb__JobSpec *client_spec(struct client *client, uint64_t job, struct arena *arena, GError **error);
+const Pb__JobSpec *client_spec_of(struct client *client, const Pb__JobStatus *status, struct arena *arena,
+                                  GError **error);
 /* An owned set that fetches the job's blobs through `client`, as explorer_new needs. Free it first. */
 struct blob_set *client_blobs(struct client *client, uint64_t job);
 
@@ -76,6 +87,9 @@ struct client_state {
     ProtobufCBinaryData record; /* only from client_get_state; empty if only its outcome was kept, and for the
                                    job's first state */
 };
+
+/* For a state from client_get_state: false if only its outcome was kept. */
+bool client_state_has_machine(const struct client_state *state);
 
 /* `state` is borrowed for the call, in which the client may be used. False, with an error, ends the walk. */
 typedef bool client_state_visitor(void *context, const struct client_state *state, GError **error);

@@ -7,7 +7,8 @@
 struct client {
     struct channel *channel;
     char *endpoint;      /* of a remote coordinator */
-    struct local *local; /* or else */
+    struct local *local; /* if it has a private one */
+    int interrupt;       /* see client_attach; -1 for none */
     uint64_t last_request;
     GBytes *last_status; /* packed: the latest that client_wait has seen */
     GPtrArray *fetchers; /* the contexts of blob sets */

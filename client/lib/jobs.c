@@ -107,6 +107,13 @@ const Pb__Overview *client_overview(struct client *client, struct arena *arena, 
     return page;
 }
 
+const Pb__Vitals *client_vitals(struct client *client, struct arena *arena, GError **error) {
+    Pb__GetVitals get = PB__GET_VITALS__INIT;
+    const Pb__Reply *reply =
+        client_ask(client, &REQUEST(get_vitals, GET_VITALS, &get), PB__REPLY__BODY_VITALS, arena, error);
+    return reply ? reply->vitals : NULL;
+}
+
 bool client_control(struct client *client, uint64_t job, Pb__Action action, const Pb__JobSettings *settings,
                     GError **error) {
     SCOPED_ARENA(arena);
@@ -120,8 +127,13 @@ bool client_control(struct client *client, uint64_t job, Pb__Action action, cons
 
 const Pb__JobSpec *client_spec(struct client *client, uint64_t job, struct arena *arena, GError **error) {
     const Pb__JobStatus *status = client_status(client, job, arena, error);
+    return status ? client_spec_of(client, status, arena, error) : NULL;
+}
+
+const Pb__JobSpec *client_spec_of(struct client *client, const Pb__JobStatus *status, struct arena *arena,
+                                  GError **error) {
     ProtobufCBinaryData packed;
-    if (!status || !client_read_blob(client, job, status->spec, &packed, arena, error)) return NULL;
+    if (!client_read_blob(client, status->id, status->spec, &packed, arena, error)) return NULL;
     const Pb__JobSpec *spec = arena_unpack(arena, &pb__job_spec__descriptor, packed.data, packed.len);
     if (!spec) error_set(error, ERROR_DAMAGED, "the job's description cannot be decoded");
     return spec;

@@ -52,8 +52,12 @@ bool client_open_store(struct client *client, const char *path, enum store_use u
     if (!open_store(local, path, use, error)) return false;
     struct service_options options = {.store = local->store, .is_private = true, .log = local->log};
     return (local->server = server_open(&options, local->crew ? &local->listener : NULL, NULL, error)) &&
-           (client->channel = channel_open_inner(server_context(local->server), error)) &&
+           (client->channel = server_open_channel(local->server, error)) &&
            thread_start(&local->thread, "coordinator", serve, local->server, error);
+}
+
+struct server *client_server(const struct client *client) {
+    return client->local->server;
 }
 
 void client_stop_workers(struct client *client, bool hand_back) {

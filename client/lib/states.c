@@ -17,6 +17,10 @@ static GBytes *fetch(void *context, const struct blob_id *id, GError **error) {
 }
 
 struct blob_set *client_blobs(struct client *client, uint64_t job) {
+    for (guint i = 0; i < client->fetchers->len; i++) {
+        struct fetcher *known = client->fetchers->pdata[i];
+        if (known->job == job) return blob_set_new(fetch, known);
+    }
     struct fetcher *fetcher = g_new(struct fetcher, 1);
     *fetcher = (struct fetcher){client, job};
     g_ptr_array_add(client->fetchers, fetcher);
@@ -55,6 +59,10 @@ static const struct client_state *decode(struct client *client, uint64_t job, co
     if (!stored->outcome.len) return state;
     state->outcome = arena_unpack(arena, &pb__outcome__descriptor, stored->outcome.data, stored->outcome.len);
     return state->outcome ? state : undecodable(view, error);
+}
+
+bool client_state_has_machine(const struct client_state *state) {
+    return state->record.len || state->category == PB__CATEGORY__CATEGORY_ACTIVE;
 }
 
 const struct client_state *client_get_state(struct client *client, uint64_t job, uint64_t id,

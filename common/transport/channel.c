@@ -19,6 +19,7 @@ struct channel {
     void *context;
     bool owns_context;
     struct identity identity; /* for tcp:// */
+    struct route route;       /* for an inner one */
     void *socket, *monitor;
     unsigned connections, handshake_failures;
     bool has_met;
@@ -56,6 +57,8 @@ bool channel_reconnect(struct channel *channel, GError **error) {
     const int64_t reply_limit = REPLY_LIMIT;
     zmq_setsockopt(channel->socket, ZMQ_MAXMSGSIZE, &reply_limit, sizeof reply_limit);
     socket_set(channel->socket, ZMQ_SNDHWM, 0); /* senders bound what they have in flight */
+    if (channel->route.size)
+        zmq_setsockopt(channel->socket, ZMQ_ROUTING_ID, channel->route.bytes, channel->route.size);
     if (endpoint_is_tcp(channel->endpoint) && !secure(channel, error)) return false;
     return zmq_connect(channel->socket, channel->endpoint) == 0 ||
            error_set(error, ERROR_INPUT, "cannot connect to %s: %s", channel->endpoint, zmq_strerror(errno));
@@ -78,8 +81,8 @@ struct channel *channel_open(const char *endpoint, const char *keys, enum role r
     return open_with(model, endpoint, error);
 }
 
-struct channel *channel_open_inner(void *context, GError **error) {
-    return open_with((struct channel){.context = context}, INNER_ENDPOINT, error);
+struct channel *channel_open_inner(void *context, const struct route *route, GError **error) {
+    return open_with((struct channel){.context = context, .route = *route}, INNER_ENDPOINT, error);
 }
 
 void channel_close(struct channel *channel) {

@@ -5,6 +5,7 @@
 #include "common/arena.h"
 #include "common/blob.h"
 #include "common/transport/keys.h"
+#include "common/transport/route.h"
 #include "proto/wire.pb-c.h"
 
 /* Where a coordinator listens for its own process, within its ZeroMQ context. */
@@ -14,8 +15,8 @@ struct channel;
 
 /* `keys` is a key folder, and may be NULL unless the endpoint is tcp://. */
 struct channel *channel_open(const char *endpoint, const char *keys, enum role role, GError **error);
-/* Borrows the coordinator's context. */
-struct channel *channel_open_inner(void *context, GError **error);
+/* Borrows the coordinator's context, which will know it as `route`. */
+struct channel *channel_open_inner(void *context, const struct route *route, GError **error);
 void channel_close(struct channel *channel);
 /* Drops the connection and what is queued on it, and makes another: after a partition, TCP may take minutes
  * to notice that one is dead. */

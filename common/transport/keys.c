@@ -130,6 +130,13 @@ static char *read_text(const char *path, bool is_secret, GError **error) {
     return NULL;
 }
 
+char *keys_read_secret(const char *path, GError **error) {
+    g_autofree char *text = read_text(path, true, error);
+    if (!text) return NULL;
+    g_auto(GStrv) lines = split_lines(text);
+    return g_strstrip(g_strjoinv("\n", lines));
+}
+
 static char *identity_path(const char *folder, enum role role) {
     return g_strdup_printf("%s/%s.key", folder, role_name(role));
 }

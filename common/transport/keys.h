@@ -45,3 +45,7 @@ GArray *keys_load_authorized(const char *folder, GError **error);
 /* The parsers behind the two loaders. `path` is for messages. */
 bool keys_parse_identity(struct identity *identity, const char *text, const char *path, GError **error);
 GArray *keys_parse_authorized(const char *text, const char *path, GError **error);
+
+/* The owned text, without the space around it, of a file that, like a key, other users must have no access
+ * to. */
+char *keys_read_secret(const char *path, GError **error);

@@ -43,3 +43,5 @@ void scheduler_acknowledge(struct scheduler *scheduler);
 /* The workers on a job, or with NULL on any. */
 unsigned scheduler_busy_workers(const struct scheduler *scheduler, const struct job *job);
 unsigned scheduler_idle_workers(const struct scheduler *scheduler);
+/* Sets the workers of `vitals`. */
+void scheduler_list_workers(const struct scheduler *scheduler, Pb__Vitals *vitals, struct arena *arena);

@@ -84,7 +84,9 @@ static void add_hotspot(struct job *job, const Pb__Hotspot *increment) {
     Pb__Hotspot *hotspot = claim_message(job, &key, &pb__hotspot__descriptor);
     if (!hotspot) return;
     g_autofree char *place = tally_clean_text(increment->place);
+    g_autofree char *function = tally_clean_text(increment->function);
     if (*place) hotspot->place = place;
+    if (*function) hotspot->function = function;
     hotspot->address = increment->address;
     hotspot->forks += increment->forks;
     hotspot->solver_nanoseconds += increment->solver_nanoseconds;
@@ -157,6 +159,31 @@ static int by_solver_time(const void *left, const void *right) {
                         (*(Pb__Hotspot *const *)right)->solver_nanoseconds);
 }
 
+/* Moves the costliest to the front, and returns their number. */
+static size_t select_hotspots(Pb__Hotspot **hotspots, size_t count) {
+    qsort(hotspots, count, sizeof *hotspots, by_forks);
+    if (count > HOTSPOTS_SHOWN)
+        qsort(hotspots + HOTSPOTS_SHOWN, count - HOTSPOTS_SHOWN, sizeof *hotspots, by_solver_time);
+    return MIN(count, (size_t)2 * HOTSPOTS_SHOWN);
+}
+
+static void sum_by_function(Pb__JobStatus *status, size_t count, struct arena *arena) {
+    g_autoptr(GHashTable) sums = g_hash_table_new(g_str_hash, g_str_equal);
+    status->functions = ARENA_NEW(arena, Pb__Hotspot *, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        const Pb__Hotspot *hotspot = status->hotspots[i];
+        Pb__Hotspot *sum = g_hash_table_lookup(sums, hotspot->function);
+        if (!sum) {
+            sum = status->functions[status->n_functions++] = arena_message(arena, &pb__hotspot__descriptor);
+            sum->place = hotspot->function;
+            g_hash_table_insert(sums, sum->place, sum);
+        }
+        sum->forks += hotspot->forks;
+        sum->solver_nanoseconds += hotspot->solver_nanoseconds;
+    }
+    status->n_functions = select_hotspots(status->functions, status->n_functions);
+}
+
 void tally_describe(struct job *job, bool has_enough_finds, Pb__JobStatus *status, struct arena *arena) {
     Pb__TallyKind assumed =
         has_enough_finds ? PB__TALLY_KIND__TALLY_FIND_ASSUME : PB__TALLY_KIND__TALLY_ASSUME;
@@ -173,9 +200,6 @@ void tally_describe(struct job *job, bool has_enough_finds, Pb__JobStatus *statu
 
     status->hotspots =
         (Pb__Hotspot **)read_all(job, PB__TALLY_KIND__TALLY_HOTSPOT, &pb__hotspot__descriptor, &count, arena);
-    qsort(status->hotspots, count, sizeof *status->hotspots, by_forks);
-    if (count > HOTSPOTS_SHOWN)
-        qsort(status->hotspots + HOTSPOTS_SHOWN, count - HOTSPOTS_SHOWN, sizeof *status->hotspots,
-              by_solver_time);
-    status->n_hotspots = MIN(count, (size_t)2 * HOTSPOTS_SHOWN);
+    sum_by_function(status, count, arena);
+    status->n_hotspots = select_hotspots(status->hotspots, count);
 }

@@ -222,14 +222,27 @@ static void record_commit(struct store *store) {
     }
 }
 
+static void time_commit(struct commit_times *times, int64_t microseconds) {
+    unsigned class = 0;
+    while (class < COMMIT_CLASSES - 1 && microseconds > COMMIT_BOUND_MICROSECONDS(class)) class ++;
+    times->counts[class]++;
+    times->microseconds += microseconds;
+}
+
+const struct commit_times *store_commit_times(const struct store *store) { return &store->commit_times; }
+
 bool store_commit(struct store *store, GError **error) {
+    int64_t start = g_get_monotonic_time();
     if (!store->failure && store->batch_size)
         store_explain(store, store_guarded(seal, store), &store->failure);
     if (!store->failure && store->batch)
         store_explain(store, store_guarded(commit_transaction, g_steal_pointer(&store->batch)),
                       &store->failure);
     GError *failure = g_steal_pointer(&store->failure);
-    if (!failure && store->batch_size) record_commit(store);
+    if (!failure && store->batch_size) {
+        record_commit(store);
+        time_commit(&store->commit_times, g_get_monotonic_time() - start);
+    }
     if (failure && failure->code == ERROR_SYSTEM) {
         store->failed_batch_size = store->batch_size;
         store->has_tried_reserve = true;

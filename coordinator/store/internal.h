@@ -17,6 +17,7 @@ struct store {
     MDB_txn *batch;
     MDB_cursor *cursors[TABLE_COUNT]; /* of the batch, opened at first use */
     size_t batch_size, failed_batch_size;
+    struct commit_times commit_times;
     GError *failure;
     bool is_durable, has_tried_reserve;
 };

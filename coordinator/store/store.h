@@ -86,6 +86,14 @@ size_t store_batch_size(const struct store *store);
 /* On false the batch is undone. ERROR_SYSTEM, such as a full disk, may pass; ERROR_DAMAGED will not. */
 bool store_commit(struct store *store, GError **error);
 void store_abort(struct store *store);
+/* The commits that wrote something, by how long they took. Class N has those of more than the bound of class
+ * N - 1 and at most its own; the last has no bound. */
+enum { COMMIT_CLASSES = 18 };
+#define COMMIT_BOUND_MICROSECONDS(class) (INT64_C(125) << (class))
+struct commit_times {
+    uint64_t counts[COMMIT_CLASSES], microseconds;
+};
+const struct commit_times *store_commit_times(const struct store *store);
 /* After a failed commit: whether there is now enough room on the disk to try again. */
 bool store_has_room(struct store *store);
 

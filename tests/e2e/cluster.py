@@ -95,13 +95,13 @@ class Cluster(contextlib.ExitStack):
         process.wait()
         self.log(process)
 
-    def coordinator(self, store=None, host=()):
+    def coordinator(self, store=None, host=(), options=()):
         """Starts one, on the port that the last one had."""
         store = store or self.folder / "store"
-        command = ("coordinator", "--store", store, "--listen", self.endpoint, "--lease", 2)
+        command = ("coordinator", "--store", store, "--listen", self.endpoint, "--lease", 2, *options)
         process = self.spawn(*host, WARREN, *command)
         until(lambda: "\n" in self.log(process))
-        listening = re.search(r"listening on (\S+)", self.log(process))
+        listening = re.search(r'listening on ([^\s"]+)', self.log(process))
         assert listening, self.log(process)
         self.endpoint = self.environment["WARREN_CONNECT"] = listening[1]
         return process

@@ -205,6 +205,11 @@ void report_cost(struct report *report, uint64_t address, uint64_t forks, uint64
         hotspot = add_message(report, HOTSPOTS, &pb__hotspot__descriptor);
         hotspot->address = address;
         hotspot->place = copy_text(report, engine_name(report->engine, address));
+        struct machine *machine = &report->engine->driver->machine;
+        g_autofree char *function = libc_hook_at(machine, address)
+                                        ? NULL
+                                        : program_function(report->engine->program, machine, address);
+        hotspot->function = function ? copy_text(report, function) : hotspot->place;
         g_hash_table_insert(report->hotspots, GSIZE_TO_POINTER(address), hotspot);
     }
     hotspot->forks += forks;

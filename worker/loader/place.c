@@ -115,6 +115,17 @@ static void append_printable(GString *text, const char *name) {
     if (name[length]) g_string_append(text, "...");
 }
 
+char *program_function(const struct program *program, struct machine *machine, uint64_t address) {
+    uint64_t own_address = 0;
+    struct program_file *file = program_file_at(program, machine, address, &own_address);
+    if (!file) return g_strdup("code in no file");
+    const struct symbol *symbol = symbols_at(file->image, own_address);
+    g_autofree char *name = g_path_get_basename(file->path);
+    GString *text = g_string_new(symbol ? "" : "unnamed code in ");
+    append_printable(text, symbol ? symbol->name : name);
+    return g_string_free(text, false);
+}
+
 char *program_describe(const struct program *program, struct machine *machine, uint64_t address) {
     uint64_t own_address = 0;
     struct program_file *file = program_file_at(program, machine, address, &own_address);

@@ -52,6 +52,8 @@ bool program_resolve(uint64_t *address, const struct program *program, const cha
                      GError **error);
 /* Owned, printable text such as "0x1189 (main+0x20)", with the address as a disassembler shows it. */
 char *program_describe(const struct program *program, struct machine *machine, uint64_t address);
+/* Owned printable text: the symbol that covers `address`, or else words that name its file. */
+char *program_function(const struct program *program, struct machine *machine, uint64_t address);
 
 /* The function of the real C library that starts at `address`, in whatever file is mapped there. `names` is a
  * NULL-terminated list that must be the same at every call; the result is an index into it, or -1. For an

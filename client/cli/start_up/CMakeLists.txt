@@ -1,7 +1,7 @@
 # A small job is two starts of the program, and loading two dozen shared libraries would be most of its time.
 # So it takes them from Debian's static archives where there are any.
 set(archives "")
-foreach(name zmq norm protokit pgm sodium bsd md glib-2.0 pcre2-8 lmdb jansson elf z xxhash protobuf-c)
+foreach(name zmq norm protokit pgm sodium bsd md glib-2.0 pcre2-8 lmdb jansson elf z xxhash protobuf-c microhttpd)
   find_library(ARCHIVE_${name} lib${name}.a REQUIRED)
   list(APPEND archives ${ARCHIVE_${name}})
 endforeach()
@@ -22,6 +22,15 @@ target_include_directories(deferred_z3 PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 foreach(symbol GSS_C_NT_HOSTBASED_SERVICE GSS_C_NT_USER_NAME gss_accept_sec_context gss_acquire_cred
                gss_delete_sec_context gss_display_name gss_import_name gss_init_sec_context gss_release_buffer
                gss_release_cred gss_release_name gss_unwrap gss_wrap)
+  target_link_options(warren PRIVATE LINKER:--defsym=${symbol}=0)
+endforeach()
+
+# libmicrohttpd sets up GnuTLS before main, and otherwise calls it only for a daemon that has MHD_USE_TLS.
+target_sources(warren PRIVATE no_tls.c)
+execute_process(COMMAND ${CMAKE_NM} --undefined-only ${ARCHIVE_microhttpd} OUTPUT_VARIABLE symbols ERROR_QUIET)
+string(REGEX MATCHALL "gnutls_[a-z0-9_]+" symbols "${symbols}")
+list(FILTER symbols EXCLUDE REGEX "^gnutls_global_(de)?init$")
+foreach(symbol ${symbols})
   target_link_options(warren PRIVATE LINKER:--defsym=${symbol}=0)
 endforeach()
 
