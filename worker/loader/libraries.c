@@ -16,6 +16,8 @@ struct member {
 
 struct search {
     const char *sysroot;
+    bool may_choose_root; /* the user has named none */
+    char *cross_root;     /* if set, it is the sysroot, and the host's root has whatever it lacks */
     const struct arch *arch;
     char *library_path; /* the guest's LD_LIBRARY_PATH, or NULL */
     GPtrArray *members; /* numbered as the program's files are */
@@ -32,16 +34,22 @@ static void member_free(gpointer data) {
 }
 
 /* Where the host has a guest's path. An absolute link below the sysroot stays below it. */
-static char *host_path_of(const struct search *search, const char *guest_path) {
-    char *path = g_build_filename(g_path_is_absolute(guest_path) ? search->sysroot : ".", guest_path, NULL);
+static char *path_below(const char *sysroot, const char *guest_path) {
+    char *path = g_build_filename(g_path_is_absolute(guest_path) ? sysroot : ".", guest_path, NULL);
     for (int i = 0; i < MAX_LINKS; i++) {
         g_autofree char *target = g_file_read_link(path, NULL);
         if (!target) break;
         g_autofree char *folder = g_path_get_dirname(path);
         g_free(path);
-        path = g_build_filename(g_path_is_absolute(target) ? search->sysroot : folder, target, NULL);
+        path = g_build_filename(g_path_is_absolute(target) ? sysroot : folder, target, NULL);
     }
     return path;
+}
+
+static char *host_path_of(const struct search *search, const char *guest_path) {
+    g_autofree char *path = path_below(search->sysroot, guest_path);
+    if (search->cross_root && !g_file_test(path, G_FILE_TEST_EXISTS)) return path_below("/", guest_path);
+    return g_steal_pointer(&path);
 }
 
 /* Consumes both paths. */
@@ -160,9 +168,19 @@ static bool refuse_missing(struct search *search, const char *kind, const char *
         return error_set(error, ERROR_INPUT, "%s needs the %s %s, but %s", parent->guest_path, kind, shown,
                          search->damage->message);
     return error_set(error, ERROR_INPUT,
-                     "%s needs the %s %s, which is not below %s; say where it is with --sysroot DIR%s",
-                     parent->guest_path, kind, shown, search->sysroot,
+                     "%s needs the %s %s, which is not below %s%s; say where it is with --sysroot DIR%s",
+                     parent->guest_path, kind, shown, search->sysroot, search->cross_root ? " or /" : "",
                      search->members->len > FILE_LOADER ? " or --env LD_LIBRARY_PATH=text:DIR" : "");
+}
+
+/* A host that lacks the loader may have it where Debian's cross packages put it. */
+static bool find_loader(struct search *search, const char *loader) {
+    if (try_path(search, loader, NULL)) return true;
+    if (!search->may_choose_root) return false;
+    const struct linux_linking *linking = &search->arch->kernel->linking;
+    search->sysroot = search->cross_root =
+        g_build_filename("/usr", linking->cross_triple ? linking->cross_triple : linking->triple, NULL);
+    return try_path(search, loader, NULL);
 }
 
 static bool find_all(struct search *search, GError **error) {
@@ -170,7 +188,7 @@ static bool find_all(struct search *search, GError **error) {
     const char *loader = executable->file.image->loader;
     if (!loader && !executable->file.image->needed->len) return true;
     if (!loader) loader = search->arch->kernel->linking.loader;
-    if (!try_path(search, loader, NULL)) return refuse_missing(search, "loader", loader, executable, error);
+    if (!find_loader(search, loader)) return refuse_missing(search, "loader", loader, executable, error);
 
     g_autofree char *system_folders = configured_folders(search);
     for (unsigned i = 0; i < search->members->len; i++) {
@@ -214,6 +232,7 @@ bool program_bundle_libraries(Pb__JobSpec *spec, const char *path, const char *s
         return error_set(error, ERROR_INPUT, "the sysroot %s is not a folder", sysroot);
     struct search search = {
         .sysroot = sysroot ? sysroot : "/",
+        .may_choose_root = !sysroot,
         .library_path = library_path_of(spec),
         .members = g_ptr_array_new_with_free_func(member_free),
         .names = g_hash_table_new(g_str_hash, g_str_equal),
@@ -231,5 +250,6 @@ bool program_bundle_libraries(Pb__JobSpec *spec, const char *path, const char *s
     g_hash_table_unref(search.names);
     g_ptr_array_unref(search.members);
     g_free(search.library_path);
+    g_free(search.cross_root);
     return is_complete;
 }

@@ -10,7 +10,8 @@ struct program;
  * What `spec` gains is allocated in `arena`. */
 bool program_bundle(Pb__JobSpec *spec, const char *path, struct blob_set *blobs, struct arena *arena,
                     GError **error);
-/* Likewise for its loader and all the libraries that it needs, below `sysroot` (NULL is the host's root). */
+/* Likewise for its loader and all the libraries that it needs, below `sysroot`. With NULL that is the host's
+ * root, or else the folder of Debian's cross packages. */
 bool program_bundle_libraries(Pb__JobSpec *spec, const char *path, const char *sysroot,
                               struct blob_set *blobs, struct arena *arena, GError **error);
 
