@@ -6,9 +6,12 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size < 2) return 0;
+    size_t processors = 0;
+    while (arch_all[processors]) processors++;
+    const struct arch *arch = arch_all[(data[0] >> 2) % processors];
     struct lift_request request = {
-        .arch = data[0] & 1 ? &arch_x86 : &arch_amd64,
-        .address = 0x400000,
+        .arch = arch,
+        .address = 0x400000 + (data[0] & arch->has_thumb),
         .code = data + 1,
         .size = MIN(size - 1, LIFT_MAX_BYTES),
         .max_instructions = LIFT_MAX_INSTRUCTIONS,

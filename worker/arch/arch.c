@@ -4,11 +4,16 @@
 #include <glib.h>
 #include <string.h>
 
-static const struct arch *const processors[] = {&arch_amd64, &arch_x86};
+const struct arch *const arch_all[] = {
+    &arch_amd64,
+    &arch_x86,
+    &arch_aarch64,
+    NULL,
+};
 
 const struct arch *arch_for_elf(unsigned elf_machine, unsigned word_size, bool big_endian) {
-    for (size_t i = 0; i < G_N_ELEMENTS(processors); i++) {
-        const struct arch *arch = processors[i];
+    for (size_t i = 0; arch_all[i]; i++) {
+        const struct arch *arch = arch_all[i];
         if (arch->elf_machine == elf_machine && arch->word_size == word_size &&
             arch->big_endian == big_endian)
             return arch;
@@ -43,9 +48,11 @@ char *arch_disassemble(const struct arch *arch, uint64_t address, const uint8_t 
     cs_insn *instruction = NULL;
     char *text = NULL;
     size_t used = MIN(size, arch->longest_instruction);
-    if (cs_open(arch->capstone_arch, arch->capstone_mode, &handle) != CS_ERR_OK)
+    uint64_t start = arch_code_address(arch, address);
+    if (cs_open(arch->capstone_arch, arch->capstone_mode | (start == address ? 0 : CS_MODE_THUMB), &handle) !=
+        CS_ERR_OK)
         g_error("Capstone lacks %s", arch->name);
-    if (cs_disasm(handle, code, size, address, 1, &instruction)) {
+    if (cs_disasm(handle, code, size, start, 1, &instruction)) {
         text = g_strchomp(g_strconcat(instruction->mnemonic, " ", instruction->op_str, NULL));
         used = instruction->size;
         cs_free(instruction, 1);

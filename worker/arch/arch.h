@@ -8,10 +8,21 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { ARCH_MAX_SLOTS = 128, ARCH_NO_SLOT = 0xff };
+enum { ARCH_MAX_SLOTS = 192, ARCH_NO_SLOT = 0xff };
 
 /* For register tables: the field NONE is the one at offset 0, which belongs to the host. */
 #define guest_NONE host_EvC_FAILADDR
+
+/* For register tables: EACH(X, n) for each of those numbers. */
+// clang-format off
+#define ARCH_0_TO_15(EACH, X)                                                                       \
+    EACH(X, 0) EACH(X, 1) EACH(X, 2)  EACH(X, 3)  EACH(X, 4)  EACH(X, 5)  EACH(X, 6)  EACH(X, 7)    \
+    EACH(X, 8) EACH(X, 9) EACH(X, 10) EACH(X, 11) EACH(X, 12) EACH(X, 13) EACH(X, 14) EACH(X, 15)
+#define ARCH_16_TO_30(EACH, X)                                                                      \
+    EACH(X, 16) EACH(X, 17) EACH(X, 18) EACH(X, 19) EACH(X, 20) EACH(X, 21) EACH(X, 22) EACH(X, 23) \
+    EACH(X, 24) EACH(X, 25) EACH(X, 26) EACH(X, 27) EACH(X, 28) EACH(X, 29) EACH(X, 30)
+#define ARCH_0_TO_31(EACH, X) ARCH_0_TO_15(EACH, X) ARCH_16_TO_30(EACH, X) EACH(X, 31)
+// clang-format on
 
 struct arch_register {
     const char *name;
@@ -43,6 +54,11 @@ struct arch {
     uint8_t word_size; /* bytes */
     bool big_endian;
     uint8_t longest_instruction;
+    /* An odd address names the Thumb instruction at the even one below it, wherever code has an address. */
+    bool has_thumb;
+    /* A slot of one byte, on which the meaning of the next instruction depends, or 0 if there is none. It is
+     * 0 after a jump to a computed address. */
+    uint8_t mode_slot;
 
     const struct arch_register *registers;
     uint8_t register_count;
@@ -61,6 +77,16 @@ struct arch {
 
 extern const struct arch arch_amd64, arch_x86;
 extern const struct arch_linux arch_amd64_linux, arch_x86_linux;
+extern const struct arch arch_aarch64;
+extern const struct arch_linux arch_aarch64_linux;
+
+/* Every processor; NULL ends the list. */
+extern const struct arch *const arch_all[];
+
+/* Where the bytes of the instruction at `address` start. */
+static inline uint64_t arch_code_address(const struct arch *arch, uint64_t address) {
+    return address & ~(uint64_t)arch->has_thumb;
+}
 
 /* NULL if Warren does not run that processor. */
 const struct arch *arch_for_elf(unsigned elf_machine, unsigned word_size, bool big_endian);

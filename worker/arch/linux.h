@@ -151,13 +151,14 @@ struct arch_linux {
     struct linux_linking linking;
 };
 
-/* Most processors number the flags of open alike. */
-#define LINUX_GENERIC_OPEN_FLAGS                                                                      \
-    {                                                                                                 \
-        .create = 0100, .exclusive = 0200, .truncate = 01000, .append = 02000, .no_block = 04000,     \
-        .directory = 0200000, .no_follow = 0400000, .close_on_exec = 02000000, .large_file = 0100000, \
-        .path_only = 010000000, .ignored = 0400 | 010000 | 01000000 | 04000000                        \
+/* Most processors number the flags of open alike, or all but these three. */
+#define LINUX_OPEN_FLAGS(is_directory, is_no_link, is_large)                                             \
+    {                                                                                                    \
+        .create = 0100, .exclusive = 0200, .truncate = 01000, .append = 02000, .no_block = 04000,        \
+        .directory = (is_directory), .no_follow = (is_no_link), .close_on_exec = 02000000,               \
+        .large_file = (is_large), .path_only = 010000000, .ignored = 0400 | 010000 | 01000000 | 04000000 \
     }
+#define LINUX_GENERIC_OPEN_FLAGS LINUX_OPEN_FLAGS(0200000, 0400000, 0100000)
 
 #define LINUX_GENERIC_CONSTANTS                                                                            \
     {                                                                                                      \

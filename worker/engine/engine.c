@@ -53,8 +53,9 @@ bool engine_stops_at(struct engine *engine, uint64_t address) {
 
 char *engine_disassemble(struct machine *machine, uint64_t address, size_t *length) {
     uint8_t code[MAX_INSTRUCTION];
+    uint64_t start = arch_code_address(machine->arch, address);
     size_t size =
-        access_read(machine, address, code, access_extent(machine, address, sizeof code, PERMIT_EXECUTE));
+        access_read(machine, start, code, access_extent(machine, start, sizeof code, PERMIT_EXECUTE));
     return size ? arch_disassemble(machine->arch, address, code, size, length) : NULL;
 }
 

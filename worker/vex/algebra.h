@@ -106,3 +106,30 @@ static inline term term_or(struct algebra in, term a, term b) { return term_appl
         if (values_are_concrete(arguments, argument_count)) return name##_concretely(arguments, parameter); \
         return formula(algebra_running(machine), arguments, parameter);                                     \
     }
+
+/* Answers a question about flags that are kept as a thunk: the number of an operation, and three operands. */
+typedef term thunk_formula(struct algebra in, uint64_t operation, const term *operands, uint64_t question);
+
+/* The operation is symbolic after a merge, or after an instruction that sets the flags only for some inputs.
+ * All numbers above `last` mean the same. */
+static inline term thunk_answer(struct algebra in, thunk_formula *formula, uint64_t last, const term *slots,
+                                uint64_t question) {
+    uint64_t low = value_low(slots[0]), high = MIN(value_high(slots[0]), last + 1);
+    term found = formula(in, high, slots + 1, question);
+    for (uint64_t operation = low; operation < high; operation++) {
+        term chosen = value_eq(in.pool, slots[0], value_of(operation));
+        if (!value_is(chosen, 0))
+            found = term_ite(in, chosen, formula(in, operation, slots + 1, question), found);
+    }
+    return found;
+}
+
+/* Defines the pure helper `name`, which takes the thunk's four slots, from a thunk_formula. */
+#define THUNK_HELPER(name, formula, last)                                                             \
+    ALGEBRA_INLINED static term name##_concretely(const term *slots, uint64_t question) {             \
+        return formula(concrete_algebra, slots[0].bits, slots + 1, question);                         \
+    }                                                                                                 \
+    static struct value name(struct machine *machine, const struct value *slots, uint64_t question) { \
+        if (values_are_concrete(slots, 4)) return name##_concretely(slots, question);                 \
+        return thunk_answer(algebra_running(machine), formula, last, slots, question);                \
+    }

@@ -12,6 +12,7 @@ struct variant {
     struct block *block;
     uint64_t checked_stamp; /* of a memory known to hold `code`, or 0 */
     bool is_single, is_writable, is_stop;
+    uint8_t mode;
     size_t size;
     uint8_t code[];
 };
@@ -88,6 +89,7 @@ static struct variant *compile(struct block_cache *cache, const struct lift_requ
                          .is_single = request->max_instructions == 1,
                          .is_writable = request->code_is_writable,
                          .is_stop = cache->stops_at(cache->context, request->address),
+                         .mode = request->mode,
                          .size = size};
     memcpy(variant->code, request->code, size);
     variant->block->address = request->address;
@@ -109,32 +111,36 @@ static struct variant *find_by_bytes(struct block_cache *cache, struct variant *
                                      bool single) {
     struct machine *machine = &cache->driver->machine;
     uint8_t code[LIFT_MAX_BYTES];
+    uint8_t mode = block_mode(machine);
+    uint64_t start = arch_code_address(machine->arch, address);
     size_t size =
-        access_read(machine, address, code, access_extent(machine, address, sizeof code, PERMIT_EXECUTE));
+        access_read(machine, start, code, access_extent(machine, start, sizeof code, PERMIT_EXECUTE));
     if (!size) return NULL;
-    bool writable = is_writable(machine, address) || is_writable(machine, address + size - 1);
+    bool writable = is_writable(machine, start) || is_writable(machine, start + size - 1);
     for (; variant; variant = variant->older)
-        if (variant->is_single == single && variant->is_writable == writable && variant->size <= size &&
-            memcmp(variant->code, code, variant->size) == 0)
+        if (variant->is_single == single && variant->mode == mode && variant->is_writable == writable &&
+            variant->size <= size && memcmp(variant->code, code, variant->size) == 0)
             return variant;
     return compile(cache, &(struct lift_request){machine->arch, address, code, size,
                                                  single ? 1 : LIFT_MAX_INSTRUCTIONS, writable,
-                                                 cache->stops_at, cache->context});
+                                                 cache->stops_at, cache->context, mode});
 }
 
 struct block *block_cache_get(struct block_cache *cache, uint64_t address, bool single) {
     if (cache->is_stale) drop_blocks(cache);
     uint64_t stamp = cache->driver->state->memory.code_stamp;
+    uint8_t mode = block_mode(&cache->driver->machine);
     struct variant *newest = g_hash_table_lookup(cache->variants, GSIZE_TO_POINTER(address)),
                    *variant = newest;
-    while (variant && (variant->checked_stamp != stamp || variant->is_single != single))
+    while (variant &&
+           (variant->checked_stamp != stamp || variant->is_single != single || variant->mode != mode))
         variant = variant->older;
     if (!variant) variant = find_by_bytes(cache, newest, address, single);
     if (!variant) return NULL;
     if (!variant->is_writable) variant->checked_stamp = stamp;
     if (!variant->is_single && !variant->is_stop) {
         variant->block->chain_stamp = variant->checked_stamp;
-        *recent_block(&cache->recent, address) = variant->block;
+        *recent_block(&cache->recent, address, mode) = variant->block;
     }
     return variant->block;
 }

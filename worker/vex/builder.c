@@ -23,6 +23,7 @@ struct builder {
 
     struct slot slots[ARCH_MAX_SLOTS];
     uint8_t pending[ARCH_MAX_SLOTS]; /* the slots that this instruction has written */
+    struct slot replaced[ARCH_MAX_SLOTS]; /* what each of those was before */
     unsigned pending_count;
     uint32_t flags_read[ARCH_MAX_SLOTS]; /* by slot: the write that this instruction has read, or NO_NODE */
 };
@@ -61,13 +62,17 @@ static struct word append(struct builder *builder, struct node node, const struc
     return (struct word){graph->node_count++};
 }
 
+static void forget_registers(struct builder *builder) {
+    memset(builder->slots, 0, builder->graph.arch->register_count * sizeof *builder->slots);
+}
+
 struct graph *builder_begin(struct builder *builder, uint64_t address) {
     builder->graph.node_count = builder->graph.operand_count = 0;
     builder->address = address;
     builder->offset = builder->instructions = 0;
     builder->last_stop = builder->pending_count = 0;
-    memset(builder->flags_read, 0, sizeof builder->flags_read);
-    memset(builder->slots, 0, sizeof builder->slots);
+    memset(builder->flags_read, 0, builder->graph.arch->flag_count * sizeof *builder->flags_read);
+    forget_registers(builder);
     append(builder, (struct node){.kind = NODE_FLAG_READ}, NULL, 0); /* takes the number NO_NODE */
     return &builder->graph;
 }
@@ -153,16 +158,34 @@ struct word builder_get(struct builder *builder, unsigned number) {
     return append(builder, (struct node){.kind = NODE_FLAG_READ, .parameter = slot->put}, &slot->holds, 1);
 }
 
+void builder_know(struct builder *builder, unsigned number, uint64_t bits) {
+    builder->slots[number].holds = builder_constant(builder, bits);
+}
+
 static void write_slot(struct builder *builder, unsigned number, struct word word, bool is_discarded) {
     g_assert(number < builder->graph.arch->register_count);
     struct slot *slot = &builder->slots[number];
-    if (!slot->is_pending) builder->pending[builder->pending_count++] = (uint8_t)number;
+    if (!slot->is_pending) {
+        builder->replaced[builder->pending_count] = *slot;
+        builder->pending[builder->pending_count++] = (uint8_t)number;
+    }
     *slot = (struct slot){word, NO_NODE, true, is_discarded};
 }
 
 void builder_put(struct builder *builder, unsigned number, struct word word) {
     word = builder_resolve(builder, word);
     if (builder->slots[number].holds.index != word.index) write_slot(builder, number, word, false);
+}
+
+void builder_predicate(struct builder *builder, struct word condition) {
+    for (unsigned i = 0; i < builder->pending_count; i++) {
+        struct slot *slot = &builder->slots[builder->pending[i]], written = *slot;
+        g_assert(!written.is_discarded);
+        *slot = builder->replaced[i];
+        written.holds =
+            builder_ite(builder, condition, written.holds, builder_get(builder, builder->pending[i]));
+        *slot = written;
+    }
 }
 
 void builder_discard(struct builder *builder, unsigned number) {
@@ -203,7 +226,7 @@ struct word builder_call(struct builder *builder, struct helper_call call, const
     node.kind = call.kind == HELPER_EFFECT ? NODE_EFFECT_CALL : NODE_REGISTER_CALL;
     if (call.kind == HELPER_REGISTERS) {
         commit_registers(builder);
-        memset(builder->slots, 0, sizeof builder->slots);
+        forget_registers(builder);
     }
     return append(builder, node, arguments, count);
 }

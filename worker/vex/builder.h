@@ -24,11 +24,17 @@ void builder_instruction(struct builder *builder, uint64_t address);
 
 struct word builder_constant(struct builder *builder, uint64_t bits);
 bool builder_is_constant(struct builder *builder, struct word word, uint64_t *bits);
+/* Whether builder_ite made the word, and if so from which condition and which two words. */
+bool builder_is_choice(struct builder *builder, struct word word, struct word parts[3]);
 
 /* A register is named by the number of its slot. */
 struct word builder_get(struct builder *builder, unsigned number);
+/* The block is only for states in which the register starts with these bits. */
+void builder_know(struct builder *builder, unsigned number, uint64_t bits);
 /* `word` must fit the register. */
 void builder_put(struct builder *builder, unsigned number, struct word word);
+/* The writes that this instruction has made so far happen only if the truth value holds. */
+void builder_predicate(struct builder *builder, struct word condition);
 /* Nothing will read this flag slot before it is put again, so it may keep any value. */
 void builder_discard(struct builder *builder, unsigned number);
 

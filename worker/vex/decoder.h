@@ -9,10 +9,14 @@
 
 #include <libvex.h>
 
-enum { DECODER_WINDOW = 48 }; /* VEX may read this many bytes, however short the instruction is */
+enum {
+    DECODER_WINDOW = 48,   /* VEX may read this many bytes, however short the instruction is */
+    DECODER_LOOKBACK = 18, /* and this many before a Thumb instruction, in search of an IT */
+    DECODER_INSTRUCTION_POINTER = ARCH_NO_SLOT - 1,
+};
 
 struct decoded {
-    const IRSB *ir; /* borrowed until the next decoding; it ends by putting the instruction pointer */
+    const IRSB *ir; /* borrowed until the next decoding */
     unsigned length;
     IRJumpKind jump; /* Ijk_INVALID if the next instruction follows */
 };
@@ -26,7 +30,7 @@ bool decoder_use_vex(bool (*use)(void *context), void *context);
 
 /* Where each byte of VEX's register file lives. */
 struct register_byte {
-    uint8_t slot; /* or ARCH_NO_SLOT */
+    uint8_t slot; /* or ARCH_NO_SLOT, or DECODER_INSTRUCTION_POINTER */
     uint8_t position;
 };
 

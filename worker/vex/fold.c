@@ -20,6 +20,12 @@ bool builder_is_constant(struct builder *builder, struct word word, uint64_t *bi
     return node->kind == NODE_CONSTANT;
 }
 
+bool builder_is_choice(struct builder *builder, struct word word, struct word parts[3]) {
+    if (builder_node(builder, word)->kind != NODE_ITE) return false;
+    for (unsigned i = 0; i < 3; i++) parts[i] = builder_operand(builder, word, i);
+    return true;
+}
+
 // NOLINTBEGIN(misc-no-recursion): as deep as one block of bounded length
 struct word builder_low_bits(struct builder *builder, struct word word, unsigned width) {
     const struct node *node = builder_node(builder, word);

@@ -193,13 +193,13 @@ do_JUMP:
     TAKE_JUMP(op)
 relink:
     address = op->parameter;
-    op->link = block = *recent_block(recent, address);
+    op->link = block = *recent_block(recent, address, block_mode(machine));
     if (block && block->address != address) op->link = NULL;
     goto leave_block;
 do_JUMP_TO:
     op->taken++;
     address = op->a->expr ? block->address + op->offset : op->a->bits;
-    op->link = block = op->a->expr ? NULL : *recent_block(recent, address);
+    op->link = block = op->a->expr ? NULL : *recent_block(recent, address, 0);
     if (G_UNLIKELY(op->a->expr)) machine_jump(machine, *op->a);
     goto leave_block;
 hot: {

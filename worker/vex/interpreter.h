@@ -9,8 +9,14 @@ struct recent_blocks {
     struct block *blocks[1 << RECENT_BLOCK_BITS];
 };
 
-static inline struct block **recent_block(struct recent_blocks *recent, uint64_t address) {
-    return &recent->blocks[(address ^ address >> RECENT_BLOCK_BITS) % G_N_ELEMENTS(recent->blocks)];
+/* What the processor's mode_slot holds. */
+static inline uint8_t block_mode(const struct machine *machine) {
+    return machine->arch->mode_slot ? (uint8_t)machine->registers[machine->arch->mode_slot].bits : 0;
+}
+
+/* The blocks of one address in two modes never have the same place. */
+static inline struct block **recent_block(struct recent_blocks *recent, uint64_t address, uint8_t mode) {
+    return &recent->blocks[(mode ^ address ^ address >> RECENT_BLOCK_BITS) % G_N_ELEMENTS(recent->blocks)];
 }
 
 /* Runs `block`, and goes on through those that may be chained, until driver->block_limit or a change of

@@ -7,6 +7,7 @@ static const struct processor *processor_of(const struct arch *arch) {
     switch (arch->elf_machine) {
     case EM_X86_64:
     case EM_386: return &processor_x86;
+    case EM_AARCH64: return &processor_aarch64;
     default: g_assert_not_reached();
     }
 }
@@ -92,7 +93,9 @@ size_t lift_block(struct builder *builder, const struct lift_request *request) {
         .arch = request->arch,
         .processor = processor_of(request->arch),
         .next = request->address,
+        .layout = decoder_layout(request->arch),
     };
+    if (request->arch->mode_slot) builder_know(builder, request->arch->mode_slot, request->mode);
     if (!lift_instruction(&lifter, request)) return 0;
     for (unsigned count = 1; may_go_on(&lifter, request, count); count++)
         if (!lift_instruction(&lifter, request)) break;

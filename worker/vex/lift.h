@@ -8,7 +8,7 @@ enum { LIFT_MAX_BYTES = 400, LIFT_MAX_INSTRUCTIONS = 99 };
 struct lift_request {
     const struct arch *arch;
     uint64_t address;
-    const uint8_t *code; /* no more than `size` bytes are read */
+    const uint8_t *code; /* from arch_code_address on; no more than `size` bytes are read */
     size_t size;         /* 1 to LIFT_MAX_BYTES */
     unsigned max_instructions;
     bool code_is_writable; /* end the block after an instruction that stores, which may have changed the next
@@ -16,6 +16,7 @@ struct lift_request {
     /* Asked for each instruction but the first: whether the block must end before it. */
     bool (*stops_at)(void *context, uint64_t address);
     void *context;
+    uint8_t mode; /* what the processor's mode_slot holds */
 };
 
 /* Builds one whole block, and returns how many bytes of code it depends on. An instruction that is invalid

@@ -3,8 +3,9 @@
  *   lift.c          the loop over a block's instructions, and how the block ends
  *   translate.c     VEX's statements and expressions
  *   lower_*.c       VEX's operations, a table for each family
- *   x86_*.c         one processor family: VEX's calls to its own helpers, and the instructions that VEX gets
- *                   wrong or does not know */
+ *   x86_*.c, arm_*.c and so on
+ *                   one processor family each: VEX's calls to its own helpers, and the instructions that VEX
+ * gets wrong or does not know */
 #pragma once
 
 #include "worker/vex/decoder.h"
@@ -44,9 +45,14 @@ struct processor {
     bool (*lower_operation)(struct lifter *lifter, IROp operation, const struct operand *arguments,
                             struct operand *result);
     uint64_t default_nan; /* the double that stands for the NaN in VEX's constants */
+    /* These may stand in for any field of VEX's register file, and return false to leave it to the slots.
+     * They may be NULL. */
+    bool (*get_field)(struct lifter *lifter, unsigned offset, unsigned width, struct operand *result);
+    bool (*put_field)(struct lifter *lifter, unsigned offset, struct operand data);
 };
 
 extern const struct processor processor_x86;
+extern const struct processor processor_aarch64;
 
 struct lifter {
     struct builder *builder;
@@ -60,8 +66,9 @@ struct lifter {
     const void *instruction;                /* the processor's own description */
     const struct register_byte *layout;     /* of the front end that decoded it */
     unsigned (*rename_slot)(unsigned slot); /* NULL unless that front end is another processor's */
+    struct operand target;                  /* what the IR has put into the instruction pointer */
     struct operand *temporaries;
-    unsigned temporary_count;
+    const IRTypeEnv *types;    /* of the temporaries */
     unsigned rounding_slot;    /* if not ARCH_NO_SLOT, it rounds float arithmetic, whatever the IR says */
     unsigned vector_alignment; /* if not 0, a vector in memory that is not so aligned faults */
     bool stored, put_flags;
@@ -76,6 +83,8 @@ void lifter_unsupported(struct lifter *lifter);
 /* As machine_assume, with a static text, if the truth value can hold. */
 void lifter_assume_if(struct lifter *lifter, struct word condition, const char *assumption);
 
+/* Builds the instruction, which has begun, as VEX decodes `code`. */
+void translate_code(struct lifter *lifter, const uint8_t code[DECODER_WINDOW]);
 void translate_instruction(struct lifter *lifter, const struct decoded *decoded);
 struct operand translate_expression(struct lifter *lifter, const IRExpr *expression);
 struct operand lifter_load(struct lifter *lifter, struct word address, unsigned width);

@@ -118,6 +118,8 @@ const struct lowering scalar_lowerings[LOWERING_COUNT] = {
     BITWISE(And, binary, OP_AND), BITWISE(Or, binary, OP_OR), BITWISE(Xor, binary, OP_XOR),
     BITWISE(Not, unary, OP_NOT),
     FROM_8(MullU, full_product, OP_UMULH), FROM_8(MullS, full_product, OP_SMULH),
+    FROM_32(DivU, , binary, OP_UDIV), FROM_32(DivS, , binary, OP_SDIV),
+    LOWERING(Not1) = {unary, OP_NOT, 1, 0},
     FROM_32(Clz, , unary, OP_CLZ), FROM_32(Ctz, , unary, OP_CTZ),
 
     FROM_8(CmpEQ, binary, OP_EQ), FROM_8(CasCmpEQ, binary, OP_EQ),

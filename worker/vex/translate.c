@@ -44,15 +44,19 @@ static unsigned slot_width(const struct lifter *lifter, unsigned slot) {
 
 static struct register_byte place_of(const struct lifter *lifter, unsigned offset) {
     struct register_byte place = lifter->layout[offset];
-    if (lifter->rename_slot) place.slot = lifter->rename_slot(place.slot);
+    if (lifter->rename_slot && place.slot != DECODER_INSTRUCTION_POINTER)
+        place.slot = lifter->rename_slot(place.slot);
     return place;
 }
 
 /* A field that has no slot gives an operand of width 0, which is an error only if it is used. */
 static struct operand get_register(struct lifter *lifter, unsigned offset, unsigned width) {
     struct operand result = {.width = width};
+    if (lifter->processor->get_field && lifter->processor->get_field(lifter, offset, width, &result))
+        return result;
     for (unsigned i = 0; i < operand_words(width); i++) {
         struct register_byte place = place_of(lifter, offset + 8 * i);
+        if (place.slot == DECODER_INSTRUCTION_POINTER) return lifter->target;
         if (place.slot == ARCH_NO_SLOT) return (struct operand){0};
         result.words[i] = builder_get(lifter->builder, place.slot);
         if (width < slot_width(lifter, place.slot))
@@ -77,9 +81,12 @@ void lifter_put_bits(struct lifter *lifter, unsigned slot, unsigned lowest, unsi
 
 /* The fields that have no slot are VEX's bookkeeping. */
 static void put_register(struct lifter *lifter, unsigned offset, struct operand data) {
+    if (lifter->processor->put_field && lifter->processor->put_field(lifter, offset, data)) return;
     for (unsigned i = 0; i < operand_words(data.width); i++) {
         struct register_byte place = place_of(lifter, offset + 8 * i);
-        if (place.slot != ARCH_NO_SLOT)
+        if (place.slot == DECODER_INSTRUCTION_POINTER)
+            lifter->target = data;
+        else if (place.slot != ARCH_NO_SLOT)
             lifter_put_bits(lifter, place.slot, 8 * place.position, MIN(data.width, 64), data.words[i]);
     }
 }
@@ -241,7 +248,7 @@ static struct operand translate_choice(struct lifter *lifter, const IRExpr *tree
 static struct operand translate_tree(struct lifter *lifter, const IRExpr *tree) {
     switch (tree->tag) {
     case Iex_RdTmp:
-        if (tree->Iex.RdTmp.tmp >= lifter->temporary_count) return (struct operand){0};
+        if (tree->Iex.RdTmp.tmp >= (unsigned)lifter->types->types_used) return (struct operand){0};
         return lifter->temporaries[tree->Iex.RdTmp.tmp];
     case Iex_Const: return translate_constant(lifter, tree->Iex.Const.con);
     case Iex_Get: return get_register(lifter, tree->Iex.Get.offset, width_of(tree->Iex.Get.ty));
@@ -278,7 +285,7 @@ struct operand translate_expression(struct lifter *lifter, const IRExpr *express
 // NOLINTEND(misc-no-recursion)
 
 static struct value load_if(struct machine *machine, const struct value *arguments, uint64_t size) {
-    return machine_decide(machine, arguments[0]) ? access_load(machine, arguments[1], size) : arguments[2];
+    return machine_decide(machine, arguments[0]) ? access_load(machine, arguments[1], size) : value_of(0);
 }
 
 static struct value store_if(struct machine *machine, const struct value *arguments, uint64_t size) {
@@ -287,20 +294,32 @@ static struct value store_if(struct machine *machine, const struct value *argume
 }
 
 static void translate_guarded_load(struct lifter *lifter, const IRLoadG *load) {
-    if (load->cvt != ILGop_Ident32 && load->cvt != ILGop_Ident64) {
+    IRType result_type, loaded_type;
+    typeOfIRLoadGOp(load->cvt, &result_type, &loaded_type);
+    unsigned width = width_of(result_type), loaded = width_of(loaded_type);
+    if (width > 64) {
         lifter_unsupported(lifter);
         return;
     }
-    unsigned width = load->cvt == ILGop_Ident32 ? 32 : 64;
-    struct word arguments[] = {translate_word(lifter, load->guard), translate_word(lifter, load->addr),
-                               translate_word(lifter, load->alt)};
-    lifter->temporaries[load->dst] =
-        operand_of(lifter_effect(lifter, load_if, width / 8, width, arguments, 3), width);
+    struct word arguments[] = {translate_word(lifter, load->guard), translate_word(lifter, load->addr)};
+    uint64_t holds = 0;
+    struct word data = builder_is_constant(lifter->builder, arguments[0], &holds) && holds
+                           ? lifter_load(lifter, arguments[1], loaded).words[0]
+                           : lifter_effect(lifter, load_if, loaded / 8, loaded, arguments, 2);
+    if (load->cvt == ILGop_16Sto32 || load->cvt == ILGop_8Sto32)
+        data = builder_sext(lifter->builder, data, loaded, width);
+    lifter->temporaries[load->dst] = operand_of(
+        builder_ite(lifter->builder, arguments[0], data, translate_word(lifter, load->alt)), width);
 }
 
 static void translate_guarded_store(struct lifter *lifter, const IRStoreG *store) {
     struct word guard = translate_word(lifter, store->guard), address = translate_word(lifter, store->addr);
     struct operand data = translate_expression(lifter, store->data);
+    uint64_t holds = 0;
+    if (builder_is_constant(lifter->builder, guard, &holds) && holds) {
+        lifter_store(lifter, address, data);
+        return;
+    }
     for (unsigned i = 0; i < operand_words(data.width); i++) {
         struct word arguments[] = {guard, word_address(lifter, address, data.width, i), data.words[i]};
         lifter_effect(lifter, store_if, MIN(data.width, 64) / 8, 1, arguments, 3);
@@ -341,6 +360,18 @@ static bool is_retry(const IRStmt *statement) {
 static void translate_store(struct lifter *lifter, const IRExpr *address, const IRExpr *data) {
     struct word place = translate_word(lifter, address);
     lifter_store(lifter, place, translate_expression(lifter, data));
+}
+
+/* With one thread, nothing comes between a linked load and its conditional store. */
+static void translate_linked(struct lifter *lifter, const IRStmt *statement) {
+    IRTemp result = statement->Ist.LLSC.result;
+    if (statement->Ist.LLSC.storedata) {
+        translate_store(lifter, statement->Ist.LLSC.addr, statement->Ist.LLSC.storedata);
+        lifter->temporaries[result] = operand_of(lifter_constant(lifter, 1), 1);
+    } else {
+        lifter->temporaries[result] = lifter_load(lifter, translate_word(lifter, statement->Ist.LLSC.addr),
+                                                  width_of(lifter->types->types[result]));
+    }
 }
 
 static void translate_dirty_call(struct lifter *lifter, const IRDirty *call) {
@@ -409,6 +440,7 @@ static void translate_statement(struct lifter *lifter, const IRStmt *statement) 
     case Ist_LoadG: translate_guarded_load(lifter, statement->Ist.LoadG.details); break;
     case Ist_StoreG: translate_guarded_store(lifter, statement->Ist.StoreG.details); break;
     case Ist_CAS: translate_compare_and_swap(lifter, statement->Ist.CAS.details); break;
+    case Ist_LLSC: translate_linked(lifter, statement); break;
     case Ist_Dirty: translate_dirty_call(lifter, statement->Ist.Dirty.details); break;
     case Ist_Exit: translate_exit(lifter, statement); break;
     case Ist_NoOp:
@@ -430,43 +462,58 @@ static void translate_statements(struct lifter *lifter, IRStmt *const *statement
     }
 }
 
-static void translate_ending(struct lifter *lifter, IRJumpKind jump, const IRStmt *branch,
-                             const IRExpr *target) {
-    struct ending ending = {.kind = ENDING_JUMP};
-    if (branch) {
-        ending =
-            (struct ending){ENDING_BRANCH, translate_word(lifter, branch->Ist.Exit.guard),
-                            constant_address(branch->Ist.Exit.dst), constant_address(target->Iex.Const.con)};
-    } else if (is_plain_jump(jump)) {
-        ending.word = translate_word(lifter, target);
-    } else if (jump == Ijk_Sys_syscall) {
-        ending.kind = ENDING_SYSTEM_CALL;
-    } else if (signal_of(jump)) {
+static void translate_ending(struct lifter *lifter, IRJumpKind jump) {
+    if (is_plain_jump(jump) && lifter->target.width)
+        lifter->ending = (struct ending){.kind = ENDING_JUMP, .word = lifter->target.words[0]};
+    else if (jump == Ijk_Sys_syscall)
+        lifter->ending = (struct ending){.kind = ENDING_SYSTEM_CALL};
+    else if (signal_of(jump))
         lifter_fault(lifter, signal_of(jump));
-    } else {
+    else
         lifter_unsupported(lifter);
-    }
+}
+
+/* Whether the IR ends with an exit, and then a constant for the instruction pointer. */
+static bool ends_with_branch(const struct lifter *lifter, const struct decoded *decoded) {
+    int count = decoded->ir->stmts_used;
+    if (count < 2 || (decoded->jump != Ijk_Boring && decoded->jump != Ijk_INVALID)) return false;
+    const IRStmt *exit = decoded->ir->stmts[count - 2], *put = decoded->ir->stmts[count - 1];
+    return exit->tag == Ist_Exit && exit->Ist.Exit.jk == Ijk_Boring && !is_retry(exit) &&
+           put->tag == Ist_Put && lifter->layout[put->Ist.Put.offset].slot == DECODER_INSTRUCTION_POINTER &&
+           put->Ist.Put.data->tag == Iex_Const;
+}
+
+static void translate_branch(struct lifter *lifter, const IRStmt *exit, const IRStmt *put) {
+    struct ending ending = {ENDING_BRANCH, translate_word(lifter, exit->Ist.Exit.guard),
+                            constant_address(exit->Ist.Exit.dst),
+                            constant_address(put->Ist.Put.data->Iex.Const.con)};
     if (!has_ended(lifter)) lifter->ending = ending;
 }
 
 void translate_instruction(struct lifter *lifter, const struct decoded *decoded) {
     const IRSB *ir = decoded->ir;
-    int count = ir->stmts_used - 1;
-    if (ir->tyenv->types_used > MAX_TEMPORARIES || count < 0 || ir->stmts[count]->tag != Ist_Put) {
+    if (ir->tyenv->types_used > MAX_TEMPORARIES) {
         lifter_unsupported(lifter);
         return;
     }
     struct operand temporaries[MAX_TEMPORARIES];
     lifter->temporaries = temporaries;
-    lifter->temporary_count = ir->tyenv->types_used;
-    for (unsigned i = 0; i < lifter->temporary_count; i++) temporaries[i].width = 0;
+    lifter->types = ir->tyenv;
+    lifter->target.width = 0;
+    for (int i = 0; i < ir->tyenv->types_used; i++) temporaries[i].width = 0;
 
-    const IRExpr *target = ir->stmts[count]->Ist.Put.data;
-    const IRStmt *last = count ? ir->stmts[count - 1] : NULL;
-    bool branches = last && last->tag == Ist_Exit && last->Ist.Exit.jk == Ijk_Boring && !is_retry(last) &&
-                    target->tag == Iex_Const && (decoded->jump == Ijk_Boring || decoded->jump == Ijk_INVALID);
-    translate_statements(lifter, ir->stmts, count - branches);
-    if (!has_ended(lifter) && (branches || decoded->jump != Ijk_INVALID))
-        translate_ending(lifter, decoded->jump, branches ? last : NULL, target);
+    bool branches = ends_with_branch(lifter, decoded);
+    int count = ir->stmts_used - (branches ? 2 : 0);
+    translate_statements(lifter, ir->stmts, count);
+    if (!has_ended(lifter) && branches) translate_branch(lifter, ir->stmts[count], ir->stmts[count + 1]);
+    if (!has_ended(lifter) && decoded->jump != Ijk_INVALID) translate_ending(lifter, decoded->jump);
     lifter->temporaries = NULL;
+}
+
+void translate_code(struct lifter *lifter, const uint8_t code[DECODER_WINDOW]) {
+    struct decoded decoded;
+    if (decoder_decode(&decoded, lifter->arch, lifter->address, code))
+        translate_instruction(lifter, &decoded);
+    else
+        lifter_unsupported(lifter);
 }

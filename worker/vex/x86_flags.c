@@ -280,23 +280,7 @@ static term answer(struct algebra in, uint64_t operation, const term *operands, 
     return question & 1 ? term_not(in, holds) : holds;
 }
 
-ALGEBRA_INLINED static term answer_concretely(const struct value *slots, uint64_t request) {
-    return answer(concrete_algebra, slots[0].bits, slots + 1, request);
-}
-
-/* The operation is symbolic after a shift by a symbolic count, or after a merge. */
-static struct value answer_at_run_time(struct machine *machine, const struct value *slots, uint64_t request) {
-    if (values_are_concrete(slots, THUNK_SLOTS)) return answer_concretely(slots, request);
-    struct algebra in = algebra_running(machine);
-    uint64_t low = value_low(slots[0]), high = MIN(value_high(slots[0]), MAX_OPERATION + 1);
-    term found = answer(in, high, slots + 1, request);
-    for (uint64_t operation = low; operation < high; operation++) {
-        term chosen = value_eq(in.pool, slots[0], value_of(operation));
-        if (!value_is(chosen, 0))
-            found = term_ite(in, chosen, answer(in, operation, slots + 1, request), found);
-    }
-    return found;
-}
+THUNK_HELPER(answer_at_run_time, answer, MAX_OPERATION)
 
 static uint64_t mode_of(const struct arch *arch) { return arch->word_size == 8 ? LONG_MODE : 0; }
 

@@ -315,4 +315,7 @@ static const struct known_call calls[] = {
     {NULL, NULL, 0},
 };
 
-const struct processor processor_x86 = {lift_instruction, calls, lower_operation, X87_DEFAULT_NAN};
+const struct processor processor_x86 = {.lift_instruction = lift_instruction,
+                                        .calls = calls,
+                                        .lower_operation = lower_operation,
+                                        .default_nan = X87_DEFAULT_NAN};
