@@ -1,6 +1,7 @@
 #include "tests/unit/client/toy.h"
 
 #include "worker/explore/explorer.h"
+#include "worker/explore/frontier.h"
 
 #include <string.h>
 #include <xxhash.h>
@@ -20,7 +21,7 @@ struct explorer {
     struct toy toy;
     struct toy_host *host;
     struct blob_set *blobs;
-    GArray *stack, *ended, *consumed;
+    GArray *stack, *ended, *consumed, *children;
     uint64_t last_ticket;
     struct arena arena;
     Pb__SimSuccessors report;
@@ -91,6 +92,7 @@ struct explorer *explorer_new(const Pb__JobSpec *spec, struct blob_set *blobs, G
                                   .blobs = blobs,
                                   .stack = g_array_new(false, false, sizeof(struct toy_state)),
                                   .ended = g_array_new(false, false, sizeof(uint64_t)),
+                                  .children = g_array_new(false, false, sizeof(uint64_t)),
                                   .consumed = g_array_new(false, false, sizeof(uint64_t))};
     memcpy(&explorer->toy, program->data, sizeof explorer->toy);
     return explorer;
@@ -99,6 +101,7 @@ struct explorer *explorer_new(const Pb__JobSpec *spec, struct blob_set *blobs, G
 void explorer_free(struct explorer *explorer) {
     g_array_unref(explorer->stack);
     g_array_unref(explorer->ended);
+    g_array_unref(explorer->children);
     g_array_unref(explorer->consumed);
     arena_release(&explorer->arena);
     g_free(explorer);
@@ -114,11 +117,21 @@ uint64_t explorer_adopt(struct explorer *explorer, const uint8_t *record, size_t
         uint64_t part = shared_part(state.place.node);
         if (!blob_set_get(explorer->blobs, id_of(&explorer->arena, &part, sizeof part), error)) return 0;
     }
+    explorer->host->clock += explorer->host->state_microseconds;
     g_array_append_val(explorer->stack, state);
     return state.ticket;
 }
 
 size_t explorer_backlog(const struct explorer *explorer) { return explorer->stack->len; }
+
+static void visit(struct explorer *explorer, uint64_t node) {
+    GArray *children = g_array_set_size(explorer->children, 0);
+    explorer->host->visit(explorer->host, node, children);
+    if (!children->len) g_array_append_val(explorer->ended, node);
+    for (guint i = 0; i < children->len; i++)
+        g_array_append_vals(explorer->stack,
+                            &(struct toy_state){{g_array_index(children, uint64_t, i), 0}, 0}, 1);
+}
 
 /* Runs the top state for up to `blocks`. Returns whether it ended as a find. */
 static bool advance(struct explorer *explorer, uint64_t blocks) {
@@ -129,7 +142,9 @@ static bool advance(struct explorer *explorer, uint64_t blocks) {
     if (state.ticket) g_array_append_val(explorer->consumed, state.ticket);
     blocks = MIN(blocks, toy->blocks - state.place.step);
     explorer->host->clock += (int64_t)(blocks * toy->block_microseconds);
-    if (state.place.step + blocks < toy->blocks) {
+    if (explorer->host->visit) {
+        visit(explorer, node);
+    } else if (state.place.step + blocks < toy->blocks) {
         g_array_append_vals(explorer->stack, &(struct toy_state){{node, state.place.step + blocks}, 0}, 1);
     } else if (node == toy->poison) {
         explorer->host->has_crashed = true;
@@ -159,7 +174,7 @@ static Pb__Successor *add_successor(struct explorer *explorer, Pb__Category cate
     successor->category = category;
     successor->summary = arena_message(&explorer->arena, &pb__summary__descriptor);
     successor->summary->address = node;
-    successor->summary->rank = explorer->toy.depth + 1 - g_bit_storage(node);
+    if (!explorer->host->visit) successor->summary->rank = explorer->toy.depth + 1 - g_bit_storage(node);
     return explorer->report.successors[explorer->report.n_successors++] = successor;
 }
 
@@ -169,7 +184,8 @@ static void add_active(struct explorer *explorer, const struct toy_state *state)
     Pb__Successor *successor = add_successor(explorer, PB__CATEGORY__CATEGORY_ACTIVE, node);
     bool is_large = !explorer->toy.is_full && fate(&explorer->toy, node) % 199 == 1;
     successor->ticket = state->ticket;
-    successor->record.len = is_large ? LARGE_RECORD : sizeof state->place;
+    successor->record.len = is_large ? LARGE_RECORD : MAX(explorer->toy.record_size, sizeof state->place);
+    explorer->host->clock += explorer->host->state_microseconds;
     successor->record.data = arena_allocate(arena, successor->record.len, 1);
     memcpy(successor->record.data, &state->place, sizeof state->place);
     if (explorer->toy.is_full) return;
@@ -215,14 +231,24 @@ const Pb__SimSuccessors *explorer_report(struct explorer *explorer, size_t keep)
     g_array_set_size(explorer->consumed, 0);
     add_ended(explorer);
 
-    size_t given = stack->len - MIN(keep, stack->len);
-    for (size_t i = 0; i < stack->len; i++) {
-        struct toy_state *state = &g_array_index(stack, struct toy_state, i);
-        if (state->ticket && i < given) report->returned[report->n_returned++] = state->ticket;
-        if (state->ticket) continue;
-        if (i >= given) state->ticket = ++explorer->last_ticket;
-        add_active(explorer, state);
+    size_t count = stack->len, kept = 0;
+    struct toy_state *states = (struct toy_state *)(void *)stack->data;
+    for (size_t i = 0; i + keep < count; i++) {
+        struct toy_state *state = &states[frontier_deal(i, count)];
+        if (state->ticket)
+            report->returned[report->n_returned++] = state->ticket;
+        else
+            add_active(explorer, state);
+        state->place.node = 0;
     }
-    if (given) g_array_remove_range(stack, 0, given);
+    for (struct toy_state *state = states; state < states + count; state++) {
+        if (!state->place.node) continue;
+        if (!state->ticket) {
+            state->ticket = ++explorer->last_ticket;
+            add_active(explorer, state);
+        }
+        states[kept++] = *state;
+    }
+    g_array_set_size(stack, kept);
     return report;
 }

@@ -17,13 +17,17 @@ struct toy {
     uint64_t find_interval; /* about one leaf in so many is a find; 0 for none */
     uint64_t poison;        /* the last step of this node kills the worker; 0 for none */
     uint64_t block_microseconds;
-    uint64_t outcome_size;
+    uint64_t outcome_size, record_size;
 };
 
 /* What the explorer does to the worker that runs it. */
 struct toy_host {
     int64_t clock;
     bool has_crashed;
+    /* If not NULL, it has the tree of a toy that `is_full`: it adds a node's children, and passes its time.
+     */
+    void (*visit)(struct toy_host *host, uint64_t node, GArray *children);
+    int64_t state_microseconds; /* to read or write an active state's record */
 };
 /* Explorers made from now on belong to `host`. */
 void toy_enter(struct toy_host *host);
