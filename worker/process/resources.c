@@ -7,8 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define GROUPS "/sys/fs/cgroup"
-
 /* Reads the numbers at the start of a file. Those that are missing, or are a word such as "max", are 0. */
 static void read_numbers(const char *folder, const char *name, guint64 *numbers, size_t count) {
     g_autofree char *path = g_build_filename(folder, name, NULL);
@@ -28,44 +26,58 @@ static guint64 read_number(const char *folder, const char *name) {
 
 static guint64 tighter(guint64 limit, guint64 other) { return other && other < limit ? other : limit; }
 
-static guint64 cores_of_quota(guint64 quota, guint64 period) {
-    return period ? (quota + period - 1) / period : 0;
-}
-
+/* Each folder has the files of one version only, and a file that is missing sets no limit. */
 static guint64 group_cores(const char *folder) {
-    guint64 quota[2];
-    read_numbers(folder, "cpu.max", quota, G_N_ELEMENTS(quota));
-    return cores_of_quota(quota[0], quota[1]);
+    guint64 numbers[2]; /* the quota and its period */
+    read_numbers(folder, "cpu.max", numbers, G_N_ELEMENTS(numbers));
+    if (!numbers[1] && (numbers[0] = read_number(folder, "cpu.cfs_quota_us")))
+        numbers[1] = read_number(folder, "cpu.cfs_period_us");
+    return numbers[1] ? (numbers[0] + numbers[1] - 1) / numbers[1] : 0;
 }
 
-static guint64 group_memory(const char *folder) { return read_number(folder, "memory.max"); }
+static guint64 group_memory(const char *folder) {
+    guint64 limit = read_number(folder, "memory.max");
+    return limit ? limit : read_number(folder, "memory.limit_in_bytes");
+}
 
-/* The tightest limit of this process's version 2 group and the groups above it. */
-static guint64 within_groups(guint64 limit, guint64 (*limit_of)(const char *folder)) {
-    g_autofree char *groups = NULL;
-    const char *own =
-        g_file_get_contents("/proc/self/cgroup", &groups, NULL, NULL) ? strstr(groups, "0::/") : NULL;
-    if (!own) return limit;
-    own = strchr(own, '/');
-    g_autofree char *folder = g_strdup_printf(GROUPS "%.*s", (int)strcspn(own, "\n"), own);
-    for (; strlen(folder) >= strlen(GROUPS); *strrchr(folder, '/') = 0)
-        limit = tighter(limit, limit_of(folder));
+/* The tightest limit of a process's group and of those above it. A container may have its own group mounted
+ * at the top, where the walk ends, under a name that leads nowhere. */
+static guint64 within_groups(guint64 limit, const char *root, const char *controller,
+                             guint64 (*limit_of)(const char *folder)) {
+    g_autofree char *listing = g_strconcat(root, "/proc/self/cgroup", NULL), *text = NULL;
+    if (!g_file_get_contents(listing, &text, NULL, NULL)) return limit;
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++) {
+        g_auto(GStrv) fields = g_strsplit(*line, ":", 3); /* a number, the controllers and the group */
+        if (g_strv_length(fields) != 3) continue;
+        g_auto(GStrv) controllers = g_strsplit(fields[1], ",", -1);
+        bool is_version_2 = !*controllers;
+        if (!is_version_2 && !g_strv_contains((const char *const *)controllers, controller)) continue;
+        g_autofree char *top =
+            g_strconcat(root, "/sys/fs/cgroup", is_version_2 ? NULL : "/", controller, NULL);
+        g_autofree char *folder = g_strconcat(top, g_str_equal(fields[2], "/") ? NULL : fields[2], NULL);
+        for (; strlen(folder) >= strlen(top); *strrchr(folder, '/') = 0)
+            limit = tighter(limit, limit_of(folder));
+    }
     return limit;
+}
+
+unsigned resources_limit_cores(unsigned cores, const char *root) {
+    return within_groups(cores, root, "cpu", group_cores);
+}
+
+size_t resources_limit_memory(size_t memory, const char *root) {
+    return within_groups(memory, root, "memory", group_memory);
 }
 
 unsigned resources_cores(void) {
     cpu_set_t allowed;
-    guint64 cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (guint)CPU_COUNT(&allowed)
-                                                                        : g_get_num_processors();
-    cores = tighter(cores, cores_of_quota(read_number(GROUPS "/cpu", "cpu.cfs_quota_us"),
-                                          read_number(GROUPS "/cpu", "cpu.cfs_period_us")));
-    return within_groups(cores, group_cores);
+    bool is_known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+    return resources_limit_cores(is_known ? (unsigned)CPU_COUNT(&allowed) : g_get_num_processors(), "");
 }
 
 size_t resources_memory(void) {
-    guint64 memory = (guint64)sysconf(_SC_PHYS_PAGES) * (guint64)sysconf(_SC_PAGESIZE);
-    return within_groups(tighter(memory, read_number(GROUPS "/memory", "memory.limit_in_bytes")),
-                         group_memory);
+    return resources_limit_memory((size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE), "");
 }
 
 static guint64 kilobytes_named(const char *status, const char *name) {

@@ -6,5 +6,8 @@
 
 unsigned resources_cores(void);
 size_t resources_memory(void);
+/* Lower an amount to what the control groups allow, of version 1 or 2. /proc and /sys are below `root`. */
+unsigned resources_limit_cores(unsigned cores, const char *root);
+size_t resources_limit_memory(size_t memory, const char *root);
 /* The most bytes that a process has had in memory, other than mapped files; 0 if it is gone. */
 size_t resources_peak(pid_t process);
