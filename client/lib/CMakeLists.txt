@@ -8,12 +8,12 @@ add_library(libwarren SHARED $<TARGET_OBJECTS:warren_library>)
 target_link_libraries(libwarren PRIVATE warren_library)
 target_link_options(libwarren PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                     $<$<NOT:$<BOOL:${WARREN_SANITIZE}>>:LINKER:--no-undefined>)
-set_target_properties(libwarren PROPERTIES OUTPUT_NAME warren VERSION ${PROJECT_VERSION} SOVERSION 0
+set_target_properties(libwarren PROPERTIES OUTPUT_NAME warren EXPORT_NAME warren VERSION ${PROJECT_VERSION} SOVERSION 0
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} INSTALL_RPATH $ORIGIN/warren)
 
 file(RELATIVE_PATH prefix_from_pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
 configure_file(warren.pc.in warren.pc @ONLY)
-install(TARGETS libwarren)
+install(TARGETS libwarren EXPORT warren INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(IMPORTED_RUNTIME_ARTIFACTS Vex DESTINATION ${CMAKE_INSTALL_LIBDIR}/warren)
 install(DIRECTORY ../include/warren TYPE INCLUDE)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/warren.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
