@@ -67,3 +67,25 @@ def test_hot_code_that_is_replaced(guest_from_text):
     result = explore(program, "--stdin=sym:1")
     assert result.stats["traces"] > 0
     assert [record.stdout for record in result.records] == [b"60000"]
+
+
+def test_a_hot_jump_through_a_register_that_becomes_symbolic(guest_from_text):
+    program = guest_from_text(
+        r"""
+        #include <stdio.h>
+        #include <unistd.h>
+        int through(long offset);
+        __asm__(".text; through: lea 1f(%rip), %rax; add %rdi, %rax; call 2f; ret; 2: jmp *%rax;"
+                ".balign 16; 1: mov $1, %eax; ret; .balign 16; mov $2, %eax; ret");
+        int main(void) {
+            unsigned char in[2] = {0, 0};
+            int last = 0;
+            if (read(0, in + 1, 1) != 1) return 2;
+            for (volatile int i = 0; i <= 20000; i++) last = through(in[i / 20000] & 16);
+            printf("%d", last);
+        }""",
+        "-O1",
+    )
+    result = explore(program, "--stdin=sym:1")
+    assert result.stats["traces"] > 0
+    assert sorted(record.stdout for record in result.records) == [b"1", b"2"]

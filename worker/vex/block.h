@@ -57,6 +57,7 @@ struct op {
     union {
         uint8_t shift;
         bool meets_shadows; /* a load or store has met a page with symbolic bytes */
+        uint8_t fickleness; /* of a JUMP_TO: near 255 if its target changes every time, and 0 if never */
     };
     uint8_t instructions; /* run by the time that it leaves the block */
     union {

@@ -38,7 +38,7 @@ struct block_cache *block_cache_new(struct driver *driver, stop_predicate *stops
     cache->stops_at = stops_at;
     cache->context = context;
     cache->builder = builder_new(driver->machine.arch);
-    cache->tracer = tracer_new(driver, &cache->arena);
+    cache->tracer = tracer_new(driver, &cache->arena, &cache->recent);
     cache->ops = g_array_new(false, false, sizeof(struct op));
     cache->variants = g_hash_table_new(NULL, NULL);
     cache->covered = g_hash_table_new(NULL, NULL);

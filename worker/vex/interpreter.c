@@ -199,7 +199,9 @@ relink:
 do_JUMP_TO:
     op->taken++;
     address = op->a->expr ? block->address + op->offset : op->a->bits;
-    op->link = block = op->a->expr ? NULL : *recent_block(recent, address, 0);
+    block = op->a->expr ? NULL : *recent_block(recent, address, 0);
+    op->fickleness += (block != op->link) * 15 - (op->fickleness + 15) / 16;
+    op->link = block;
     if (G_UNLIKELY(op->a->expr)) machine_jump(machine, *op->a);
     goto leave_block;
 hot: {

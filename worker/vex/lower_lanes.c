@@ -91,14 +91,13 @@ static __attribute__((noinline)) term each_symbolic_lane(struct machine *machine
     X(average) X(add_unsigned) X(subtract_unsigned) X(add_signed) X(subtract_signed)
 // clang-format on
 
-/* A helper for each formula, which works on one word of each vector. */
+/* A helper for each formula, which works on the narrow lanes in one word of each vector. */
 #define X(formula)                                                                                         \
     ALGEBRA_INLINED static struct value formula##_word(struct machine *machine, const struct value *words, \
                                                        uint64_t width) {                                   \
         if (!values_are_concrete(words, 2)) return each_symbolic_lane(machine, formula, width, words);     \
         if (width == 8) return each_lane(concrete_algebra, formula, 8, words[0], words[1]);                \
-        if (width == 16) return each_lane(concrete_algebra, formula, 16, words[0], words[1]);              \
-        return each_lane(concrete_algebra, formula, 32, words[0], words[1]);                               \
+        return each_lane(concrete_algebra, formula, 16, words[0], words[1]);                               \
     }
 LANE_FORMULAS(X)
 #undef X
@@ -123,9 +122,10 @@ static struct operand lanewise(struct lifter *lifter, const struct lowering *row
     struct operand result = {.width = arguments[0].width};
     for (unsigned i = 0; i < operand_words(result.width); i++) {
         struct word pair[] = {arguments[0].words[i], arguments[1].words[i]};
-        if (row->width == 64)
-            result.words[i] = term_word(formulas[row->operation].lane(
-                algebra_building(lifter->builder), 64, term_of_word(pair[0]), term_of_word(pair[1])));
+        if (row->width >= 32)
+            result.words[i] =
+                term_word(each_lane(algebra_building(lifter->builder), formulas[row->operation].lane,
+                                    row->width, term_of_word(pair[0]), term_of_word(pair[1])));
         else
             result.words[i] = lifter_pure(lifter, formulas[row->operation].word, row->width, 64, pair, 2);
     }

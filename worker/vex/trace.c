@@ -1,7 +1,9 @@
 #include "worker/vex/trace.h"
 
 #include "worker/vex/decoder.h"
+#include "worker/vex/interpreter.h"
 #include "worker/vex/trace_ir.h"
+#include "worker/vex/trace_layout.h"
 
 #include <sys/mman.h>
 
@@ -10,31 +12,34 @@ enum {
     MAX_OPS = 300,
     LOOP_OPS = 120, /* a loop is unrolled until it has this many */
     CODE_BYTES = 32 << 20,
-    MAX_TRACE_BYTES = 60 << 10,
+    MAX_TRACE_BYTES = 120 << 10,
     MAX_FAILURES = 32,
+    FICKLE = 64,
     REST = 200000, /* runs of a block for which a trace that gets nowhere is left alone */
 };
 
 struct trace {
+    struct tracer *tracer;
     const uint8_t *code;
-    uint64_t stamp; /* of a memory known to hold all its blocks */
+    uint64_t stamp; /* of a memory known to hold all its blocks; 0 while others must not go on to it */
     struct trace_step *steps;
     size_t step_count;
     unsigned failures; /* in a row */
-    struct trace_exit exits[];
 };
 
 struct tracer {
     struct driver *driver;
     struct arena *arena;
+    struct recent_blocks *recent;
     int32_t heat;
     uint8_t *code; /* NULL until the first trace */
     size_t used;
+    const struct trace_exit *last_exit;
 };
 
-struct tracer *tracer_new(struct driver *driver, struct arena *arena) {
+struct tracer *tracer_new(struct driver *driver, struct arena *arena, struct recent_blocks *recent) {
     struct tracer *tracer = g_new(struct tracer, 1);
-    *tracer = (struct tracer){driver, arena, TRACE_HEAT, NULL, 0};
+    *tracer = (struct tracer){driver, arena, recent, .heat = TRACE_HEAT};
     memcpy(driver->workspace + TRACE_DRIVER_OFFSET, &driver, sizeof driver);
     return tracer;
 }
@@ -59,6 +64,37 @@ static __attribute__((naked)) void leave(void) {
     __asm__("pop %rax; pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp; ret");
 }
 
+static bool has_room_for(const struct driver *driver, uint64_t blocks) {
+    return driver->state->block_count + blocks < driver->block_limit;
+}
+
+static struct trace *trace_after(struct trace_exit *exit) {
+    struct op *op = exit->op;
+    if (op->code == CODE_JUMP) return exit->next = op->link ? op->link->trace : NULL;
+    /* A register can be symbolic when the trace has left at once. A temporary is not, whatever its slot says.
+     */
+    if (op->code != CODE_JUMP_TO || (op->a->expr && !exit->temporaries)) return NULL;
+    const struct block *block = *recent_block(exit->trace->tracer->recent, op->a->bits, 0);
+    return block && block->address == op->a->bits ? block->trace : NULL;
+}
+
+/* Takes the jump at which a trace has left, if that leads to another. */
+static const void *follow(uint8_t *workspace, void *taken) {
+    struct driver *driver = (void *)(workspace - offsetof(struct driver, workspace));
+    struct trace_exit *exit = taken;
+    uint64_t stamp = driver->state->memory.code_stamp;
+    const struct trace *next = exit->next && exit->next->stamp == stamp ? exit->next : trace_after(exit);
+    if (!next || next->stamp != stamp || !has_room_for(driver, exit->blocks + 1 + next->step_count)) {
+        exit->trace->tracer->last_exit = exit;
+        return (const void *)leave;
+    }
+    exit->trace->failures = 0;
+    exit->op->taken++;
+    driver->state->block_count += exit->blocks + 1;
+    driver->instructions += exit->instructions + exit->op->instructions;
+    return next->code;
+}
+
 /* The jump that the block has mostly been left by; NULL if a trace cannot go through it. */
 static struct op *usual_jump(const struct tracer *tracer, struct block *block) {
     struct op *usual = NULL;
@@ -81,32 +117,36 @@ static size_t choose_steps(const struct tracer *tracer, struct block *head,
         steps[count] = (struct trace_step){block, usual_jump(tracer, block)};
         if (!steps[count].jump) break;
         ops += block->op_count;
+        /* A guess at its target would mostly cost the processor a second wrong prediction. */
+        if (steps[count].jump->code == CODE_JUMP_TO && steps[count].jump->fickleness > FICKLE)
+            return count + 1;
     }
     return count;
 }
 
 struct compilation {
     struct tracer *tracer;
-    const struct trace_step *steps;
-    size_t count;
-    GArray *exits;
+    struct trace *trace;
     int size;
 };
 
 static bool generate(void *context) {
     struct compilation *compilation = context;
     struct tracer *tracer = compilation->tracer;
-    IRSB *ir = trace_ir_build(compilation->steps, compilation->count, tracer->driver, compilation->exits);
+    struct trace *trace = compilation->trace;
+    IRSB *ir = trace_ir_build(trace->steps, trace->step_count, tracer->driver, trace, tracer->arena);
     VexTranslateArgs arguments = {.arch_guest = VexArchAMD64,
                                   .arch_host = VexArchAMD64,
                                   .archinfo_host.endness = VexEndnessLE,
                                   .host_bytes = tracer->code + tracer->used,
-                                  .host_bytes_size = MAX_TRACE_BYTES,
+                                  .host_bytes_size = MAX_TRACE_BYTES / 2,
                                   .host_bytes_used = &compilation->size,
-                                  .disp_cp_xassisted = (const void *)leave};
+                                  .disp_cp_xassisted = (const void *)follow};
     VexTranslateResult result = {.offs_profInc = -1};
     LibVEX_Codegen(&arguments, &result, ir, VexRegUpdSpAtMemAccess);
-    return result.status == VexTransOK;
+    if (result.status != VexTransOK) return false;
+    compilation->size = (int)trace_lay_out(arguments.host_bytes, compilation->size, follow);
+    return true;
 }
 
 /* Code is never writable and executable at once. */
@@ -123,15 +163,17 @@ static struct trace *compile(struct tracer *tracer, struct block *head) {
         if (code == MAP_FAILED) return NULL;
         tracer->code = code;
     }
-    g_autoptr(GArray) exits = g_array_new(false, false, sizeof(struct trace_exit));
-    struct compilation compilation = {tracer, steps, count, exits, 0};
+    struct trace *trace = ARENA_NEW(tracer->arena, struct trace, 1);
+    *trace = (struct trace){tracer,
+                            tracer->code + tracer->used + LibVEX_evCheckSzB(VexArchAMD64),
+                            head->chain_stamp,
+                            arena_copy(tracer->arena, steps, count * sizeof *steps),
+                            count,
+                            0};
+    struct compilation compilation = {tracer, trace, 0};
     bool is_generated = protect(tracer, PROT_READ | PROT_WRITE) && decoder_use_vex(generate, &compilation);
     if (!protect(tracer, PROT_READ | PROT_EXEC) || !is_generated) return NULL;
 
-    struct trace *trace = arena_allocate(tracer->arena, 1, sizeof *trace + exits->len * sizeof *trace->exits);
-    *trace = (struct trace){tracer->code + tracer->used + LibVEX_evCheckSzB(VexArchAMD64), head->chain_stamp,
-                            arena_copy(tracer->arena, steps, count * sizeof *steps), count, 0};
-    memcpy(trace->exits, exits->data, exits->len * sizeof *trace->exits);
     tracer->used += ((size_t)compilation.size + 63) & ~(size_t)63;
     for (size_t i = 1; i < count; i++)
         if (steps[i].block != head) steps[i].block->warmup = tracer->heat;
@@ -150,13 +192,16 @@ static bool has_advanced(const struct trace_exit *exit) {
     return exit->blocks || exit->op->code == CODE_JUMP || exit->op->code == CODE_JUMP_TO;
 }
 
-static void note_failure(struct block *head, const struct trace_exit *exit) {
+static void note_failure(struct trace *trace, const struct trace_exit *exit) {
+    struct block *head = trace->steps->block;
     if (exit && exit->hasty && exit->hasty->meets_shadows) {
         head->trace = NULL; /* to be compiled again, with that access checking its bytes */
         head->warmup = MAX_FAILURES;
-    } else if ((!exit || !has_advanced(exit)) && ++head->trace->failures >= MAX_FAILURES) {
-        head->trace->failures = 0;
+        trace->stamp = 0;
+    } else if ((!exit || !has_advanced(exit)) && ++trace->failures >= MAX_FAILURES) {
+        trace->failures = 0;
         head->warmup = REST;
+        trace->stamp = 0;
     }
 }
 
@@ -167,22 +212,20 @@ struct op *tracer_run(struct tracer *tracer, struct block **block) {
     if (!head->trace && tracer->heat) head->trace = compile(tracer, head);
     struct trace *trace = head->trace;
     if (!trace) head->warmup = tracer->heat ? REST : INT32_MAX;
-    if (!trace || driver->state->block_count + trace->step_count >= driver->block_limit) return head->ops;
+    if (!trace || !has_room_for(driver, trace->step_count)) return head->ops;
     if (!is_current(trace, driver->state->memory.code_stamp)) {
-        note_failure(head, NULL);
+        note_failure(trace, NULL);
         return head->ops;
     }
 
     enter(driver->workspace, trace->code);
-    uint64_t number = 0;
-    memcpy(&number, driver->workspace + TRACE_EXIT_OFFSET, sizeof number);
-    const struct trace_exit *exit = &trace->exits[number];
+    const struct trace_exit *exit = tracer->last_exit;
     driver->state->block_count += exit->blocks;
     driver->instructions += exit->instructions;
     for (uint64_t left = exit->temporaries; left; left &= left - 1)
         driver->frame[ARCH_MAX_SLOTS + __builtin_ctzll(left)].expr = NULL;
-    if (has_advanced(exit)) trace->failures = 0;
-    if (exit->hasty || !has_advanced(exit)) note_failure(head, exit);
+    if (has_advanced(exit)) exit->trace->failures = 0;
+    if (exit->hasty || !has_advanced(exit)) note_failure(exit->trace, exit);
     *block = exit->block;
     return exit->op;
 }

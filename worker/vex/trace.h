@@ -3,7 +3,7 @@
  * A trace is the way that execution has mostly taken from one block. It does what the blocks' ops do, on the
  * same frame and TLB, but only their fast paths: at anything else it leaves, and the interpreter goes on from
  * an op with everything as if it had run the earlier ones itself. So a trace never faults, forks or sees a
- * term. */
+ * term. Where a trace leaves for the start of another, it goes straight on to that. */
 #pragma once
 
 #include "worker/state/driver.h"
@@ -12,10 +12,11 @@
 /* A trace costs about as much to compile as this many runs of a block do to interpret. */
 enum { TRACE_HEAT = 2500 };
 
+struct recent_blocks;
 struct tracer;
 
-/* Borrows the driver, and the arena in which the blocks live. */
-struct tracer *tracer_new(struct driver *driver, struct arena *arena);
+/* Borrows them all. The blocks live in `arena`. */
+struct tracer *tracer_new(struct driver *driver, struct arena *arena, struct recent_blocks *recent);
 void tracer_free(struct tracer *tracer);
 /* To be called when the arena is reset. */
 void tracer_forget(struct tracer *tracer);

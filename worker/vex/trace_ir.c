@@ -13,7 +13,7 @@ struct atom {
 struct translation {
     IRSB *ir;
     struct driver *driver;
-    GArray *exits;
+    struct arena *arena;
     struct atom base;         /* the driver's address */
     struct atom held[PLACES]; /* by place in the frame; NULL until read or written */
     IRExpr *stored[PLACES];   /* what the frame has */
@@ -242,7 +242,7 @@ static void resume_at(struct translation *to, struct op *op) {
     memcpy(to->resume_held, to->held + ARCH_MAX_SLOTS, sizeof to->resume_held);
 }
 
-/* Brings the frame up to date, and returns the exit's number. */
+/* Brings the frame up to date, and returns the exit's address. */
 static IRConst *prepare_exit(struct translation *to, const struct op *hasty) {
     struct trace_exit exit = to->resume;
     exit.hasty = hasty;
@@ -250,13 +250,12 @@ static IRConst *prepare_exit(struct translation *to, const struct op *hasty) {
     for (size_t slot = 0; slot < ARCH_MAX_SLOTS; slot++) store_place(to, slot, to->held[slot].expr);
     for (size_t i = 0; i < TRACE_MAX_TEMPORARIES; i++)
         if (exit.temporaries >> i & 1) store_place(to, ARCH_MAX_SLOTS + i, to->resume_held[i].expr);
-    g_array_append_val(to->exits, exit);
-    return IRConst_U64(to->exits->len - 1);
+    return IRConst_U64((uintptr_t)arena_copy(to->arena, &exit, sizeof exit));
 }
 
 static void exit_if(struct translation *to, IRExpr *condition, const struct op *hasty) {
-    IRConst *number = prepare_exit(to, hasty);
-    addStmtToIRSB(to->ir, IRStmt_Exit(condition, Ijk_Boring, number, TRACE_EXIT_OFFSET));
+    IRConst *exit = prepare_exit(to, hasty);
+    addStmtToIRSB(to->ir, IRStmt_Exit(condition, Ijk_Boring, exit, TRACE_EXIT_OFFSET));
 }
 
 static struct atom load_field(struct translation *to, struct atom address, size_t offset) {
@@ -371,6 +370,7 @@ static bool translate_op(struct translation *to, const struct op *op) {
 static void guard(struct translation *to, struct op *op, const struct op *jump) {
     struct atom a = get(to, op->a);
     if (op->code == CODE_JUMP_TO) {
+        resume_at(to, op);
         exit_if(to, differ(to, a, constant(op->link->address)), NULL);
         return;
     }
@@ -378,15 +378,15 @@ static void guard(struct translation *to, struct op *op, const struct op *jump) 
     IRExpr *holds = op->code == CODE_EXIT_IF ? differ(to, a, constant(0))
                                              : compare(to, op->operation, op->width, a, get(to, op->b));
     struct op *resume = to->resume.op;
-    if (op->code != CODE_EXIT_IF) to->resume.op = is_taken ? op + 2 : op + 1;
+    if (op->code != CODE_EXIT_IF || !is_taken) to->resume.op = is_taken ? op + 2 : op + 1;
     exit_if(to, is_taken ? bind(to, Ity_I1, IRExpr_Unop(Iop_Not1, holds)) : holds, NULL);
     to->resume.op = resume;
 }
 
-static void translate_block(struct translation *to, struct trace_step step) {
+static void translate_block(struct translation *to, struct trace_step step, bool is_last) {
     to->resume.block = step.block;
     resume_at(to, step.block->ops);
-    for (struct op *op = step.block->ops; op != step.jump || op->code == CODE_JUMP_TO; op++) {
+    for (struct op *op = step.block->ops; op != step.jump || (op->code == CODE_JUMP_TO && !is_last); op++) {
         bool leaves = op->code == CODE_JUMP_TO || op->code >= CODE_BRANCH_EQ_1;
         if (leaves || op->code == CODE_EXIT_IF)
             guard(to, op, step.jump);
@@ -417,17 +417,18 @@ static void check_registers(struct translation *to, const struct trace_step *ste
     exit_if(to, differ(to, terms, constant(0)), NULL);
 }
 
-IRSB *trace_ir_build(const struct trace_step *steps, size_t count, struct driver *driver, GArray *exits) {
-    struct translation to = {emptyIRSB(), driver, exits,
-                             .resume = {.block = steps->block, .op = steps->block->ops}};
+IRSB *trace_ir_build(const struct trace_step *steps, size_t count, struct driver *driver, struct trace *trace,
+                     struct arena *arena) {
+    struct translation to = {emptyIRSB(), driver, arena,
+                             .resume = {.trace = trace, .block = steps->block, .op = steps->block->ops}};
     to.base = word(&to, IRExpr_Get(TRACE_DRIVER_OFFSET, Ity_I64), 64);
     check_registers(&to, steps, count);
     for (size_t i = 0; i < count; i++) {
         to.resume.blocks = (uint32_t)i;
         to.resume.instructions += i ? steps[i - 1].jump->instructions : 0;
-        translate_block(&to, steps[i]);
+        translate_block(&to, steps[i], i + 1 == count);
     }
-    resume_at(&to, steps[count - 1].jump); /* the interpreter takes the last jump, and finds the next trace */
+    resume_at(&to, steps[count - 1].jump);
     to.ir->next = IRExpr_Const(prepare_exit(&to, NULL));
     to.ir->jumpkind = Ijk_Boring;
     to.ir->offsIP = TRACE_EXIT_OFFSET;

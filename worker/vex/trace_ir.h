@@ -14,8 +14,9 @@ struct trace_step {
     struct op *jump; /* by which the trace leaves it */
 };
 
-/* The number of the exit that was taken is left at TRACE_EXIT_OFFSET. */
+/* Its address is the target of an exit in VEX's terms, whose instruction pointer is at TRACE_EXIT_OFFSET. */
 struct trace_exit {
+    struct trace *trace, *next; /* its own; and, once known, that of the block to which its JUMP leads */
     struct block *block;
     struct op *op;
     uint32_t blocks, instructions; /* finished before it */
@@ -25,5 +26,6 @@ struct trace_exit {
 
 /* Whether a trace can do the op's work. */
 bool trace_ir_supports(const struct op *op, const struct driver *driver);
-/* Allocates in VEX's arena, and appends to `exits`. Exit 0 is taken before anything is done. */
-IRSB *trace_ir_build(const struct trace_step *steps, size_t count, struct driver *driver, GArray *exits);
+/* Allocates the result in VEX's arena, and its exits in `arena`. */
+IRSB *trace_ir_build(const struct trace_step *steps, size_t count, struct driver *driver, struct trace *trace,
+                     struct arena *arena);
