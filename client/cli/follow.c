@@ -138,8 +138,10 @@ static bool explore(struct invocation *invocation, struct monitor *monitor, GErr
     };
     if (follower.interrupt < 0 || !start_local_job(invocation, monitor, error)) return false;
     follower.report.note = job_note(&options->job);
-    if (follow(&follower, error))
+    if (follow(&follower, error)) {
+        if (monitor && !follower.was_interrupted) monitor_linger(monitor);
         return !follower.was_interrupted || !follower.report.cutoff || keep_for_later(invocation, error);
+    }
     /* Results that could not be written are still in the store. */
     if (follower.report.status) keep_for_later(invocation, NULL);
     return false;
@@ -149,10 +151,6 @@ bool command_explore(struct invocation *invocation, GError **error) {
     struct monitor *monitor;
     if (!monitor_new(&monitor, invocation->options, error)) return false;
     bool done = explore(invocation, monitor, error);
-    if (done && monitor) {
-        fflush(stdout);
-        monitor_linger(monitor);
-    }
     monitor_free(monitor);
     return done;
 }

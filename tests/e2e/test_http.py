@@ -159,6 +159,7 @@ def test_mistakes_are_named_and_make_no_store(tmp_path):
 def test_slow_and_oversized_requests_hold_up_nothing(cluster, guest):
     """A whole job is leased and filed while they are all still open, so none of them can be in its way."""
     coordinator, monitor = monitored_coordinator(cluster)
+    job = cluster.submit(guest("fanout.c", "-DN=8"), "--stdin", "sym:8")
 
     def connect(source="127.0.0.1"):
         return cluster.enter_context(
@@ -188,14 +189,39 @@ def test_slow_and_oversized_requests_hold_up_nothing(cluster, guest):
             peer.sendall(b"x")
         return monitor.api(f"jobs/{job}")["phase"] == "finished"
 
-    job = cluster.submit(guest("fanout.c", "-DN=8"), "--stdin", "sym:8")
     cluster.worker()
     until(drip_until_finished)
     assert len(cluster.wait(job).records) == 256
     assert monitor.request("/readyz").status == 200
     slow[0].sendall(b"\r\n\r\n")
     assert slow[0].recv(12) == b"HTTP/1.1 200"
+
+    crowd = [connect(f"127.0.1.{1 + number // 60}") for number in range(660)]
+    for peer in crowd[-300:]:
+        peer.sendall(b"GET /healthz HTTP/1.1\r\nHost: x\r\nX: ")
+    assert monitor.request("/healthz").status == 200
+    # Had the probe waited for an idle connection to be closed, the silent ones would all be gone.
+    crowd[300].sendall(b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n")
+    assert crowd[300].recv(12) == b"HTTP/1.1 200"
+    assert crowd[0].recv(1) == b""
     stop(cluster, coordinator)
+
+
+def test_history_outlasts_the_coordinator(cluster, guest, tmp_path):
+    coordinator, monitor = monitored_coordinator(cluster)
+    job = cluster.submit(guest("fanout.c", "-DN=8"), "--stdin", "sym:8")
+    cluster.worker()
+    until(lambda: 256 in monitor.api(f"jobs/{job}/history")["series"].get("paths", ()))
+    stop(cluster, coordinator)
+    coordinator, monitor = monitored_coordinator(cluster)
+    paths = monitor.api(f"jobs/{job}/history")["series"]["paths"]
+    assert (paths[0], paths[-1]) == (0, 256)
+    assert monitor.metrics()["warren_paths_total"] == 0
+    stop(cluster, coordinator)
+
+    saved = tmp_path / "store" / "http-history"
+    saved.write_bytes(saved.read_bytes()[:30])
+    assert monitored_coordinator(cluster)[1].api(f"jobs/{job}/history") == {"milliseconds": [], "series": {}}
 
 
 def test_explore_serves_while_it_runs(cluster, guest, tmp_path):
@@ -207,6 +233,7 @@ def test_explore_serves_while_it_runs(cluster, guest, tmp_path):
     assert monitor.request("/api/jobs/1").status == 401
     process.send_signal(signal.SIGINT)
     assert process.wait(PATIENCE) == 3, cluster.log(process)
+    cluster.log(process)
 
 
 def test_logs_as_json(cluster, tmp_path):

@@ -99,6 +99,7 @@ static void set_up(void) {
     ADD(move_states, MOVE_STATES,
         MESSAGE(MoveStates, move_states, .job = 1, .source = "cut", .target = "active"));
     ADD(move_states, MOVE_STATES, MESSAGE(MoveStates, move_states, .job = 1, .source = "cut"));
+    ADD(get_vitals, GET_VITALS, (&(Pb__GetVitals)PB__GET_VITALS__INIT));
     ADD(read_snapshot, READ_SNAPSHOT, MESSAGE(ReadSnapshot, read_snapshot, .snapshot = 0));
     g_ptr_array_add(fixture.requests, g_bytes_new(NULL, 0));
 }

@@ -11,8 +11,11 @@
 /* A sample lists every job, so with very many it is taken less often. */
 enum { JOBS_PER_SECOND = 2000 };
 
+#define SAVE_INTERVAL G_TIME_SPAN_MINUTE
+
 struct clerk {
     struct api api; /* the thread's own */
+    char *history;
     struct thread thread;
 
     GMutex lock;
@@ -63,17 +66,23 @@ static bool await_question(struct clerk *clerk, int64_t deadline, struct questio
 
 static void serve(void *context, int stop G_GNUC_UNUSED) {
     struct clerk *clerk = context;
-    int64_t deadline = 0;
+    if (clerk->history) samples_restore(clerk->api.samples, clerk->history);
+    int64_t deadline = 0, save_due = g_get_monotonic_time() + SAVE_INTERVAL;
     for (struct question *question; await_question(clerk, deadline, &question);) {
         if (question)
             answer(clerk, question);
         else
             deadline = take_sample(clerk) ? clerk->sample_due : g_get_monotonic_time() + G_TIME_SPAN_SECOND;
+        if (!clerk->history || deadline < save_due) continue;
+        samples_save(clerk->api.samples, clerk->history);
+        save_due = deadline + SAVE_INTERVAL;
     }
+    if (clerk->history) samples_save(clerk->api.samples, clerk->history);
 }
 
-struct clerk *clerk_start(struct server *server, GError **error) {
+struct clerk *clerk_start(struct server *server, const char *history, GError **error) {
     struct clerk *clerk = g_new0(struct clerk, 1);
+    clerk->history = g_strdup(history);
     g_mutex_init(&clerk->lock);
     g_cond_init(&clerk->has_work);
     clerk->sample_due = g_get_monotonic_time();
@@ -101,6 +110,7 @@ void clerk_free(struct clerk *clerk) {
     client_close(clerk->api.client);
     if (clerk->api.interrupt >= 0) close(clerk->api.interrupt);
     samples_free(clerk->api.samples);
+    g_free(clerk->history);
     g_bytes_unref(clerk->metrics);
     g_cond_clear(&clerk->has_work);
     g_mutex_clear(&clerk->lock);

@@ -18,7 +18,8 @@ struct question {
 
 struct clerk;
 
-struct clerk *clerk_start(struct server *server, GError **error);
+/* Jobs' histories are kept in the file `history`, unless that is NULL. */
+struct clerk *clerk_start(struct server *server, const char *history, GError **error);
 /* When it returns, every question has been answered, and later ones are refused. */
 void clerk_stop(struct clerk *clerk);
 void clerk_free(struct clerk *clerk);

@@ -7,10 +7,11 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { GRANT_LIMIT = 256 << 20, PATIENCE_MILLISECONDS = 5000, PIECE_SIZE = 1 << 14 };
+enum { GRANT_LIMIT = 256 << 20, PATIENCE_MILLISECONDS = 8000, PIECE_SIZE = 1 << 14 };
 
 static bool add_blob(Pb__Grant *grant, struct blob_set *blobs, ProtobufCBinaryData id, struct arena *arena,
                      size_t *size, GError **error) {
@@ -70,7 +71,8 @@ static char *run_child(int input, int interrupt, GError **error) {
     if (!has_ended)
         error_set(error, ERROR_SYSTEM, "it takes over %d seconds to load", PATIENCE_MILLISECONDS / 1000);
     else if (status)
-        error_set(error, ERROR_SYSTEM, "%s", text->len ? text->str : "loading it crashes");
+        error_set(error, ERROR_SYSTEM, "%s",
+                  WIFEXITED(status) ? g_strchomp(text->str) : "loading it crashes");
     else
         return g_string_free(g_steal_pointer(&text), false);
     return NULL;
@@ -122,6 +124,7 @@ static char *describe_grant(const uint8_t *data, size_t size, struct blob_set *b
 }
 
 bool describe_main(GError **error) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     /* The parent reads the cause of a failure in place of the text. */
     dup2(STDOUT_FILENO, STDERR_FILENO);
     g_autoptr(GMappedFile) input = g_mapped_file_new_from_fd(STDIN_FILENO, false, error);

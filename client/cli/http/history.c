@@ -2,6 +2,8 @@
 
 #include "client/cli/json.h"
 
+enum { FIRST_STEP_MILLISECONDS = 500 };
+
 struct point {
     int64_t milliseconds;
     uint64_t values[HISTORY_SERIES];
@@ -16,7 +18,7 @@ struct history {
 struct history *history_new(void) {
     struct history *history = g_new(struct history, 1);
     *history = (struct history){g_array_new(false, false, sizeof(struct point)),
-                                g_ptr_array_new_with_free_func(g_free), 500};
+                                g_ptr_array_new_with_free_func(g_free), FIRST_STEP_MILLISECONDS};
     return history;
 }
 
@@ -31,16 +33,24 @@ static struct point *point_at(const struct history *history, size_t index) {
     return &g_array_index(history->points, struct point, index);
 }
 
+/* So that half as many points as it may have would cover its span. */
+static void fit_step(struct history *history) {
+    guint count = history->points->len;
+    int64_t span =
+        count ? point_at(history, count - 1)->milliseconds - point_at(history, 0)->milliseconds : 0;
+    history->step = MAX(history->step, span / (HISTORY_POINTS / 2));
+}
+
 static void thin_out(struct history *history) {
     for (size_t i = 1; i < HISTORY_POINTS / 2; i++) *point_at(history, i) = *point_at(history, 2 * i);
     g_array_set_size(history->points, HISTORY_POINTS / 2);
-    int64_t span =
-        point_at(history, HISTORY_POINTS / 2 - 1)->milliseconds - point_at(history, 0)->milliseconds;
-    history->step = 2 * span / HISTORY_POINTS;
+    fit_step(history);
 }
 
 void history_advance(struct history *history, int64_t milliseconds) {
     guint count = history->points->len;
+    while (count && point_at(history, count - 1)->milliseconds > milliseconds) count--;
+    g_array_set_size(history->points, count);
     if (count >= 2 &&
         point_at(history, count - 1)->milliseconds - point_at(history, count - 2)->milliseconds <
             history->step)
@@ -71,4 +81,19 @@ json_t *history_to_json(const struct history *history) {
         json_object_set_new(series, history->names->pdata[index], values);
     }
     return json_pack("{so so}", "milliseconds", times, "series", series);
+}
+
+struct history *history_from_json(json_t *value) {
+    struct history *history = history_new();
+    json_t *times = json_object_get(value, "milliseconds"), *series = json_object_get(value, "series"),
+           *values;
+    for (size_t i = 0; i < MIN(json_array_size(times), (size_t)HISTORY_POINTS); i++) {
+        history_advance(history, MAX(json_integer_value(json_array_get(times, i)), 0));
+        const char *name;
+        json_object_foreach(series, name, values) {
+            history_set(history, name, json_integer_value(json_array_get(values, i)));
+        }
+    }
+    fit_step(history);
+    return history;
 }

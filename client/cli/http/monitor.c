@@ -5,9 +5,11 @@
 #include "common/transport/endpoint.h"
 
 #include <string.h>
+#include <sys/socket.h>
 
 enum {
     CONNECTION_LIMIT = 512,
+    CLOSING_CONNECTIONS = 64, /* room for those that have been told to go */
     CONNECTIONS_PER_ADDRESS = 64,
     HEADER_BYTES = 32 << 10,
     IDLE_SECONDS = 10,
@@ -17,11 +19,13 @@ enum {
 #define LINGER (3 * G_TIME_SPAN_SECOND)
 #define SCHEME "tcp://"
 #define TOKEN_FILE "http-token"
+#define HISTORY_FILE "http-history"
 
 struct monitor {
-    char *endpoint;
+    char *endpoint, *history;
     struct routes routes;
     struct MHD_Daemon *daemon;
+    GQueue connections; /* the oldest first; the daemon's thread's own */
 };
 
 static bool configure(struct monitor *monitor, const struct options *options, GError **error) {
@@ -37,6 +41,7 @@ bool monitor_new(struct monitor **monitor, const struct options *options, GError
         return !options->http_token_file || error_set(error, ERROR_INPUT, "--http-token-file needs --http");
     *monitor = g_new0(struct monitor, 1);
     (*monitor)->endpoint = g_strconcat(SCHEME, options->http, NULL);
+    if (options->store) (*monitor)->history = g_build_filename(options->store, HISTORY_FILE, NULL);
     if (configure(*monitor, options, error)) return true;
     monitor_free(g_steal_pointer(monitor));
     return false;
@@ -52,6 +57,20 @@ static char *settle_token(struct routes *routes, const char *folder, GError **er
     return routes->token ? g_strconcat(" and its token is in ", path, NULL) : NULL;
 }
 
+/* The oldest makes way for a new one. Otherwise peers that send a byte now and then could hold every place,
+ * and an orchestrator whose probe cannot get in would end the coordinator. */
+static void count_connection(void *connections, struct MHD_Connection *connection, void **slot G_GNUC_UNUSED,
+                             enum MHD_ConnectionNotificationCode event) {
+    if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
+        g_queue_remove(connections, connection);
+        return;
+    }
+    g_queue_push_tail(connections, connection);
+    if (g_queue_get_length(connections) <= CONNECTION_LIMIT) return;
+    struct MHD_Connection *oldest = g_queue_pop_head(connections);
+    shutdown(MHD_get_connection_info(oldest, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd, SHUT_RDWR);
+}
+
 /* Takes the listener's socket. The daemon's thread inherits this one's blocked signals. */
 static bool start_daemon(struct monitor *monitor, struct listener *listener, GError **error) {
     // clang-format off
@@ -59,7 +78,8 @@ static bool start_daemon(struct monitor *monitor, struct listener *listener, GEr
         MHD_USE_POLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, routes_handle, &monitor->routes,
         MHD_OPTION_LISTEN_SOCKET, listener->socket,
         MHD_OPTION_NOTIFY_COMPLETED, routes_finish, NULL,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)CONNECTION_LIMIT,
+        MHD_OPTION_NOTIFY_CONNECTION, count_connection, &monitor->connections,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)(CONNECTION_LIMIT + CLOSING_CONNECTIONS),
         MHD_OPTION_PER_IP_CONNECTION_LIMIT, (unsigned)CONNECTIONS_PER_ADDRESS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEADER_BYTES,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
@@ -79,7 +99,7 @@ bool monitor_start(struct monitor *monitor, struct server *server, const char *f
         return false;
     }
     g_autofree char *token_note = settle_token(&monitor->routes, folder, error);
-    bool has_started = token_note && (monitor->routes.clerk = clerk_start(server, error)) &&
+    bool has_started = token_note && (monitor->routes.clerk = clerk_start(server, monitor->history, error)) &&
                        start_daemon(monitor, &listener, error);
     const char *address = listener.endpoint + strlen(SCHEME);
     bool is_any = address[0] == '*';
@@ -92,7 +112,9 @@ bool monitor_start(struct monitor *monitor, struct server *server, const char *f
 
 void monitor_linger(const struct monitor *monitor) {
     int64_t asked = monitor->routes.last_question;
-    if (asked && g_get_monotonic_time() - asked < LINGER) g_usleep(LINGER);
+    if (!asked || g_get_monotonic_time() - asked > LINGER) return;
+    fflush(stdout);
+    g_usleep(LINGER);
 }
 
 void monitor_free(struct monitor *monitor) {
@@ -103,5 +125,6 @@ void monitor_free(struct monitor *monitor) {
     if (monitor->routes.clerk) clerk_free(monitor->routes.clerk);
     g_free(monitor->routes.token);
     g_free(monitor->endpoint);
+    g_free(monitor->history);
     g_free(monitor);
 }

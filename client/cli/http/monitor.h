@@ -16,7 +16,8 @@ bool monitor_new(struct monitor **monitor, const struct options *options, GError
  */
 bool monitor_start(struct monitor *monitor, struct server *server, const char *folder, const struct log *log,
                    GError **error);
-/* If a dashboard is open, waits for long enough that it sees how things have ended. */
+/* If a dashboard is open, flushes the results and waits for long enough that it sees how things have ended.
+ */
 void monitor_linger(const struct monitor *monitor);
 /* Accepts NULL. It must come before the server is closed. */
 void monitor_free(struct monitor *monitor);

@@ -1,10 +1,12 @@
 #include "client/cli/http/samples.h"
 
+#include "client/cli/json.h"
 #include "client/cli/status.h"
+#include "common/file.h"
 
 #include <math.h>
 
-enum { JOBS_WITH_HISTORY = 256 };
+enum { JOBS_WITH_HISTORY = 256, SAVED_BYTES = 128 << 20 };
 
 #define RATE_SECONDS 3.0
 
@@ -17,7 +19,7 @@ static const char *const total_names[] = {
 struct track {
     uint64_t job; /* first, as it is the key */
     struct trend trend;
-    uint64_t microseconds, active;
+    uint64_t digest; /* of what its history shows, as last seen */
     double weight; /* of all that its rates are averages of; it grows from 0 towards 1 */
     int64_t seen;
     GList link; /* in with_history, while it has one */
@@ -44,20 +46,40 @@ void samples_free(struct samples *samples) {
     g_free(samples);
 }
 
+static struct track *add_track(struct samples *samples, uint64_t job) {
+    struct track *track = g_new(struct track, 1);
+    *track = (struct track){.job = job, .link = {.data = track}};
+    g_hash_table_add(samples->jobs, track);
+    return track;
+}
+
+/* Consumes `history`. */
+static void give_history(struct samples *samples, struct track *track, struct history *history) {
+    if (samples->with_history.length == JOBS_WITH_HISTORY)
+        drop_history(samples, g_queue_peek_tail(&samples->with_history));
+    track->trend.history = history;
+    g_queue_push_head_link(&samples->with_history, &track->link);
+}
+
+/* 0 for a job on which no work has been done. */
+static uint64_t digest_of(const Pb__JobStatus *job) {
+    uint64_t digest = job->microseconds + job->paths;
+    for (size_t i = 0; digest && i < job->n_stashes; i++)
+        digest = digest * 31 + g_str_hash(job->stashes[i]->name) * job->stashes[i]->value;
+    return digest;
+}
+
 /* A job's clock is the time for which it has been worked on, so a pause takes no room. */
-static void record_job(struct samples *samples, struct track *track, const Pb__JobStatus *job,
-                       bool is_young) {
+static void record_job(struct samples *samples, struct track *track, const Pb__JobStatus *job) {
     struct history *history = track->trend.history;
     if (history) {
         g_queue_unlink(&samples->with_history, &track->link);
+        g_queue_push_head_link(&samples->with_history, &track->link);
     } else {
-        if (samples->with_history.length == JOBS_WITH_HISTORY)
-            drop_history(samples, g_queue_peek_tail(&samples->with_history));
-        history = track->trend.history = history_new();
-        if (is_young) history_advance(history, 0);
+        give_history(samples, track, history = history_new());
+        if (!track->digest) history_advance(history, 0);
     }
-    g_queue_push_head_link(&samples->with_history, &track->link);
-
+    samples->has_unsaved_history = true;
     history_advance(history, (int64_t)(job->microseconds / G_TIME_SPAN_MILLISECOND));
     history_set(history, "paths", job->paths);
     history_set(history, "blocks", job->blocks);
@@ -86,20 +108,16 @@ static void count_work(struct samples *samples, struct track *track, const Pb__J
 /* `seconds` have passed since the last sample; 0 if this is the first. */
 static void follow_job(struct samples *samples, const Pb__JobStatus *job, double seconds) {
     struct track *track = g_hash_table_lookup(samples->jobs, &job->id);
+    uint64_t digest = digest_of(job);
     if (!track) {
-        track = g_new(struct track, 1);
-        *track = (struct track){.job = job->id, .microseconds = seconds > 0 ? 0 : job->microseconds};
-        track->link.data = track;
-        g_hash_table_add(samples->jobs, track);
+        track = add_track(samples, job->id);
+        if (seconds == 0) track->digest = digest;
     }
-    uint64_t active = status_stash_size(job, "active");
-    if (job->microseconds != track->microseconds || (track->trend.history && active != track->active))
-        record_job(samples, track, job, track->microseconds == 0);
+    if (digest != track->digest) record_job(samples, track, job);
     count_work(samples, track, job, seconds);
-    track->microseconds = job->microseconds;
-    track->active = active;
+    track->digest = digest;
     track->seen = samples->time;
-    if (job->phase == PB__PHASE__PHASE_RUNNING) samples->backlog += active;
+    if (job->phase == PB__PHASE__PHASE_RUNNING) samples->backlog += status_stash_size(job, "active");
 }
 
 static gboolean forget_if_removed(gpointer track, gpointer value G_GNUC_UNUSED, gpointer samples) {
@@ -139,6 +157,33 @@ bool samples_take(struct samples *samples, struct client *client, GError **error
     g_hash_table_foreach_remove(samples->jobs, forget_if_removed, samples);
     record_cluster(samples);
     return true;
+}
+
+void samples_save(struct samples *samples, const char *path) {
+    if (!samples->has_unsaved_history) return;
+    g_autoptr(GString) text = g_string_new("[");
+    for (const GList *link = samples->with_history.tail; link; link = link->prev) {
+        const struct track *track = link->data;
+        json_t *entry = history_to_json(track->trend.history);
+        json_object_set_new(entry, "job", json_integer(track->job));
+        g_autofree char *line = format_json(entry);
+        g_string_append_printf(text, "%s%s\n", line, link->prev ? "," : "");
+    }
+    g_string_append(text, "]\n");
+    samples->has_unsaved_history = !g_file_set_contents_full(path, text->str, (gssize)text->len,
+                                                             G_FILE_SET_CONTENTS_CONSISTENT, 0600, NULL);
+}
+
+void samples_restore(struct samples *samples, const char *path) {
+    g_autoptr(GBytes) text = file_read(path, SAVED_BYTES, NULL);
+    json_t *entries = text ? json_loadb(g_bytes_get_data(text, NULL), g_bytes_get_size(text), 0, NULL) : NULL;
+    for (size_t i = 0; i < json_array_size(entries); i++) {
+        json_t *entry = json_array_get(entries, i);
+        uint64_t job = json_integer_value(json_object_get(entry, "job"));
+        if (!samples_job(samples, job))
+            give_history(samples, add_track(samples, job), history_from_json(entry));
+    }
+    json_decref(entries);
 }
 
 const struct trend *samples_job(const struct samples *samples, uint64_t job) {

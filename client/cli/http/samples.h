@@ -37,6 +37,7 @@ struct samples {
 
     GHashTable *jobs;    /* id -> struct track * */
     GQueue with_history; /* tracks, the one that changed last at the head */
+    bool has_unsaved_history;
     struct arena arena;
 };
 
@@ -44,6 +45,10 @@ struct samples *samples_new(void);
 void samples_free(struct samples *samples);
 
 bool samples_take(struct samples *samples, struct client *client, GError **error);
+/* The jobs' histories, in a file. They are only for people to look at, so a file that cannot be written or
+ * read is no error. Restoring comes before the first sample. */
+void samples_save(struct samples *samples, const char *path);
+void samples_restore(struct samples *samples, const char *path);
 /* NULL for a job that no sample has had. */
 const struct trend *samples_job(const struct samples *samples, uint64_t job);
 /* Owned: the rate of each total, by its name. Accepts NULL. */
