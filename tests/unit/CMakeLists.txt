@@ -23,6 +23,7 @@ endforeach()
 # Rewriting is checked against Z3.
 target_link_libraries(expr_rewrite_test PRIVATE warren_solver)
 target_compile_definitions(explore_storage_test PRIVATE GUEST_SOURCES="${PROJECT_SOURCE_DIR}/tests/targets")
+target_compile_definitions(vex_qemu_test PRIVATE QEMU_SOURCES="${CMAKE_CURRENT_SOURCE_DIR}/vex/qemu")
 target_compile_definitions(libc_table_test PRIVATE SUMMARIES_PAGE="${PROJECT_SOURCE_DIR}/docs/summaries.md")
 
 target_compile_definitions(library_base_test PRIVATE GUEST_SOURCE="${PROJECT_SOURCE_DIR}/tests/targets/steered.c")

@@ -89,6 +89,7 @@ const struct arch_linux arch_aarch64_linux = {
     .context = {.bytes = 480, .address = 440, .mask = 40, .register_count = 32,
                 .registers = {ARCH_0_TO_15(IN_CONTEXT, 0) ARCH_16_TO_30(IN_CONTEXT, 0) {AARCH64_SP, 432}},
                 .trampoline = {0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4}, .trampoline_bytes = 8},
+    .thread = {.data_is_above = true, .control_bytes = 16},
     .linking = {"aarch64-linux-gnu", "/lib/ld-linux-aarch64.so.1", relocations, G_N_ELEMENTS(relocations),
                 stub_slot},
 };

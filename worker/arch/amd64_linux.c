@@ -89,6 +89,7 @@ const struct arch_linux arch_amd64_linux = {
                               {AMD64_R12, 72}, {AMD64_R13, 80}, {AMD64_R14, 88}, {AMD64_R15, 96},
                               {AMD64_RDI, 104}, {AMD64_RSI, 112}, {AMD64_RBP, 120}, {AMD64_RBX, 128},
                               {AMD64_RDX, 136}, {AMD64_RAX, 144}, {AMD64_RCX, 152}, {AMD64_RSP, 160}}},
+    .thread = {.canary = 40},
     .linking = {"x86_64-linux-gnu", "/lib64/ld-linux-x86-64.so.2", relocations, G_N_ELEMENTS(relocations),
                 stub_slot},
 };

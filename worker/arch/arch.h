@@ -37,15 +37,28 @@ struct arch_part {
     uint8_t slot, size;
 };
 
-/* The C calling convention. Arguments beyond the registers are on the stack, above any return address. */
+/* What a va_list is. With a pointer, variable floats are passed as integers are. */
+enum arch_va_list { VA_LIST_POINTER, VA_LIST_AMD64, VA_LIST_AARCH64, VA_LIST_S390X };
+
+/* The C calling convention. */
 struct arch_calls {
     uint8_t argument_count, arguments[8];
     uint8_t float_argument_count, float_arguments[8];
+    uint8_t stack_offset; /* of the other arguments, above the stack pointer and any return address */
+    bool aligns_pairs;    /* an argument of two words starts at an even one */
+    bool extends_ints;    /* an `int` fills its register with its sign */
+    enum arch_va_list va_list;
     uint8_t result;
-    uint8_t result_high;            /* the upper half of a result of two words */
+    uint8_t result_high;            /* the second word of a result of two, in the order of memory */
     uint8_t float_result;           /* ARCH_NO_SLOT if floats return on the x87 stack */
     uint8_t link;                   /* ARCH_NO_SLOT if a call pushes its return address */
-    uint8_t saved_count, saved[16]; /* what a callee preserves, besides the stack pointer */
+    uint8_t callee;                 /* holds a function's address when it is entered; 0 if none does */
+    uint8_t saved_count,
+        saved[72]; /* what a callee preserves, besides the stack pointer; a general one first */
+    /* For backtraces: Capstone's names of the calls, between spaces, and their lengths, the likeliest first.
+     */
+    const char *mnemonics;
+    uint8_t lengths[7], delay_slot_bytes;
 };
 
 struct arch {
@@ -56,6 +69,7 @@ struct arch {
     uint8_t longest_instruction;
     /* An odd address names the Thumb instruction at the even one below it, wherever code has an address. */
     bool has_thumb;
+    uint8_t ignored_jump_bits; /* the low bits that a jump through a register clears */
     /* A slot of one byte, on which the meaning of the next instruction depends, or 0 if there is none. It is
      * 0 after a jump to a computed address. */
     uint8_t mode_slot;

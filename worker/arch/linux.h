@@ -133,6 +133,15 @@ struct linux_linking {
     const char *cross_triple; /* names the cross packages' folder; NULL if that is `triple` */
 };
 
+/* A thread's storage, as the ELF ABI lays it out. The program's own data either ends at the thread pointer,
+ * or starts above `control_bytes` that begin at `bias` below the pointer. */
+struct linux_thread {
+    bool data_is_above;
+    uint8_t control_bytes;
+    uint16_t bias;
+    int32_t canary; /* its offset from the pointer, or 0 if it is the variable __stack_chk_guard */
+};
+
 struct arch_linux {
     const char *machine, *platform; /* for uname and AT_PLATFORM */
     uint64_t capabilities;          /* AT_HWCAP */
@@ -148,7 +157,10 @@ struct arch_linux {
     struct linux_stat narrow_stat; /* glibc's `struct stat`, on a 32-bit processor */
     struct linux_statfs statfs;
     struct linux_context context;
+    struct linux_thread thread;
     struct linux_linking linking;
+    /* __libc_start_main finds `main` and an older program's initialiser through its sixth argument. */
+    bool has_start_record;
 };
 
 /* Most processors number the flags of open alike, or all but these three. */

@@ -48,6 +48,8 @@ const struct arch arch_x86 = {
             .result_high = X86_EDX,
             .float_result = ARCH_NO_SLOT,
             .link = ARCH_NO_SLOT,
+            .mnemonics = " call ",
+            .lengths = {5, 6, 2, 3, 4, 7},
             .saved_count = 4,
             .saved = {X86_EBX, X86_ESI, X86_EDI, X86_EBP},
         },

@@ -62,10 +62,10 @@ static struct value convert(struct machine *machine, struct value character, enu
 }
 
 static void run_toupper(struct machine *machine) {
-    call_return(machine, convert(machine, argument_int(machine, 0), TABLE_UPPER));
+    call_return_int(machine, convert(machine, argument_int(machine, 0), TABLE_UPPER));
 }
 static void run_tolower(struct machine *machine) {
-    call_return(machine, convert(machine, argument_int(machine, 0), TABLE_LOWER));
+    call_return_int(machine, convert(machine, argument_int(machine, 0), TABLE_LOWER));
 }
 static void run_isascii(struct machine *machine) {
     call_return(machine, value_within(machine->pool, argument_int(machine, 0), 0, 127));

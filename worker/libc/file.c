@@ -101,7 +101,7 @@ static bool close_stream(struct machine *machine, unsigned stream) {
 }
 
 static void return_status(struct machine *machine, bool succeeds) {
-    call_return(machine, succeeds ? value_of(0) : INT_MINUS_ONE);
+    call_return_int(machine, succeeds ? value_of(0) : INT_MINUS_ONE);
 }
 
 static void run_fclose(struct machine *machine) {
@@ -160,7 +160,7 @@ static void run_fseek(struct machine *machine) {
 static void run_fseeko64(struct machine *machine) {
     struct value offset = argument_offset(machine, 1);
     return_status(machine, seek(machine, stream_argument(machine, 0), offset,
-                                argument_number(machine, 1 + 8 / word_bytes(machine))));
+                                argument_number(machine, argument_after_wide(machine, 1))));
 }
 
 static void run_rewind(struct machine *machine) {

@@ -14,7 +14,7 @@ static void get_byte(struct machine *machine, unsigned stream) {
         struct value end = plus(machine, reading.start, value_of(1));
         stream_finish(&reading, end, end);
     }
-    call_return(machine, choose(machine, cell.present, cell.byte, INT_MINUS_ONE));
+    call_return_int(machine, choose(machine, cell.present, cell.byte, INT_MINUS_ONE));
 }
 
 static void run_getchar(struct machine *machine) {
@@ -26,7 +26,7 @@ static void run_ungetc(struct machine *machine) {
     unsigned stream = stream_argument(machine, 1);
     bool is_byte = !machine_decide(machine, equals(machine, argument_int(machine, 0), UINT32_MAX));
     if (is_byte) stream_push_back(machine, stream, argument_byte(machine, 0));
-    call_return(machine, is_byte ? argument_byte(machine, 0) : INT_MINUS_ONE);
+    call_return_int(machine, is_byte ? argument_byte(machine, 0) : INT_MINUS_ONE);
 }
 
 struct line {

@@ -230,7 +230,7 @@ static void return_number(struct machine *machine, struct value value, unsigned 
     if (bits == 64)
         return_wide(machine, value);
     else
-        call_return(machine, value);
+        call_return_int(machine, value);
 }
 
 static void convert(struct machine *machine, unsigned bits, bool is_signed, bool allows_binary) {
@@ -255,7 +255,7 @@ static void convert(struct machine *machine, unsigned bits, bool is_signed, bool
 static void convert_decimal(struct machine *machine, unsigned bits, unsigned kept_bits) {
     struct source source;
     struct number_syntax syntax = {.base = 10, .bits = bits, .kept_bits = kept_bits, .is_signed = true};
-    return_number(machine, read_argument(&source, machine, syntax).value, bits);
+    return_number(machine, read_argument(&source, machine, syntax).value, kept_bits);
 }
 
 static void run_atoi(struct machine *machine) { convert_decimal(machine, word_bits(machine), 32); }

@@ -135,7 +135,7 @@ static void parse(struct machine *machine, bool is_posix) {
     globals->next_option = parser.next;
     access_poke(machine, index_place, 4, value_of(parser.index));
     store_word(machine, runtime_variable(machine, VARIABLE_OPTARG), parser.argument);
-    call_return(machine, value_of((uint32_t)result));
+    call_return_int(machine, value_of((uint32_t)result));
 }
 
 static void run_getopt(struct machine *machine) { parse(machine, false); }

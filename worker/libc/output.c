@@ -4,7 +4,7 @@
 
 static void put_byte(struct machine *machine, unsigned stream, struct value byte) {
     bool is_written = stream_write(machine, stream, text_of_byte(machine, byte, ALWAYS));
-    call_return(machine, is_written ? byte : INT_MINUS_ONE);
+    call_return_int(machine, is_written ? byte : INT_MINUS_ONE);
 }
 
 static void run_putchar(struct machine *machine) {
@@ -18,7 +18,7 @@ static void run_fputc(struct machine *machine) {
 static void run_overflow(struct machine *machine) {
     unsigned stream = stream_argument(machine, 0);
     if (machine_decide(machine, equals(machine, argument_int(machine, 1), UINT32_MAX)))
-        call_return(machine, stream_flush(machine, stream) ? value_of(0) : INT_MINUS_ONE);
+        call_return_int(machine, stream_flush(machine, stream) ? value_of(0) : INT_MINUS_ONE);
     else
         put_byte(machine, stream, argument_byte(machine, 1));
 }
@@ -28,7 +28,7 @@ static void run_puts(struct machine *machine) {
     struct text text = scan_string(machine, argument_pointer(machine, 0), NO_LIMIT);
     bool is_written =
         stream_write(machine, stream, text) && stream_write(machine, stream, text_of_string(machine, "\n"));
-    call_return(machine, is_written ? plus(machine, text.length, value_of(1)) : INT_MINUS_ONE);
+    call_return_int(machine, is_written ? plus(machine, text.length, value_of(1)) : INT_MINUS_ONE);
 }
 
 /* An empty text is written even to a stream that takes none. */
@@ -40,7 +40,8 @@ static bool write_any(struct machine *machine, unsigned stream, struct text text
 
 static void run_fputs(struct machine *machine) {
     struct text text = scan_string(machine, argument_pointer(machine, 0), NO_LIMIT);
-    call_return(machine, write_any(machine, stream_argument(machine, 1), text) ? value_of(1) : INT_MINUS_ONE);
+    call_return_int(machine,
+                    write_any(machine, stream_argument(machine, 1), text) ? value_of(1) : INT_MINUS_ONE);
 }
 
 static void run_fwrite(struct machine *machine) {

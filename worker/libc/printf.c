@@ -21,7 +21,7 @@ static void print(struct machine *machine, unsigned stream, unsigned traits, uns
     bool is_written = stream_write(machine, stream, text_of_memory(0, 0));
     for (struct piece *piece = formatted.first; piece && is_written; piece = piece->next)
         is_written = stream_write(machine, stream, piece->text);
-    call_return(machine, is_written ? formatted.length : INT_MINUS_ONE);
+    call_return_int(machine, is_written ? formatted.length : INT_MINUS_ONE);
 }
 
 static void do_printf(struct machine *machine, unsigned traits) {

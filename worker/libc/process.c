@@ -1,4 +1,5 @@
 /* The life of a process: constructors, main, exit handlers and destructors. */
+#include "worker/arch/linux.h"
 #include "worker/libc/runtime.h"
 #include "worker/libc/stream.h"
 
@@ -43,7 +44,11 @@ void process_go_on_starting(struct machine *machine) {
 }
 
 static void run_start_main(struct machine *machine) {
-    uint64_t function = argument_pointer(machine, 0), legacy_init = argument_pointer(machine, 3);
+    uint64_t record = machine->arch->kernel->has_start_record ? argument_pointer(machine, 5) : 0;
+    uint64_t function =
+        record ? summary_pointer(machine, array_entry(machine, record, 1)) : argument_pointer(machine, 0);
+    uint64_t legacy_init =
+        record ? summary_pointer(machine, array_entry(machine, record, 2)) : argument_pointer(machine, 3);
     struct value *stack = &machine->registers[machine->arch->stack_pointer];
     *stack = value_of(machine_concretize(machine, *stack) - EXIT_BYTES);
     struct globals *globals = globals_edit(machine);

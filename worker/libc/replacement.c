@@ -1,5 +1,5 @@
-/* A replaced function never runs, so its second byte is free to be a hook as well. An ifunc's resolver
- * returns that address, and the summary is there. */
+/* A replaced function never runs, so the next address that a jump can reach is free to be a hook as well. An
+ * ifunc's resolver returns that address, and the summary is there. */
 #include "worker/libc/replacement.h"
 
 #include "worker/libc/runtime.h"
@@ -32,30 +32,37 @@ static int function_at(struct machine *machine, uint64_t address, bool *is_resol
                : -1;
 }
 
-static void run_resolver(struct machine *machine) { call_return(machine, value_of(machine->address + 1)); }
+static uint64_t second_hook(const struct machine *machine) { return machine->arch->ignored_jump_bits + 1U; }
 
-/* The registers that a call may change and its caller still needs: the arguments, then the stack pointer. */
+static void run_resolver(struct machine *machine) {
+    call_return(machine, value_of(machine->address + second_hook(machine)));
+}
+
+/* The registers that a call may change and its caller still needs: the arguments, the stack pointer and any
+ * link. NULL after the last. */
 static struct value *kept_register(struct machine *machine, unsigned index) {
     const struct arch_calls *calls = &machine->arch->calls;
-    return &machine->registers[index < calls->argument_count ? calls->arguments[index]
-                                                             : machine->arch->stack_pointer];
+    const uint8_t others[] = {machine->arch->stack_pointer, calls->link, ARCH_NO_SLOT};
+    unsigned slot =
+        index < calls->argument_count ? calls->arguments[index] : others[index - calls->argument_count];
+    return slot == ARCH_NO_SLOT ? NULL : &machine->registers[slot];
 }
 
 /* A path's first conversion asks the library where errno is, and then starts again. */
 static void run_find_errno(struct machine *machine) {
-    for (unsigned i = 0; i <= machine->arch->calls.argument_count; i++)
-        access_poke(machine, PRIVATE_KEPT + i * UINT64_C(8), 8, *kept_register(machine, i));
+    for (unsigned i = 0; kept_register(machine, i); i++)
+        access_poke(machine, PRIVATE_KEPT + i * UINT64_C(8), word_bytes(machine), *kept_register(machine, i));
     uint64_t locator = program_symbol_beside(machine->program, machine, machine->address, "__errno_location");
-    call_enter(machine, value_of(locator), NULL, 0, machine->address + 1);
+    call_enter(machine, value_of(locator), NULL, 0, machine->address + second_hook(machine));
 }
 
 static void run_errno_found(struct machine *machine) {
     uint64_t address = machine_concretize(machine, machine->registers[machine->arch->calls.result]);
     globals_edit(machine)->errno_address = address;
-    for (unsigned i = 0; i <= machine->arch->calls.argument_count; i++)
+    for (unsigned i = 0; kept_register(machine, i); i++)
         *kept_register(machine, i) =
             access_peek(machine, PRIVATE_KEPT + i * UINT64_C(8), word_bytes(machine));
-    machine_jump(machine, value_of(machine->address - 1));
+    machine_jump(machine, value_of(machine->address - second_hook(machine)));
 }
 
 static void run_conversion(struct machine *machine) {
@@ -78,7 +85,7 @@ const struct summary *replacement_at(struct machine *machine, uint64_t address) 
         return is_resolver               ? &resolver
                : is_conversion(function) ? &conversion
                                          : libc_summary(names[function]);
-    function = function_at(machine, address - 1, &is_resolver);
+    function = function_at(machine, address - second_hook(machine), &is_resolver);
     if (function < 0) return NULL;
     return is_resolver ? libc_summary(names[function]) : is_conversion(function) ? &errno_found : NULL;
 }

@@ -1,6 +1,7 @@
 /* Linking a program with summaries. */
 #include "worker/libc/runtime.h"
 
+#include "worker/arch/linux.h"
 #include "worker/libc/stream.h"
 
 enum { SELF_WORD = 2, THREAD_ALIGNMENT = 64 };
@@ -38,6 +39,7 @@ bool runtime_find_variable(const char *name, enum variable *variable) {
         {"environ", VARIABLE_ENVIRON},
         {"_environ", VARIABLE_ENVIRON},
         {"__environ", VARIABLE_ENVIRON},
+        {"__stack_chk_guard", VARIABLE_CANARY},
         {"optarg", VARIABLE_OPTARG},
         {"optind", VARIABLE_OPTIND},
         {"opterr", VARIABLE_OPTERR},
@@ -67,12 +69,40 @@ bool runtime_is_absent(const struct import *import) {
     return import->is_weak && g_strv_contains(names, import->name);
 }
 
-/* Maps the area, with the program's thread-local data below the thread's control block. */
-static void map_area(struct machine *machine) {
+static uint64_t round_up(uint64_t size, uint64_t alignment) {
+    return (size + alignment - 1) / alignment * alignment;
+}
+
+uint64_t runtime_canary(struct machine *machine) {
+    struct value thread = machine->registers[machine->arch->thread_pointer];
+    int32_t offset = machine->arch->kernel->thread.canary;
+    if (!offset) return globals_view(machine)->variables[VARIABLE_CANARY];
+    return thread.expr ? 0 : thread.bits + (uint64_t)(int64_t)offset;
+}
+
+/* There is a page for the control block on each side of the program's thread-local data. */
+static void start_thread(struct machine *machine) {
     const struct program_layout *layout = program_layout(machine->program);
-    uint64_t base = runtime_base(machine), word = word_bytes(machine);
-    uint64_t alignment = MAX(layout->tls_alignment, 1);
-    uint64_t size = (layout->tls_size + alignment - 1) / alignment * alignment;
+    const struct linux_thread *abi = &machine->arch->kernel->thread;
+    uint64_t alignment = MAX(layout->tls_alignment, 1), size = round_up(layout->tls_size, alignment);
+    uint64_t gap = round_up(abi->control_bytes, alignment), word = word_bytes(machine);
+    alignment = MAX(alignment, THREAD_ALIGNMENT);
+    uint64_t block = kernel_map(machine, size + 2 * (alignment + PAGE_BYTES), PERMIT_READ | PERMIT_WRITE, 0);
+    if (!block) machine_fail(machine, "there is no room for the program's thread-local storage");
+    uint64_t origin = round_up(block + (abi->data_is_above ? PAGE_BYTES : size), alignment);
+    access_copy(machine, abi->data_is_above ? origin + gap : origin - size, layout->tls_image,
+                MIN(layout->tls_image_size, size));
+    if (!abi->data_is_above) {
+        store_word(machine, origin, value_of(origin));
+        store_word(machine, origin + SELF_WORD * word, value_of(origin));
+    }
+    machine->registers[machine->arch->thread_pointer] = value_of(origin + abi->bias);
+    /* The canary's first byte stays zero, to stop strings. */
+    access_copy(machine, runtime_canary(machine) + 1, kernel_start(machine).random + 1, word - 1);
+}
+
+static void map_area(struct machine *machine) {
+    uint64_t base = runtime_base(machine);
     access_map(machine, (struct region){.start = base,
                                         .end = base + DATA_VARIABLES,
                                         .permissions = PERMIT_READ | PERMIT_EXECUTE,
@@ -81,17 +111,6 @@ static void map_area(struct machine *machine) {
                                         .end = page_ceiling(base + DATA_END),
                                         .permissions = PERMIT_READ | PERMIT_WRITE,
                                         .traits = REGION_RANDOMISED});
-
-    alignment = MAX(alignment, THREAD_ALIGNMENT);
-    uint64_t block = kernel_map(machine, size + alignment + PAGE_BYTES, PERMIT_READ | PERMIT_WRITE, 0);
-    if (!block) machine_fail(machine, "there is no room for the program's thread-local storage");
-    uint64_t thread = (block + size + alignment - 1) / alignment * alignment;
-    access_copy(machine, thread - size, layout->tls_image, MIN(layout->tls_image_size, size));
-    store_word(machine, thread, value_of(thread));
-    store_word(machine, thread + SELF_WORD * word, value_of(thread));
-    /* The canary's lowest byte stays zero, to stop strings. */
-    access_copy(machine, thread + CANARY_WORD * word + 1, kernel_start(machine).random + 1, word - 1);
-    machine->registers[machine->arch->thread_pointer] = value_of(thread);
 }
 
 static void link_imports(struct machine *machine) {
@@ -138,6 +157,7 @@ void libc_start(struct machine *machine) {
     globals->errno_address = runtime_base(machine) + DATA_ERRNO;
     for (unsigned i = 0; i < VARIABLE_COUNT; i++)
         globals->variables[i] = runtime_base(machine) + DATA_VARIABLES + i * UINT64_C(8);
+    start_thread(machine);
     link_imports(machine);
     set_variables(machine);
     stream_start(machine);

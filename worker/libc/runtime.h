@@ -41,6 +41,7 @@ enum variable {
     VARIABLE_OPTOPT,
     VARIABLE_FULL_NAME,
     VARIABLE_SHORT_NAME,
+    VARIABLE_CANARY,
     VARIABLE_COUNT
 };
 
@@ -99,6 +100,9 @@ void runtime_require(struct machine *machine);
 uint64_t runtime_data(struct machine *machine, uint64_t offset);
 uint64_t runtime_variable(struct machine *machine, enum variable variable);
 uint64_t runtime_continuation(struct machine *machine, enum continuation continuation);
+
+/* Where the stack protector's canary is, or 0 if that is not known. */
+uint64_t runtime_canary(struct machine *machine);
 
 /* False if the library has no variable of that name. */
 bool runtime_find_variable(const char *name, enum variable *variable);

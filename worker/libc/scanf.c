@@ -374,7 +374,7 @@ static void scan_stream(struct machine *machine, unsigned stream, unsigned forma
         stream_finish(&reading, scanner.end, scanner.reach);
         result = scanner.result;
     }
-    call_return(machine, result);
+    call_return_int(machine, result);
 }
 
 static void do_scanf(struct machine *machine, unsigned traits) {
@@ -388,7 +388,7 @@ static void do_fscanf(struct machine *machine, unsigned traits) {
 static void do_sscanf(struct machine *machine, unsigned traits) {
     struct source source;
     source_open(&source, machine, SOURCE_STRING, argument_pointer(machine, 0));
-    call_return(machine, scan_all(&source, value_of(0), 1, traits).result);
+    call_return_int(machine, scan_all(&source, value_of(0), 1, traits).result);
 }
 
 #define FAMILIES(X) X(scanf) X(fscanf) X(sscanf)

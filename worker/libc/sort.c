@@ -9,6 +9,7 @@
 enum slot {
     SLOT_CALLER_STACK,
     SLOT_CALLER_REGISTER,
+    SLOT_CALLER_LINK,
     SLOT_COMPARISON,
     SLOT_CONTEXT, /* qsort_r's last argument, or bsearch's key */
     SLOT_BASE,
@@ -23,7 +24,7 @@ enum slot {
 
 static struct value *frame_register(struct machine *machine) {
     const struct arch_calls *calls = &machine->arch->calls;
-    return &machine->registers[calls->saved[calls->saved_count - 1]];
+    return &machine->registers[calls->saved[0]];
 }
 static uint64_t slot_address(struct machine *machine, enum slot slot) {
     return summary_pointer(machine, *frame_register(machine)) + slot * UINT64_C(8);
@@ -45,6 +46,8 @@ static void open_frame(struct machine *machine, unsigned first, struct value con
     *frame_register(machine) = value_of(machine_concretize(machine, stack) - SLOTS * UINT64_C(8));
     set(machine, SLOT_CALLER_STACK, stack);
     set(machine, SLOT_CALLER_REGISTER, kept);
+    if (machine->arch->calls.link != ARCH_NO_SLOT)
+        set(machine, SLOT_CALLER_LINK, call_return_address(machine));
     set(machine, SLOT_CONTEXT, context);
     set(machine, SLOT_BASE, value_of(argument_pointer(machine, first)));
     set(machine, SLOT_COUNT, value_of(machine_concretize(machine, call_argument(machine, first + 1))));
@@ -53,6 +56,8 @@ static void open_frame(struct machine *machine, unsigned first, struct value con
 }
 
 static void close_frame(struct machine *machine, uint64_t result) {
+    if (machine->arch->calls.link != ARCH_NO_SLOT)
+        machine->registers[machine->arch->calls.link] = get_value(machine, SLOT_CALLER_LINK);
     machine->registers[machine->arch->stack_pointer] = get_value(machine, SLOT_CALLER_STACK);
     *frame_register(machine) = get_value(machine, SLOT_CALLER_REGISTER);
     call_return(machine, value_of(result));

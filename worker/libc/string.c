@@ -192,8 +192,8 @@ static void compare(struct machine *machine, enum source_kind kind, struct value
         if (choice_add(machine, &pair, opposite(machine, both(machine, agree, goes_on)), bytes)) break;
     }
     struct value bytes = choice_result(machine, &pair);
-    call_return(machine, order_of(machine, same, value_extract(machine->pool, bytes, 8, 8),
-                                  value_extract(machine->pool, bytes, 0, 8)));
+    call_return_int(machine, order_of(machine, same, value_extract(machine->pool, bytes, 8, 8),
+                                      value_extract(machine->pool, bytes, 0, 8)));
 }
 
 static void run_strcmp(struct machine *machine) { compare(machine, SOURCE_STRING, NO_LIMIT, false); }

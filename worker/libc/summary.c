@@ -88,10 +88,21 @@ struct value argument_byte(struct machine *machine, unsigned index) {
     return machine_simplify(machine, value_extract(machine->pool, call_argument(machine, index), 0, 8));
 }
 
+struct value summary_join_words(struct machine *machine, struct value first, struct value second) {
+    return machine->arch->big_endian ? value_concat(machine->pool, first, 32, second, 32)
+                                     : value_concat(machine->pool, second, 32, first, 32);
+}
+
+unsigned argument_after_wide(const struct machine *machine, unsigned index) {
+    return word_bits(machine) == 64 ? index + 1
+                                    : index + 2 + (machine->arch->calls.aligns_pairs && index % 2);
+}
+
 struct value argument_wide(struct machine *machine, unsigned index) {
-    struct value low = argument_word(machine, index);
-    if (word_bits(machine) == 64) return low;
-    return value_concat(machine->pool, argument_word(machine, index + 1), 32, low, 32);
+    if (word_bits(machine) == 64) return argument_word(machine, index);
+    unsigned after = argument_after_wide(machine, index);
+    struct value first = argument_word(machine, after - 2);
+    return summary_join_words(machine, first, argument_word(machine, after - 1));
 }
 
 uint64_t argument_pointer(struct machine *machine, unsigned index) {
@@ -111,7 +122,8 @@ struct value summary_array_size(struct machine *machine, unsigned first) {
 }
 
 struct value argument_offset(struct machine *machine, unsigned index) {
-    struct value offset = argument_wide(machine, index), word = argument_word(machine, index);
+    struct value offset = argument_wide(machine, index);
+    struct value word = value_extract(machine->pool, offset, 0, word_bits(machine));
     if (machine_decide(machine, value_ne(machine->pool, offset,
                                          value_sext(machine->pool, word, word_bits(machine), 64))))
         summary_decline(machine, "an offset beyond 2 GiB");
@@ -139,9 +151,14 @@ void store_if(struct machine *machine, struct value condition, struct value addr
 }
 
 void return_wide(struct machine *machine, struct value result) {
-    call_return(machine, result);
-    if (word_bits(machine) < 64)
-        machine->registers[machine->arch->calls.result_high] = value_extract(machine->pool, result, 32, 32);
+    if (word_bits(machine) == 64) {
+        call_return(machine, result);
+        return;
+    }
+    unsigned first = machine->arch->big_endian ? 32 : 0;
+    call_return(machine, value_extract(machine->pool, result, first, 32));
+    machine->registers[machine->arch->calls.result_high] =
+        value_extract(machine->pool, result, 32 - first, 32);
 }
 
 void return_system(struct machine *machine, struct value result) {

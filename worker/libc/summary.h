@@ -33,10 +33,8 @@ SUMMARY_TABLES(X)
 #define PRIVATE_SPARE (PRIVATE_LIBC + (UINT64_C(3) << 40)) /* means nothing once a step has ended */
 #define PRIVATE_STREAMS (PRIVATE_LIBC + (UINT64_C(4) << 40))
 
-enum { CANARY_WORD = 5 }; /* of the thread's control block */
-
 #define MINUS_ONE value_of(UINT64_MAX)
-#define INT_MINUS_ONE value_of(UINT32_MAX)
+#define INT_MINUS_ONE value_of(UINT32_MAX) /* for call_return_int */
 #define ALWAYS value_of(1)
 #define NEVER value_of(0)
 
@@ -96,14 +94,18 @@ const char *summary_string(struct machine *machine, uint64_t address);
 struct value argument_word(struct machine *machine, unsigned index);
 struct value argument_int(struct machine *machine, unsigned index);
 struct value argument_byte(struct machine *machine, unsigned index);
-/* A `long long` that begins at that word. */
+/* A `long long` that comes after that many words, and the number of the word after it. */
 struct value argument_wide(struct machine *machine, unsigned index);
+unsigned argument_after_wide(const struct machine *machine, unsigned index);
 uint64_t argument_pointer(struct machine *machine, unsigned index);
 int argument_number(struct machine *machine, unsigned index);
 /* An `off64_t` that begins at that word, as one word. */
 struct value argument_offset(struct machine *machine, unsigned index);
 /* The product of two arguments, or the largest size if it overflows. */
 struct value summary_array_size(struct machine *machine, unsigned first);
+
+/* The `long long` that two 32-bit words make, given in the order of memory. */
+struct value summary_join_words(struct machine *machine, struct value first, struct value second);
 
 uint64_t load_pointer(struct machine *machine, uint64_t address);
 void store_word(struct machine *machine, uint64_t address, struct value word);

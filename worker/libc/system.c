@@ -74,7 +74,7 @@ static void run_read_chk(struct machine *machine) {
 static void run_lseek64(struct machine *machine) {
     struct value result =
         KERNEL_CALL(machine, KERNEL_LSEEK, argument_int(machine, 0), argument_offset(machine, 1),
-                    argument_int(machine, 1 + 8 / word_bytes(machine)));
+                    argument_int(machine, argument_after_wide(machine, 1)));
     if (kernel_error(result)) errno_set(machine, kernel_error(result));
     return_wide(machine, kernel_error(result) ? MINUS_ONE : result);
 }

@@ -1,5 +1,7 @@
 #include "worker/libc/text.h"
 
+#include "worker/libc/runtime.h"
+
 #include <signal.h>
 
 void cell_list_add(struct machine *machine, struct cell_list *list, struct cell cell) {
@@ -148,9 +150,8 @@ void text_store_at(struct machine *machine, uint64_t address, struct value offse
 }
 
 static bool is_canary(struct machine *machine, uint64_t word) {
-    struct value thread = machine->registers[machine->arch->thread_pointer];
-    uint64_t size = word_bytes(machine), canary = thread.bits + CANARY_WORD * size;
-    return !thread.expr && access_extent(machine, canary, size, PERMIT_READ) == size &&
+    uint64_t size = word_bytes(machine), canary = runtime_canary(machine);
+    return access_extent(machine, canary, size, PERMIT_READ) == size &&
            value_is(access_peek(machine, canary, size), word);
 }
 

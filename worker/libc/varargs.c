@@ -1,64 +1,98 @@
 #include "worker/libc/varargs.h"
 
-/* Where arguments come in registers, a va_list is a structure, laid out here as x86-64 has it. */
-enum { LIST_INTEGER = 0, LIST_FLOATING = 4, LIST_STACK = 8, LIST_SAVED = 16, SAVED_FLOAT_BYTES = 16 };
+static uint64_t load_number(struct machine *machine, uint64_t address, unsigned size) {
+    return machine_concretize(machine, access_load(machine, value_of(address), size));
+}
 
-static uint64_t load_offset(struct machine *machine, uint64_t address) {
-    return machine_concretize(machine, access_load(machine, value_of(address), 4));
+/* How many registers come before an offset from the end of those that are saved. */
+static unsigned registers_before(uint64_t offset, unsigned count, unsigned size) {
+    return (int32_t)offset < 0 ? count - (uint32_t)-offset / size : count;
+}
+
+static void read_list(struct varargs *varargs, uint64_t list) {
+    struct machine *machine = varargs->machine;
+    switch (machine->arch->calls.va_list) {
+    case VA_LIST_POINTER:
+        varargs->integer = machine->arch->calls.argument_count;
+        varargs->stack = list;
+        break;
+    case VA_LIST_AMD64:
+        varargs->integer = load_number(machine, list, 4) / 8;
+        varargs->floating = (load_number(machine, list + 4, 4) - 48) / 16;
+        varargs->stack = load_pointer(machine, list + 8);
+        varargs->saved_integers = load_pointer(machine, list + 16);
+        varargs->saved_floats = varargs->saved_integers + 48;
+        varargs->float_bytes = 16;
+        break;
+    case VA_LIST_AARCH64:
+        varargs->stack = load_pointer(machine, list);
+        varargs->saved_integers = load_pointer(machine, list + 8) - 64;
+        varargs->saved_floats = load_pointer(machine, list + 16) - 128;
+        varargs->integer = registers_before(load_number(machine, list + 24, 4), 8, 8);
+        varargs->floating = registers_before(load_number(machine, list + 28, 4), 8, 16);
+        varargs->float_bytes = 16;
+        break;
+    case VA_LIST_S390X:
+        varargs->integer = load_number(machine, list, 8);
+        varargs->floating = load_number(machine, list + 8, 8);
+        varargs->stack = load_pointer(machine, list + 16);
+        varargs->saved_integers = load_pointer(machine, list + 24) + 16;
+        varargs->saved_floats = varargs->saved_integers + 112;
+        varargs->float_bytes = 8;
+        break;
+    }
 }
 
 struct varargs varargs_begin(struct machine *machine, unsigned index, bool is_list) {
-    const struct arch_calls *calls = &machine->arch->calls;
-    uint64_t word = word_bytes(machine);
-    struct varargs varargs = {.machine = machine};
-    if (!is_list) {
-        varargs.integer = MIN(index, calls->argument_count);
-        varargs.stack = machine_concretize(machine, machine->registers[machine->arch->stack_pointer]) +
-                        (index - varargs.integer + (calls->link == ARCH_NO_SLOT)) * word;
-    } else if (!calls->argument_count) {
-        varargs.stack = argument_pointer(machine, index);
-    } else {
-        uint64_t list = argument_pointer(machine, index);
-        varargs.integer = load_offset(machine, list + LIST_INTEGER) / word;
-        varargs.floating =
-            (load_offset(machine, list + LIST_FLOATING) - calls->argument_count * word) / SAVED_FLOAT_BYTES;
-        varargs.stack = load_pointer(machine, list + LIST_STACK);
-        varargs.saved = load_pointer(machine, list + LIST_SAVED);
-    }
+    unsigned count = machine->arch->calls.argument_count;
+    struct varargs varargs = {.machine = machine, .integer = MIN(index, count)};
+    if (is_list)
+        read_list(&varargs, argument_pointer(machine, index));
+    else
+        varargs.stack = machine_concretize(machine, call_stack_argument(machine, MAX(index, count)));
     return varargs;
 }
 
-static struct value from_stack(struct varargs *varargs, unsigned size) {
-    struct value value = access_load(varargs->machine, value_of(varargs->stack), size);
-    varargs->stack += MAX(size, word_bytes(varargs->machine));
-    return value;
+static struct value from_stack(struct varargs *varargs) {
+    unsigned size = word_bytes(varargs->machine);
+    varargs->stack += size;
+    return access_load(varargs->machine, value_of(varargs->stack - size), size);
 }
 
-static struct value from_register(const struct varargs *varargs, unsigned slot, uint64_t offset) {
+static struct value next_word(struct varargs *varargs) {
     struct machine *machine = varargs->machine;
-    return varargs->saved ? access_load(machine, value_of(varargs->saved + offset), 8)
-                          : machine->registers[slot];
+    const struct arch_calls *calls = &machine->arch->calls;
+    if (varargs->integer >= calls->argument_count) return from_stack(varargs);
+    uint64_t index = varargs->integer++;
+    return varargs->saved_integers ? access_load(machine, value_of(varargs->saved_integers + 8 * index), 8)
+                                   : machine->registers[calls->arguments[index]];
+}
+
+static struct value next_wide(struct varargs *varargs) {
+    struct machine *machine = varargs->machine;
+    const struct arch_calls *calls = &machine->arch->calls;
+    if (word_bits(machine) == 64) return next_word(varargs);
+    if (calls->aligns_pairs &&
+        (varargs->integer < calls->argument_count ? varargs->integer % 2 : varargs->stack % 8))
+        next_word(varargs);
+    struct value first = next_word(varargs);
+    return summary_join_words(machine, first, next_word(varargs));
 }
 
 struct value varargs_integer(struct varargs *varargs, unsigned bits) {
-    struct machine *machine = varargs->machine;
-    const struct arch_calls *calls = &machine->arch->calls;
-    unsigned index = varargs->integer;
-    varargs->integer += index < calls->argument_count;
-    struct value value = index < calls->argument_count ? from_register(varargs, calls->arguments[index],
-                                                                       (uint64_t)index * word_bytes(machine))
-                                                       : from_stack(varargs, MAX(bits, 32) / 8);
-    return machine_simplify(machine, value_extract(machine->pool, value, 0, bits));
+    struct value value = bits > 32 ? next_wide(varargs) : next_word(varargs);
+    return machine_simplify(varargs->machine, value_extract(varargs->machine->pool, value, 0, bits));
 }
 
 struct value varargs_double(struct varargs *varargs) {
     struct machine *machine = varargs->machine;
     const struct arch_calls *calls = &machine->arch->calls;
-    unsigned index = varargs->floating;
-    if (index >= calls->float_argument_count) return from_stack(varargs, 8);
-    varargs->floating++;
-    return from_register(varargs, calls->float_arguments[index],
-                         calls->argument_count * word_bytes(machine) + index * SAVED_FLOAT_BYTES);
+    if (calls->va_list == VA_LIST_POINTER) return next_wide(varargs);
+    if (varargs->floating >= calls->float_argument_count) return from_stack(varargs);
+    uint64_t index = varargs->floating++;
+    return varargs->saved_integers
+               ? access_load(machine, value_of(varargs->saved_floats + index * varargs->float_bytes), 8)
+               : machine->registers[calls->float_arguments[index]];
 }
 
 char format_byte(struct machine *machine, uint64_t position) {

@@ -19,12 +19,16 @@ static struct value as_word(struct machine *machine, struct value value) {
 
 static unsigned pushed_words(const struct arch_calls *calls) { return calls->link == ARCH_NO_SLOT; }
 
+struct value call_stack_argument(struct machine *machine, unsigned index) {
+    const struct arch_calls *calls = &machine->arch->calls;
+    unsigned below = pushed_words(calls) + calls->stack_offset / machine->arch->word_size;
+    return words_above(machine, *stack_pointer(machine), below + index - calls->argument_count);
+}
+
 struct value call_argument(struct machine *machine, unsigned index) {
     const struct arch_calls *calls = &machine->arch->calls;
     if (index < calls->argument_count) return machine->registers[calls->arguments[index]];
-    unsigned word = pushed_words(calls) + index - calls->argument_count;
-    return access_load(machine, words_above(machine, *stack_pointer(machine), word),
-                       machine->arch->word_size);
+    return access_load(machine, call_stack_argument(machine, index), machine->arch->word_size);
 }
 
 struct value call_return_address(struct machine *machine) {
@@ -40,18 +44,24 @@ void call_return(struct machine *machine, struct value result) {
     machine->registers[calls->result] = as_word(machine, result);
 }
 
+void call_return_int(struct machine *machine, struct value result) {
+    call_return(machine,
+                machine->arch->calls.extends_ints ? value_sext(machine->pool, result, 32, 64) : result);
+}
+
 void call_enter(struct machine *machine, struct value function, const struct value *arguments, size_t count,
                 uint64_t return_address) {
     const struct arch_calls *calls = &machine->arch->calls;
     uint64_t word = machine->arch->word_size;
     size_t in_registers = MIN(count, calls->argument_count);
     uint64_t top = machine_concretize(machine, *stack_pointer(machine));
-    top = (top - (count - in_registers) * word) & ~(uint64_t)(STACK_ALIGNMENT - 1);
+    top = (top - (count - in_registers) * word - calls->stack_offset) & ~(uint64_t)(STACK_ALIGNMENT - 1);
     for (size_t i = 0; i < count; i++) {
         if (i < in_registers)
             machine->registers[calls->arguments[i]] = as_word(machine, arguments[i]);
         else
-            access_store(machine, value_of(top + (i - in_registers) * word), (unsigned)word, arguments[i]);
+            access_store(machine, value_of(top + calls->stack_offset + (i - in_registers) * word),
+                         (unsigned)word, arguments[i]);
     }
     top -= pushed_words(calls) * word;
     if (calls->link != ARCH_NO_SLOT)
@@ -59,5 +69,6 @@ void call_enter(struct machine *machine, struct value function, const struct val
     else
         access_store(machine, value_of(top), (unsigned)word, value_of(return_address));
     *stack_pointer(machine) = value_of(top);
+    if (calls->callee) machine->registers[calls->callee] = function;
     machine_jump(machine, function);
 }

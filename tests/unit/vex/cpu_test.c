@@ -28,7 +28,7 @@ static struct bench open_bench(bool long_mode) {
     GRand *random = seeded_random();
     return (struct bench){.random = random,
                           .generator = generator_new(long_mode, random),
-                          .emulator = emulator_new(long_mode, random)};
+                          .emulator = emulator_new(long_mode ? &arch_amd64 : &arch_x86, random)};
 }
 
 static void close_bench(struct bench *bench) {

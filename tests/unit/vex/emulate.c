@@ -24,9 +24,9 @@ struct emulator {
     unsigned result_count;
 };
 
-struct emulator *emulator_new(bool long_mode, GRand *random) {
+struct emulator *emulator_new(const struct arch *arch, GRand *random) {
     struct emulator *emulator = g_new0(struct emulator, 1);
-    *emulator = (struct emulator){.arch = long_mode ? &arch_amd64 : &arch_x86, .random = random};
+    *emulator = (struct emulator){.arch = arch, .random = random};
     emulator->driver = driver_new(emulator->arch);
     return emulator;
 }
@@ -83,7 +83,8 @@ static void set_registers(struct emulator *emulator, const struct sample *sample
             : value_extract(machine->pool, operand(emulator, sample->rounding, 1), 0, 2);
 }
 
-static void set_memory(struct emulator *emulator, const struct sample *sample) {
+static void set_memory(struct emulator *emulator, const uint8_t *code, size_t code_size, const uint8_t *data,
+                       size_t data_size) {
     struct machine *machine = &emulator->driver->machine;
     access_map(machine, (struct region){.start = CODE_ADDRESS,
                                         .end = CODE_ADDRESS + PAGE,
@@ -91,11 +92,11 @@ static void set_memory(struct emulator *emulator, const struct sample *sample) {
     access_map(machine, (struct region){.start = SCRATCH_ADDRESS,
                                         .end = DATA_ADDRESS + PAGE,
                                         .permissions = PERMIT_READ | PERMIT_WRITE});
-    access_write(machine, CODE_ADDRESS, sample->code, sample->code_size);
-    for (unsigned at = 0; at < sizeof sample->data; at += 8) {
-        uint64_t bits;
-        memcpy(&bits, sample->data + at, sizeof bits);
-        access_poke(machine, DATA_ADDRESS + at, 8, operand(emulator, bits, 8));
+    access_write(machine, CODE_ADDRESS, code, code_size);
+    for (unsigned at = 0; at < data_size; at += 8) {
+        access_write(machine, DATA_ADDRESS + at, data + at, 8);
+        access_poke(machine, DATA_ADDRESS + at, 8,
+                    operand(emulator, access_peek(machine, DATA_ADDRESS + at, 8).bits, 8));
     }
 }
 
@@ -103,7 +104,7 @@ static bool is_cut(void *context, uint64_t address) {
     return ((struct emulator *)context)->cuts >> address % 64 & 1;
 }
 
-static void interpret(struct driver *driver, struct block_cache *cache) {
+static void run_blocks(struct driver *driver, struct block_cache *cache) {
     if (_setjmp(driver->unwind)) return;
     while (driver->state->phase == PHASE_RUNNING) {
         g_assert(driver->state->block_count < MAX_BLOCKS);
@@ -112,6 +113,12 @@ static void interpret(struct driver *driver, struct block_cache *cache) {
         g_assert(block);
         block_cache_run(cache, block);
     }
+}
+
+static void interpret(struct emulator *emulator) {
+    struct block_cache *cache = block_cache_new(emulator->driver, is_cut, emulator);
+    run_blocks(emulator->driver, cache);
+    block_cache_free(cache);
 }
 
 static bool only_moves_bits(const struct expr *term) {
@@ -135,13 +142,22 @@ static uint64_t result(struct emulator *emulator, struct value value) {
     return machine_evaluate(&emulator->driver->machine, value);
 }
 
-static void read_outcome(struct emulator *emulator, const struct sample *sample, struct outcome *outcome) {
+static void read_outcome(struct emulator *emulator, struct outcome *outcome) {
     struct machine *machine = &emulator->driver->machine;
     const struct state *state = emulator->driver->state;
-    const struct value *slots = machine->registers;
     *outcome = (struct outcome){.address = machine->address, .assumes = state->assumptions};
     if (state->phase == PHASE_FAULTING) outcome->signal = (uint8_t)state->operand.bits;
     if (state->reason) g_strlcpy(outcome->failure, state->reason, sizeof outcome->failure);
+    for (unsigned at = 0; at < PAGE; at += 8) {
+        uint64_t bits = result(emulator, access_peek(machine, DATA_ADDRESS + at, 8));
+        if (machine->arch->big_endian) bits = GUINT64_SWAP_LE_BE(bits);
+        memcpy(outcome->data + at, &bits, sizeof bits);
+    }
+}
+
+static void read_registers(struct emulator *emulator, const struct sample *sample, struct outcome *outcome) {
+    struct machine *machine = &emulator->driver->machine;
+    const struct value *slots = machine->registers;
     for (unsigned i = 0; i < sample_register_count(sample); i++) {
         outcome->registers.general[i] = result(emulator, slots[x86_slot(machine->arch, i)]);
         for (unsigned word = 0; word < 4; word++)
@@ -154,10 +170,6 @@ static void read_outcome(struct emulator *emulator, const struct sample *sample,
         unsigned physical = (top + i) % 8;
         if (sample->family != FAMILY_X87 || tags >> 8 * physical & 1)
             outcome->registers.stack[i] = result(emulator, slots[X86_FAMILY_FPREG0 + physical]);
-    }
-    for (unsigned at = 0; at < PAGE; at += 8) {
-        uint64_t bits = result(emulator, access_peek(machine, DATA_ADDRESS + at, 8));
-        memcpy(outcome->data + at, &bits, sizeof bits);
     }
 }
 
@@ -198,7 +210,7 @@ static void solve_result(struct emulator *emulator, struct outcome *outcome) {
         g_strlcpy(outcome->failure, "the solver finds another result", sizeof outcome->failure);
 }
 
-static void execute(struct emulator *emulator, const struct sample *sample) {
+static void enter(struct emulator *emulator, uint64_t address) {
     if (++emulator->runs % RUNS_PER_DRIVER == 0) {
         driver_free(emulator->driver);
         emulator->driver = driver_new(emulator->arch);
@@ -206,13 +218,15 @@ static void execute(struct emulator *emulator, const struct sample *sample) {
     struct driver *driver = emulator->driver;
     struct state *state = state_new(emulator->arch, &driver->memory, driver->solver);
     state->phase = PHASE_RUNNING;
-    state->address = CODE_ADDRESS;
+    state->address = address;
     driver_enter(driver, state);
+}
+
+static void execute(struct emulator *emulator, const struct sample *sample) {
+    enter(emulator, CODE_ADDRESS);
     set_registers(emulator, sample);
-    set_memory(emulator, sample);
-    struct block_cache *cache = block_cache_new(driver, is_cut, emulator);
-    interpret(driver, cache);
-    block_cache_free(cache);
+    set_memory(emulator, sample->code, sample->code_size, sample->data, sizeof sample->data);
+    interpret(emulator);
 }
 
 /* Returns whether any of them but the running one was possible. */
@@ -227,19 +241,38 @@ static bool free_states(struct driver *driver) {
     return forked;
 }
 
-void emulator_run(struct emulator *emulator, const struct sample *sample, enum operands operands,
-                  struct outcome *outcome) {
+static void choose_manner(struct emulator *emulator, enum operands operands) {
     emulator->operands = operands;
     emulator->mixes = true;
     emulator->result_count = 0;
     emulator->cuts = g_rand_boolean(emulator->random)
                          ? 0
                          : (uint64_t)g_rand_int(emulator->random) << 32 | g_rand_int(emulator->random);
-    execute(emulator, sample);
-    read_outcome(emulator, sample, outcome);
-    if (operands == OPERANDS_SOLVED && emulator->result_count) solve_result(emulator, outcome);
+}
+
+static void finish(struct emulator *emulator, struct outcome *outcome) {
+    if (emulator->operands == OPERANDS_SOLVED && emulator->result_count) solve_result(emulator, outcome);
     if (free_states(emulator->driver))
         g_strlcpy(outcome->failure, "fixed operands fork", sizeof outcome->failure);
+}
+
+void emulator_run(struct emulator *emulator, const struct sample *sample, enum operands operands,
+                  struct outcome *outcome) {
+    choose_manner(emulator, operands);
+    execute(emulator, sample);
+    read_outcome(emulator, outcome);
+    read_registers(emulator, sample, outcome);
+    finish(emulator, outcome);
+}
+
+void emulator_run_image(struct emulator *emulator, const struct image *image, enum operands operands,
+                        struct outcome *outcome) {
+    choose_manner(emulator, operands);
+    enter(emulator, image->entry);
+    set_memory(emulator, image->code, image->code_size, image->data, image->data_size);
+    interpret(emulator);
+    read_outcome(emulator, outcome);
+    finish(emulator, outcome);
 }
 
 unsigned emulator_count_operations(struct emulator *emulator, const struct sample *sample, bool cuts,

@@ -47,7 +47,7 @@ static const struct {
 static void check(bool long_mode) {
     GRand *random = g_rand_new_with_seed(1);
     struct generator *generator = generator_new(long_mode, random);
-    struct emulator *emulator = emulator_new(long_mode, random);
+    struct emulator *emulator = emulator_new(long_mode ? &arch_amd64 : &arch_x86, random);
     unsigned failures = 0;
     for (size_t i = 0; i < 2 * G_N_ELEMENTS(idioms); i++) {
         struct sample sample;

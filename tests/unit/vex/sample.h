@@ -1,6 +1,8 @@
 /* A few instructions and the state that they start from, to be run on the real processor and in Warren. */
 #pragma once
 
+#include "worker/arch/arch.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -76,10 +78,18 @@ enum operands {
     OPERANDS_SOLVED,   /* likewise, and the solver must find that a result can be nothing else */
 };
 struct emulator;
-struct emulator *emulator_new(bool long_mode, GRand *random);
+struct emulator *emulator_new(const struct arch *arch, GRand *random);
 void emulator_free(struct emulator *emulator);
 void emulator_run(struct emulator *emulator, const struct sample *sample, enum operands operands,
                   struct outcome *outcome);
+/* For any processor: code that loads its registers from the data, and stores them there. */
+struct image {
+    uint64_t entry;
+    const uint8_t *code, *data;
+    size_t code_size, data_size;
+};
+void emulator_run_image(struct emulator *emulator, const struct image *image, enum operands operands,
+                        struct outcome *outcome);
 /* How many results so far were terms that the instructions had built, and how many of those the solver
  * decided. */
 void emulator_counts(const struct emulator *emulator, unsigned *built, unsigned *solved);
