@@ -55,6 +55,14 @@ void blob_set_free(struct blob_set *set) {
     g_free(set);
 }
 
+void blob_set_swap_fetcher(struct blob_set *set, blob_fetcher **fetch, void **context) {
+    struct blob_set old = *set;
+    set->fetch = *fetch;
+    set->context = *context;
+    *fetch = old.fetch;
+    *context = old.context;
+}
+
 static struct blob_id id_of_bytes(GBytes *bytes) {
     return blob_id_of(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
 }

@@ -34,6 +34,8 @@ typedef GBytes *blob_fetcher(void *context, const struct blob_id *id, GError **e
 /* `fetch` is NULL if the set has nowhere to turn. */
 struct blob_set *blob_set_new(blob_fetcher *fetch, void *context);
 void blob_set_free(struct blob_set *set);
+/* Exchanges the set's fetcher and its context with these. */
+void blob_set_swap_fetcher(struct blob_set *set, blob_fetcher **fetch, void **context);
 
 /* Consumes `bytes`. The result is borrowed for the life of the set, as is that of blob_set_get. */
 const struct blob *blob_set_add(struct blob_set *set, GBytes *bytes);

@@ -2,6 +2,7 @@
 
 #include "coordinator/stash/blobs.h"
 #include "coordinator/stash/control.h"
+#include "coordinator/stash/rearrange.h"
 #include "coordinator/stash/states.h"
 #include "coordinator/stash/status.h"
 
@@ -106,14 +107,42 @@ static bool answer_move_states(struct service *service, struct exchange *exchang
     const Pb__MoveStates *move = exchange->request->move_states;
     struct job *job = catalog_find(service->catalog, move->job, error);
     if (!job) return false;
-    if (strcmp(move->source, STASH_ACTIVE) == 0) scheduler_dismiss(service->scheduler, job);
+    if (strcmp(move->source, stash_source(job->record)->name) == 0)
+        scheduler_dismiss(service->scheduler, job);
     uint64_t moved = 0;
     bool is_done = stash_move(job, move, &moved, error);
     requests_admit(service, job);
     return is_done && reply_number(exchange, moved);
 }
 
+static bool check_revision(const struct job *job, uint64_t revision, GError **error) {
+    return job->record->revision == revision ||
+           error_set(error, ERROR_SYSTEM, "someone else has changed the stashes of job %" G_GUINT64_FORMAT,
+                     job->id);
+}
+
+static bool answer_rearrange(struct service *service, struct exchange *exchange, GError **error) {
+    const Pb__Rearrange *request = exchange->request->rearrange;
+    struct job *job = catalog_find(service->catalog, request->job, error);
+    if (!job) return false;
+    if (job->record->revision == request->next_revision) return reply_number(exchange, 0);
+    if (!check_revision(job, request->revision, error)) return false;
+    scheduler_dismiss(service->scheduler, job);
+    /* Taking leased states back changes it too. */
+    bool is_done = check_revision(job, request->revision, error) && rearrange(job, request, error);
+    requests_admit(service, job);
+    return is_done && reply_number(exchange, 0);
+}
+
 /* ---- Reading jobs ---- */
+
+static bool answer_get_record(struct service *service, struct exchange *exchange, GError **error) {
+    struct job *job = catalog_find(service->catalog, exchange->request->get_record->job, error);
+    if (!job) return false;
+    exchange->reply.body_case = PB__REPLY__BODY_RECORD;
+    exchange->reply.record = job->record;
+    return true;
+}
 
 static Pb__JobStatus *describe(struct service *service, struct job *job, bool detailed) {
     Pb__JobStatus *status = status_describe(job, detailed, &service->scratch);
@@ -228,6 +257,37 @@ static bool answer_list_states(struct service *service, struct exchange *exchang
     return true;
 }
 
+static bool answer_read_list(struct service *service, struct exchange *exchange, GError **error) {
+    const Pb__ReadList *read = exchange->request->read_list;
+    struct job *job = catalog_find(service->catalog, read->job, error);
+    if (!job || !check_revision(job, read->revision, error)) return false;
+    struct list_reader reader = {job, stash_list_find(job, read->list), .passed = read->passed};
+    if (!reader.list || read->first >= reader.list->count || !key_parse(&reader.at, read->cursor) ||
+        (read->cursor.len &&
+         (read->cursor.len < ENTRY_LIST_PREFIX || key_number(&reader.at, 0, JOB_PREFIX) != job->id ||
+          key_number(&reader.at, JOB_PREFIX, sizeof read->list) != read->list)))
+        return error_set(error, ERROR_INPUT, "job %" G_GUINT64_FORMAT " has no such place in a list",
+                         job->id);
+    size_t limit = MIN(MIN(read->limit, STATES_PER_PAGE), reader.list->count - read->first);
+    Pb__StatePage *page = arena_message(&service->scratch, &pb__state_page__descriptor);
+    page->states = ARENA_NEW(&service->scratch, Pb__StateView *, limit);
+    struct entry entry;
+    for (size_t bytes = 0; page->n_states < limit && bytes < PAGE_BYTES &&
+                           stash_list_read(&reader, read->first + page->n_states, &entry);) {
+        Pb__StateView *view = page->states[page->n_states++] =
+            arena_message(&service->scratch, &pb__state_view__descriptor);
+        view->id = entry.state;
+        if (!states_get(job, entry.state, &view->state))
+            store_report_damage(service->options.store, "a state is missing");
+        bytes += view->state.len;
+    }
+    page->cursor =
+        (ProtobufCBinaryData){reader.at.size, arena_copy(&service->scratch, reader.at.bytes, reader.at.size)};
+    exchange->reply.body_case = PB__REPLY__BODY_STATE_PAGE;
+    exchange->reply.state_page = page;
+    return true;
+}
+
 static bool answer_get_state(struct service *service, struct exchange *exchange, GError **error) {
     const Pb__GetState *get = exchange->request->get_state;
     struct job *job = catalog_find(service->catalog, get->job, error);
@@ -258,6 +318,9 @@ const struct request_kind *requests_kind(const Pb__Request *request) {
         [PB__REQUEST__BODY_GET_STATE] = {RIGHT_CLIENT, false, answer_get_state},
         [PB__REQUEST__BODY_MOVE_STATES] = {RIGHT_CLIENT, true, answer_move_states},
         [PB__REQUEST__BODY_READ_SNAPSHOT] = {RIGHT_CLIENT, false, snapshots_answer},
+        [PB__REQUEST__BODY_GET_RECORD] = {RIGHT_CLIENT, false, answer_get_record},
+        [PB__REQUEST__BODY_READ_LIST] = {RIGHT_CLIENT, false, answer_read_list},
+        [PB__REQUEST__BODY_REARRANGE] = {RIGHT_CLIENT, true, answer_rearrange},
     };
     size_t index = request->body_case;
     return index < G_N_ELEMENTS(kinds) && kinds[index].answer ? &kinds[index] : NULL;

@@ -122,7 +122,7 @@ static bool start_local_job(struct invocation *invocation, struct monitor *monit
         Pb__JobSettings settings = PB__JOB_SETTINGS__INIT;
         settings.name = name;
         invocation->job =
-            client_submit(invocation->client, &options->job.spec, blobs, &settings, true, error);
+            client_submit(invocation->client, &options->job.spec, blobs, &settings, SUBMIT_RESUME, error);
     }
     blob_set_free(blobs);
     return invocation->job != 0;

@@ -19,7 +19,7 @@ static bool send_job(const struct invocation *invocation, const struct options *
     settings.name = name;
     options_apply_settings(invocation->options, &settings);
     options_apply_settings(own, &settings);
-    uint64_t id = client_submit(invocation->client, &own->job.spec, blobs, &settings, false, error);
+    uint64_t id = client_submit(invocation->client, &own->job.spec, blobs, &settings, SUBMIT_NEW, error);
     if (!id) return false;
 
     if (invocation->options->json)

@@ -4,8 +4,8 @@
  * come from guests or other users. A failed call returns false, 0 or NULL, and sets `error`.
  *
  * A local run is: client_start, explorer_prepare (while the workers start), client_open_store, client_submit
- * with `resume`, client_wait until the job has settled, client_stop_workers, client_each_state, client_close.
- * If it is interrupted: client_stop_workers, client_status, client_keep_store, client_close. */
+ * with SUBMIT_RESUME, client_wait until the job has settled, client_stop_workers, client_each_state,
+ * client_close. If it is interrupted: client_stop_workers, client_status, client_keep_store, client_close. */
 #pragma once
 
 #include "common/arena.h"
@@ -22,6 +22,9 @@ struct client *client_connect(const char *endpoint, const char *keys, GError **e
 
 /* For a private coordinator, which client_open_store then starts. With NULL there are no workers. */
 struct client *client_start(const struct worker_options *workers, GError **error);
+/* For workers that may come later: call the first before client_open_store, and the second once. */
+bool client_listen(struct client *client, GError **error);
+bool client_start_workers(struct client *client, const struct worker_options *workers, GError **error);
 
 enum store_use {
     STORE_EXISTING, /* `path` must be a store */
@@ -46,10 +49,15 @@ void client_close(struct client *client);
 
 /* ---- Jobs ---- */
 
-/* Returns the job's id. `blobs` has the files that `spec` names; `settings` may be NULL. With `resume`, the
- * store's identical job goes on under the new settings, and a store that has only other jobs is refused. */
+enum submit_mode {
+    SUBMIT_NEW,
+    SUBMIT_RESUME, /* the store's identical job goes on under the new settings; one with only others is
+                      refused */
+    SUBMIT_EMPTY,  /* paused, and with no state */
+};
+/* Returns the job's id. `blobs` has the files that `spec` names; `settings` may be NULL. */
 uint64_t client_submit(struct client *client, const Pb__JobSpec *spec, struct blob_set *blobs,
-                       const Pb__JobSettings *settings, bool resume, GError **error);
+                       const Pb__JobSettings *settings, enum submit_mode mode, GError **error);
 
 /* A detailed status. */
 const Pb__JobStatus *client_status(struct client *client, uint64_t job, struct arena *arena, GError **error);
@@ -104,6 +112,18 @@ const struct client_state *client_get_state(struct client *client, uint64_t job,
  * unfinished states can go to `active`. */
 bool client_move(struct client *client, uint64_t job, const char *source, const char *target, uint64_t limit,
                  uint64_t *moved, GError **error);
+
+/* ---- Stashes by index, for the library's manager ---- */
+
+const Pb__JobRecord *client_record(struct client *client, uint64_t job, struct arena *arena, GError **error);
+/* Visits at least one state from `read->first` on, with its record. Sets the cursor, and `passed`, for the
+ * next call; the cursor is in `arena`. */
+bool client_read_list(struct client *client, Pb__ReadList *read, client_state_visitor *visit, void *context,
+                      struct arena *arena, GError **error);
+/* It rides out a restart of the coordinator. */
+bool client_rearrange(struct client *client, Pb__Rearrange *request, GError **error);
+/* One blob, which is not verified. */
+GBytes *client_fetch_blob(struct client *client, uint64_t job, const struct blob_id *id, GError **error);
 
 /* ---- The store ---- */
 

@@ -11,12 +11,13 @@ static bool add_file(Pb__Submit *submit, const Pb__JobFile *file, struct blob_se
 }
 
 uint64_t client_submit(struct client *client, const Pb__JobSpec *spec, struct blob_set *blobs,
-                       const Pb__JobSettings *settings, bool resume, GError **error) {
+                       const Pb__JobSettings *settings, enum submit_mode mode, GError **error) {
     SCOPED_ARENA(arena);
     Pb__Submit submit = PB__SUBMIT__INIT;
     submit.spec = arena_pack(&arena, &spec->base);
     submit.settings = (Pb__JobSettings *)settings;
-    submit.resume = resume;
+    submit.resume = mode == SUBMIT_RESUME;
+    submit.is_empty = mode == SUBMIT_EMPTY;
     submit.files = ARENA_NEW(&arena, ProtobufCBinaryData, spec->n_libraries + 1);
     if (!add_file(&submit, spec->program, blobs, error)) return 0;
     for (size_t i = 0; i < spec->n_libraries; i++)
@@ -121,8 +122,9 @@ bool client_control(struct client *client, uint64_t job, Pb__Action action, cons
     control.job = job;
     control.action = action;
     control.settings = (Pb__JobSettings *)settings;
-    return client_tell(client, &REQUEST(control, CONTROL, &control), PB__REPLY__BODY_NUMBER, &arena, error) !=
-           NULL;
+    /* Removing a job twice is an error, and the rest can be repeated. */
+    return (action == PB__ACTION__ACTION_REMOVE ? client_tell : client_ask)(
+               client, &REQUEST(control, CONTROL, &control), PB__REPLY__BODY_NUMBER, &arena, error) != NULL;
 }
 
 const Pb__JobSpec *client_spec(struct client *client, uint64_t job, struct arena *arena, GError **error) {

@@ -8,6 +8,7 @@
 
 struct local {
     struct listener listener;
+    bool listens;
     struct crew *crew;
     struct log log;
     char *path;
@@ -19,15 +20,23 @@ struct local {
 
 struct client *client_start(const struct worker_options *workers, GError **error) {
     struct client *client = client_new();
-    struct local *local = client->local = g_new0(struct local, 1);
-    if (!workers) return client;
-    local->log = workers->log;
-    /* Workers can connect as soon as the socket listens, long before anything reads from it. */
-    if (listener_open_private(&local->listener, error) &&
-        (local->crew = crew_start(local->listener.endpoint, local->listener.anchor, workers, error)))
+    client->local = g_new0(struct local, 1);
+    if (!workers || (client_listen(client, error) && client_start_workers(client, workers, error)))
         return client;
     client_close(client);
     return NULL;
+}
+
+bool client_listen(struct client *client, GError **error) {
+    return client->local->listens = listener_open_private(&client->local->listener, error);
+}
+
+/* Workers can connect as soon as the socket listens, long before anything reads from it. */
+bool client_start_workers(struct client *client, const struct worker_options *workers, GError **error) {
+    struct local *local = client->local;
+    local->log = workers->log;
+    local->crew = crew_start(local->listener.endpoint, local->listener.anchor, workers, error);
+    return local->crew != NULL;
 }
 
 static void serve(void *context, int stop) { server_run(context, stop, NULL); }
@@ -51,7 +60,7 @@ bool client_open_store(struct client *client, const char *path, enum store_use u
     struct local *local = client->local;
     if (!open_store(local, path, use, error)) return false;
     struct service_options options = {.store = local->store, .is_private = true, .log = local->log};
-    return (local->server = server_open(&options, local->crew ? &local->listener : NULL, NULL, error)) &&
+    return (local->server = server_open(&options, local->listens ? &local->listener : NULL, NULL, error)) &&
            (client->channel = server_open_channel(local->server, error)) &&
            thread_start(&local->thread, "coordinator", serve, local->server, error);
 }

@@ -1,6 +1,8 @@
 /* Reading and moving states, and reading blobs. */
 #include "client/lib/internal.h"
 
+#include "coordinator/stash/catalog.h"
+
 struct fetcher {
     struct client *client;
     uint64_t job;
@@ -11,9 +13,13 @@ static const Pb__Reply *ask_for_part(void *context, Pb__Request *request, struct
     return client_ask(context, request, PB__REPLY__BODY_BLOB_PART, arena, error);
 }
 
+GBytes *client_fetch_blob(struct client *client, uint64_t job, const struct blob_id *id, GError **error) {
+    return request_blob(ask_for_part, client, job, id, error);
+}
+
 static GBytes *fetch(void *context, const struct blob_id *id, GError **error) {
     const struct fetcher *fetcher = context;
-    return request_blob(ask_for_part, fetcher->client, fetcher->job, id, error);
+    return client_fetch_blob(fetcher->client, fetcher->job, id, error);
 }
 
 struct blob_set *client_blobs(struct client *client, uint64_t job) {
@@ -123,4 +129,33 @@ bool client_move(struct client *client, uint64_t job, const char *source, const 
         if (!reply) return false;
     }
     return true;
+}
+
+const Pb__JobRecord *client_record(struct client *client, uint64_t job, struct arena *arena, GError **error) {
+    Pb__GetRecord get = PB__GET_RECORD__INIT;
+    get.job = job;
+    const Pb__Reply *reply =
+        client_ask(client, &REQUEST(get_record, GET_RECORD, &get), PB__REPLY__BODY_RECORD, arena, error);
+    if (!reply || job_record_is_sound(reply->record)) return reply ? reply->record : NULL;
+    error_set(error, ERROR_DAMAGED, "the job's record lacks a part");
+    return NULL;
+}
+
+bool client_read_list(struct client *client, Pb__ReadList *read, client_state_visitor *visit, void *context,
+                      struct arena *arena, GError **error) {
+    const Pb__Reply *reply =
+        client_ask(client, &REQUEST(read_list, READ_LIST, read), PB__REPLY__BODY_STATE_PAGE, arena, error);
+    if (!reply) return false;
+    const Pb__StatePage *page = reply->state_page;
+    if (!page->n_states || page->n_states > read->limit)
+        return error_set(error, ERROR_DAMAGED, "a list has other states than its job's record says");
+    read->cursor = page->cursor;
+    read->passed = read->first + page->n_states;
+    return visit_page(client, read->job, page, visit, context, error);
+}
+
+bool client_rearrange(struct client *client, Pb__Rearrange *request, GError **error) {
+    SCOPED_ARENA(arena);
+    return client_ask(client, &REQUEST(rearrange, REARRANGE, request), PB__REPLY__BODY_NUMBER, &arena,
+                      error) != NULL;
 }

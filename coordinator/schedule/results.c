@@ -69,7 +69,8 @@ static void file(struct session *session, const Pb__SimSuccessors *report) {
     }
     for (size_t i = 0; i < report->n_successors; i++) {
         const Pb__Successor *successor = report->successors[i];
-        bool is_suspect = caution.level && successor->category == PB__CATEGORY__CATEGORY_ACTIVE;
+        bool is_suspect =
+            caution.level && successor->category == PB__CATEGORY__CATEGORY_ACTIVE && !successor->is_hooked;
         struct entry entry = states_file(job, successor, successor->ticket || is_suspect);
         if (!successor->ticket && !is_suspect) continue;
         struct holding *holding = g_new(struct holding, 1);

@@ -94,6 +94,7 @@ static bool audit_job(struct audit *audit, uint64_t id, const struct row *row) {
     for (size_t i = 0; i < record->n_stashes; i++)
         enter_lists(books, record->stashes[i]->lists, record->stashes[i]->n_lists);
     enter_lists(books, record->dropped, record->n_dropped);
+    enter_lists(books, &record->staged, record->staged != NULL);
     cite(books, record->spec);
     for (size_t i = 0; i < record->n_files; i++) cite(books, record->files[i]);
     for (size_t kind = 0; kind < record->n_tally_sizes; kind++)

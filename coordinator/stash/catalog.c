@@ -34,7 +34,7 @@ static struct job *insert_job(struct catalog *catalog, uint64_t id, Pb__JobRecor
 
 bool job_record_is_sound(const Pb__JobRecord *record) {
     return record->settings && record->spec.len == BLOB_ID_SIZE && record->n_filed >= CATEGORY_COUNT &&
-           record->n_tally_sizes >= TALLY_KIND_COUNT && record->n_stashes &&
+           record->n_tally_sizes >= TALLY_KIND_COUNT && record->source < record->n_stashes &&
            strcmp(record->stashes[0]->name, STASH_ACTIVE) == 0;
 }
 
@@ -111,6 +111,9 @@ struct job *catalog_add(struct catalog *catalog) {
 
     Pb__JobRecord *record = message_new(&pb__job_record__descriptor);
     record->settings = message_new(&pb__job_settings__descriptor);
+    Pb__Stash *active = message_new(&pb__stash__descriptor);
+    active->name = g_strdup(STASH_ACTIVE);
+    MESSAGE_APPEND(record, stashes, active);
     record->n_filed = CATEGORY_COUNT;
     record->filed = g_new0(uint64_t, CATEGORY_COUNT);
     record->n_tally_sizes = TALLY_KIND_COUNT;

@@ -96,9 +96,24 @@ static struct job *create(struct catalog *catalog, const Pb__Submit *submit, uin
         MESSAGE_APPEND(record, files, id);
     }
     adopt_settings(job, submit->settings);
-    states_file_first(job);
+    if (submit->is_empty)
+        record->hold = PB__HOLD__HOLD_PAUSED;
+    else
+        states_file_first(job);
     blobs_settle(job);
     return job;
+}
+
+void control_aim(struct job *job, const Pb__Aim *aim) {
+    Pb__JobRecord *record = job->record;
+    blobs_cite(job, record->spec, -1);
+    g_free(record->spec.data);
+    record->spec = keep_file(job, aim->spec);
+    uint64_t found = record->filed[PB__CATEGORY__CATEGORY_FOUND];
+    record->find_limit = aim->finds && aim->finds < UINT64_MAX - found ? found + aim->finds : 0;
+    record->source = aim->source;
+    replace_text(&record->find_stash, aim->find_stash);
+    replace_text(&record->avoid_stash, aim->avoid_stash);
 }
 
 struct job *control_submit(struct catalog *catalog, const Pb__Submit *submit, uint64_t date, GError **error) {

@@ -10,3 +10,5 @@ struct job *control_submit(struct catalog *catalog, const Pb__Submit *submit, ui
 bool control_apply(struct job *job, Pb__Action action, const Pb__JobSettings *settings, GError **error);
 /* Holds a job that workers cannot run, until it is resumed. */
 void control_fail(struct job *job, const char *cause);
+/* Gives the job another question. Call blobs_settle afterwards. */
+void control_aim(struct job *job, const Pb__Aim *aim);

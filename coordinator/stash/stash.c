@@ -2,14 +2,7 @@
 
 #include <string.h>
 
-enum {
-    RANK_SIZE = 4,
-    NUMBER_SIZE = 8,
-    NAME_LIMIT = 64,
-    STASH_LIMIT = 256,
-    LIST_LIMIT = 4096,
-    SINGLE_MOVE_LIMIT = 16384
-};
+enum { RANK_SIZE = 4, NUMBER_SIZE = 8, SINGLE_MOVE_LIMIT = 16384 };
 
 static const char *const category_stashes[CATEGORY_COUNT] = {
     [PB__CATEGORY__CATEGORY_ACTIVE] = STASH_ACTIVE,
@@ -23,6 +16,13 @@ static const char *const category_stashes[CATEGORY_COUNT] = {
 };
 
 const char *stash_for_category(Pb__Category category) { return category_stashes[category]; }
+
+const char *stash_in_job(const Pb__JobRecord *record, Pb__Category category) {
+    if (category == PB__CATEGORY__CATEGORY_ACTIVE) return stash_source(record)->name;
+    if (category == PB__CATEGORY__CATEGORY_FOUND && *record->find_stash) return record->find_stash;
+    if (category == PB__CATEGORY__CATEGORY_AVOIDED && *record->avoid_stash) return record->avoid_stash;
+    return category_stashes[category];
+}
 
 static Pb__Stash *find_stash(const struct job *job, const char *name) {
     for (size_t i = 0; i < job->record->n_stashes; i++)
@@ -48,9 +48,6 @@ static bool look_up(const struct job *job, const char *name, Pb__Stash **stash, 
     return error_set(error, ERROR_INPUT, "job %" G_GUINT64_FORMAT " has no stash '%.64s'", job->id, name);
 }
 
-/* A job's first state makes it the first stash. */
-static Pb__Stash *active_stash(const struct job *job) { return job->record->stashes[0]; }
-
 uint64_t stash_size(const Pb__Stash *stash) {
     uint64_t size = 0;
     for (size_t i = 0; i < stash->n_lists; i++) size += stash->lists[i]->count;
@@ -63,7 +60,7 @@ static size_t index_of_list(const Pb__Stash *stash, uint64_t number) {
     return index;
 }
 
-static Pb__StateList *new_list(struct job *job, Pb__Category category) {
+Pb__StateList *stash_list_new(struct job *job, Pb__Category category) {
     Pb__StateList *list = message_new(&pb__state_list__descriptor);
     list->number = job_next_serial(job);
     list->category = category;
@@ -74,16 +71,16 @@ static Pb__StateList *tail_list(struct job *job, Pb__Stash *stash, Pb__Category 
     size_t count = stash->n_lists;
     if (count && stash->lists[count - 1]->number == job->held_list) count--;
     if (count && stash->lists[count - 1]->category == category) return stash->lists[count - 1];
-    Pb__StateList *list = new_list(job, category);
+    Pb__StateList *list = stash_list_new(job, category);
     MESSAGE_APPEND(stash, lists, list);
     return list;
 }
 
 static Pb__StateList *held_list(struct job *job) {
-    Pb__Stash *active = active_stash(job);
+    Pb__Stash *active = stash_source(job->record);
     size_t index = index_of_list(active, job->held_list);
     if (index < active->n_lists) return active->lists[index];
-    Pb__StateList *list = new_list(job, PB__CATEGORY__CATEGORY_ACTIVE);
+    Pb__StateList *list = stash_list_new(job, PB__CATEGORY__CATEGORY_ACTIVE);
     MESSAGE_APPEND(active, lists, list);
     job->held_list = list->number;
     return list;
@@ -110,15 +107,16 @@ struct entry stash_entry_of(const struct row *row) {
                           key_number(&value, 0, NUMBER_SIZE)};
 }
 
-static void insert(struct job *job, Pb__StateList *list, struct entry entry) {
+void stash_list_insert(struct job *job, Pb__StateList *list, struct entry entry) {
     struct key key = entry_key(job, list, entry);
     uint64_t value = GUINT64_TO_BE(entry.state);
     store_put(job->catalog->store, TABLE_ENTRIES, &key, &value, sizeof value);
     list->count++;
+    list->end = MAX(list->end, entry.position + 1);
     job_touch(job);
 }
 
-static void take_out(struct job *job, Pb__StateList *list, struct entry entry) {
+void stash_list_remove(struct job *job, Pb__StateList *list, struct entry entry) {
     struct key key = entry_key(job, list, entry);
     store_delete(job->catalog->store, TABLE_ENTRIES, &key);
     list->count--;
@@ -138,12 +136,58 @@ static bool head(struct job *job, const Pb__StateList *list, struct entry *entry
 
 bool stash_pop(struct job *job, Pb__StateList *list, struct entry *entry) {
     if (!head(job, list, entry)) return false;
-    take_out(job, list, *entry);
+    stash_list_remove(job, list, *entry);
     return true;
 }
 
+/* Active entries go from list to list, so their positions must be unique in the job. */
 void stash_append(struct job *job, const char *name, Pb__Category category, struct entry entry) {
-    insert(job, tail_list(job, ensure_stash(job, name), category), entry);
+    Pb__StateList *list = tail_list(job, ensure_stash(job, name), category);
+    if (category != PB__CATEGORY__CATEGORY_ACTIVE) entry.position = list->end;
+    stash_list_insert(job, list, entry);
+    job->record->revision++;
+}
+
+Pb__StateList *stash_list_find(const struct job *job, uint64_t number) {
+    for (size_t i = 0; i < job->record->n_stashes; i++) {
+        const Pb__Stash *stash = job->record->stashes[i];
+        size_t index = index_of_list(stash, number);
+        if (index < stash->n_lists) return stash->lists[index];
+    }
+    return NULL;
+}
+
+void stash_list_discard(struct job *job, Pb__StateList *list) {
+    MESSAGE_APPEND(job->record, dropped, list);
+    job_note_garbage(job);
+    job_touch(job);
+}
+
+/* Whether the list's last entry is `count` - 1 places after its first, in the same rank. */
+static bool is_consecutive(struct job *job, const Pb__StateList *list, struct entry first) {
+    first.position += list->count - 1;
+    struct row row = {.key = entry_key(job, list, first)};
+    return !store_next(job->catalog->store, TABLE_ENTRIES, ENTRY_LIST_PREFIX, &row);
+}
+
+bool stash_list_read(struct list_reader *reader, uint64_t index, struct entry *entry) {
+    struct store *store = reader->job->catalog->store;
+    struct row row = {.key = reader->at};
+    if (!reader->at.size || index < reader->passed) {
+        row.key = list_key(reader->job, reader->list);
+        reader->passed = 0;
+    }
+    if (index > reader->passed && head(reader->job, reader->list, entry) &&
+        is_consecutive(reader->job, reader->list, *entry)) {
+        entry->position += index - 1;
+        row.key = entry_key(reader->job, reader->list, *entry);
+        reader->passed = index;
+    }
+    for (; reader->passed <= index; reader->passed++)
+        if (!store_next(store, TABLE_ENTRIES, ENTRY_LIST_PREFIX, &row)) return false;
+    reader->at = row.key;
+    *entry = stash_entry_of(&row);
+    return true;
 }
 
 void stash_prune(struct job *job) {
@@ -163,7 +207,7 @@ void stash_prune(struct job *job) {
 /* ---- Leasing ---- */
 
 uint64_t stash_waiting(const struct job *job) {
-    const Pb__Stash *active = active_stash(job);
+    const Pb__Stash *active = stash_source(job->record);
     uint64_t count = 0;
     for (size_t i = 0; i < active->n_lists; i++)
         if (active->lists[i]->number != job->held_list) count += active->lists[i]->count;
@@ -171,7 +215,7 @@ uint64_t stash_waiting(const struct job *job) {
 }
 
 bool stash_peek(struct job *job, struct entry *entry, uint64_t *list) {
-    const Pb__Stash *active = active_stash(job);
+    const Pb__Stash *active = stash_source(job->record);
     *list = 0;
     for (size_t i = 0; i < active->n_lists; i++) {
         struct entry first;
@@ -187,44 +231,49 @@ bool stash_peek(struct job *job, struct entry *entry, uint64_t *list) {
 }
 
 void stash_lease(struct job *job, struct entry entry, uint64_t list) {
-    const Pb__Stash *active = active_stash(job);
-    take_out(job, active->lists[index_of_list(active, list)], entry);
+    const Pb__Stash *active = stash_source(job->record);
+    stash_list_remove(job, active->lists[index_of_list(active, list)], entry);
     stash_add_leased(job, entry);
 }
 
-void stash_add_leased(struct job *job, struct entry entry) { insert(job, held_list(job), entry); }
+void stash_add_leased(struct job *job, struct entry entry) {
+    stash_list_insert(job, held_list(job), entry);
+    job->record->revision++;
+}
 
-void stash_remove_leased(struct job *job, struct entry entry) { take_out(job, held_list(job), entry); }
+void stash_remove_leased(struct job *job, struct entry entry) {
+    stash_list_remove(job, held_list(job), entry);
+}
 
 void stash_release(struct job *job, struct entry entry) {
     stash_remove_leased(job, entry);
-    stash_append(job, STASH_ACTIVE, PB__CATEGORY__CATEGORY_ACTIVE, entry);
+    stash_append(job, stash_source(job->record)->name, PB__CATEGORY__CATEGORY_ACTIVE, entry);
 }
 
 void stash_release_all(struct job *job) { job->held_list = 0; }
 
 /* ---- Moving ---- */
 
-static bool is_stash_name(const char *name) {
+bool stash_check_name(const char *name, GError **error) {
     size_t length = 0;
     while (g_ascii_isalnum(name[length]) || (name[length] && strchr("_-.", name[length]))) length++;
-    return !name[length] && length <= NAME_LIMIT;
+    return (length && !name[length] && length <= STASH_NAME_LIMIT) ||
+           error_set(error, ERROR_INPUT, "a stash's name is up to %d letters, digits, '_', '-' and '.'",
+                     STASH_NAME_LIMIT);
 }
 
 static bool check_target(const struct job *job, const Pb__Stash *source, const Pb__MoveStates *request,
                          GError **error) {
     const Pb__Stash *target = find_stash(job, request->target);
-    if (!is_stash_name(request->target))
-        return error_set(error, ERROR_INPUT, "a stash's name is up to %d letters, digits, '_', '-' and '.'",
-                         NAME_LIMIT);
+    if (*request->target && !stash_check_name(request->target, error)) return false;
     if (strcmp(request->source, request->target) == 0)
         return error_set(error, ERROR_INPUT, "the states are in '%s' already", request->target);
     if (!source || !*request->target) return true;
     if (!target && job->record->n_stashes >= STASH_LIMIT)
         return error_set(error, ERROR_INPUT, "a job may have at most %d stashes", STASH_LIMIT);
-    if (target && target->n_lists + source->n_lists > LIST_LIMIT)
-        return error_set(error, ERROR_INPUT, "a stash may be joined from at most %d parts", LIST_LIMIT);
-    if (target != active_stash(job)) return true;
+    if (target && target->n_lists + source->n_lists > STASH_LIST_LIMIT)
+        return error_set(error, ERROR_INPUT, "a stash may be joined from at most %d parts", STASH_LIST_LIMIT);
+    if (target != stash_source(job->record)) return true;
 
     uint64_t counted = 0;
     for (size_t i = 0; i < source->n_lists && (!request->limit || counted < request->limit); i++) {
@@ -243,10 +292,10 @@ static Pb__StateList *detach(struct job *job, Pb__Stash *source, uint64_t limit)
         memmove(source->lists, source->lists + 1, --source->n_lists * sizeof *source->lists);
         return first;
     }
-    Pb__StateList *part = new_list(job, first->category);
+    Pb__StateList *part = stash_list_new(job, first->category);
     struct entry entry;
     while (part->count < MIN(limit, (uint64_t)SINGLE_MOVE_LIMIT) && stash_pop(job, first, &entry))
-        insert(job, part, entry);
+        stash_list_insert(job, part, entry);
     return part;
 }
 
@@ -259,15 +308,14 @@ static void attach(struct job *job, const char *name, Pb__StateList *list) {
     }
     for (struct entry entry; list->count && stash_pop(job, list, &entry);) {
         entry.position = job_next_serial(job);
-        insert(job, tail_list(job, target, list->category), entry);
+        stash_append(job, name, list->category, entry);
     }
     pb__state_list__free_unpacked(list, NULL);
 }
 
 static void drop(struct job *job, Pb__StateList *list) {
     if (list->category == PB__CATEGORY__CATEGORY_ACTIVE) job->record->abandoned += list->count;
-    MESSAGE_APPEND(job->record, dropped, list);
-    job_note_garbage(job);
+    stash_list_discard(job, list);
 }
 
 bool stash_move(struct job *job, const Pb__MoveStates *request, uint64_t *moved, GError **error) {
@@ -280,6 +328,7 @@ bool stash_move(struct job *job, const Pb__MoveStates *request, uint64_t *moved,
         bool is_last = source->lists[0]->count > limit - *moved;
         Pb__StateList *list = detach(job, source, limit - *moved);
         *moved += list->count;
+        job->record->revision++;
         job_touch(job);
         if (*request->target)
             attach(job, request->target, list);
@@ -302,7 +351,7 @@ bool stash_walk_begin(struct stash_walk *walk, struct job *job, const char *name
         key_number(&walk->at, 0, JOB_PREFIX) != job->id)
         return error_set(error, ERROR_INPUT, "the cursor is not one of this job's");
     walk->list = index_of_list(stash, key_number(&walk->at, JOB_PREFIX, NUMBER_SIZE));
-    return walk->list < stash->n_lists || stash == active_stash(job) ||
+    return walk->list < stash->n_lists || stash == stash_source(job->record) ||
            error_set(error, ERROR_INPUT, "the states of '%s' were moved while they were being read", name);
 }
 

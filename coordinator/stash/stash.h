@@ -14,16 +14,26 @@
 
 #define STASH_ACTIVE "active"
 #define STASH_SURPLUS "surplus"
+#define STASH_HOOKED "_HOOKED" /* active states that wait for the client's hooks */
 
-enum { ENTRY_LIST_PREFIX = JOB_PREFIX + 8 };
+enum {
+    ENTRY_LIST_PREFIX = JOB_PREFIX + 8,
+    STASH_NAME_LIMIT = 64,
+    STASH_LIMIT = 256,
+    STASH_LIST_LIMIT = 4096
+};
 
 struct entry {
     uint32_t rank;
     uint64_t position, state;
 };
 
-/* The stash where workers' states of that category go. */
+/* The stash where workers' states of that category usually go, and where they go in this job. */
 const char *stash_for_category(Pb__Category category);
+const char *stash_in_job(const Pb__JobRecord *record, Pb__Category category);
+/* The one that workers explore. It is called `active` in what follows, whatever its name. */
+static inline Pb__Stash *stash_source(const Pb__JobRecord *record) { return record->stashes[record->source]; }
+bool stash_check_name(const char *name, GError **error);
 uint64_t stash_size(const Pb__Stash *stash);
 void stash_append(struct job *job, const char *name, Pb__Category category, struct entry entry);
 
@@ -55,6 +65,27 @@ struct stash_walk {
 bool stash_walk_begin(struct stash_walk *walk, struct job *job, const char *name, ProtobufCBinaryData cursor,
                       GError **error);
 bool stash_walk_next(struct stash_walk *walk, struct entry *entry);
+
+/* ---- Single lists ---- */
+
+/* It is in no stash yet. */
+Pb__StateList *stash_list_new(struct job *job, Pb__Category category);
+/* The job's list of that number, or NULL. */
+Pb__StateList *stash_list_find(const struct job *job, uint64_t number);
+void stash_list_insert(struct job *job, Pb__StateList *list, struct entry entry);
+void stash_list_remove(struct job *job, Pb__StateList *list, struct entry entry);
+/* Consumes a list that is in no stash, and has its states deleted. */
+void stash_list_discard(struct job *job, Pb__StateList *list);
+
+/* Reads a list by index. That takes constant time where positions are consecutive, as they are unless workers
+ * have ranked the states. Otherwise it counts on from the last entry read. */
+struct list_reader {
+    struct job *job;
+    const Pb__StateList *list;
+    struct key at;   /* of the last entry read; empty at first */
+    uint64_t passed; /* its index, plus one */
+};
+bool stash_list_read(struct list_reader *reader, uint64_t index, struct entry *entry);
 
 struct entry stash_entry_of(const struct row *row);
 /* Forgets the lists that have become empty. */

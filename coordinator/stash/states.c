@@ -41,7 +41,8 @@ static bool check_successor(struct job *job, const Pb__Successor *successor, GHa
     if ((unsigned)successor->category >= CATEGORY_COUNT || !summary || summary->n_blobs > CITATION_LIMIT ||
         strlen(summary->reason) > REASON_LIMIT || summary->base.n_unknown_fields)
         return error_set(error, ERROR_DAMAGED, "a successor has no sound category or summary");
-    if (is_active ? !successor->record.len : successor->ticket != 0)
+    if ((is_active ? !successor->record.len : successor->ticket || successor->is_hooked) ||
+        (successor->ticket && successor->is_hooked))
         return error_set(error, ERROR_DAMAGED, "a successor is neither active nor finished");
     for (size_t i = 0; i < summary->n_blobs; i++) {
         ProtobufCBinaryData id = summary->blobs[i];
@@ -82,24 +83,32 @@ static uint64_t footprint(const Pb__StoredState *state) {
     return pb__stored_state__get_packed_size(state) + STATE_OVERHEAD;
 }
 
-static struct entry store_state(struct job *job, const Pb__StoredState *state, bool leased) {
-    Pb__JobRecord *record = job->record;
+static uint64_t put_state(struct job *job, const Pb__StoredState *state) {
     uint64_t id = job_next_serial(job);
     struct key key = state_key(job, id);
     store_put_message(job->catalog->store, TABLE_STATES, &key, &state->base);
     cite_blobs(job, state, 1);
-    record->bytes += footprint(state);
+    job->record->bytes += footprint(state);
+    return id;
+}
 
+/* Puts it in `stash`, or with NULL in the one for its category. */
+static struct entry store_state(struct job *job, const Pb__StoredState *state, bool leased,
+                                const char *stash) {
+    Pb__JobRecord *record = job->record;
+    uint64_t id = put_state(job, state);
     Pb__Category category = state->category;
     uint64_t earlier = record->filed[category]++;
-    bool is_surplus =
-        category == PB__CATEGORY__CATEGORY_FOUND && record->find_limit && earlier >= record->find_limit;
+    /* A manager names its stash of finds, and keeps them all there. */
+    if (category == PB__CATEGORY__CATEGORY_FOUND && record->find_limit && earlier >= record->find_limit &&
+        !*record->find_stash)
+        stash = STASH_SURPLUS;
     struct entry entry = {category == PB__CATEGORY__CATEGORY_ACTIVE ? state->summary->rank : 0, id, id};
     if (leased)
         stash_add_leased(job, entry);
     else
-        stash_append(job, is_surplus ? STASH_SURPLUS : stash_for_category(category), category, entry);
-    if (category >= PB__CATEGORY__CATEGORY_ERRORED) tally_reason(job, category, state->summary->reason);
+        stash_append(job, stash ? stash : stash_in_job(record, category), category, entry);
+    if (category >= PB__CATEGORY__CATEGORY_ERRORED) tally_reason(job, category, state->summary->reason, 1);
     return entry;
 }
 
@@ -115,21 +124,37 @@ static void place(struct job *job, ProtobufCBinaryData bytes, ProtobufCBinaryDat
     *blob_field = (ProtobufCBinaryData){sizeof id->bytes, id->bytes};
 }
 
-struct entry states_file(struct job *job, const Pb__Successor *successor, bool leased) {
-    Pb__StoredState state = PB__STORED_STATE__INIT;
+struct placed {
+    Pb__StoredState state;
     struct blob_id record_id, outcome_id;
-    state.category = successor->category;
-    state.summary = successor->summary;
-    place(job, successor->record, &state.record, &state.record_blob, &record_id);
-    place(job, successor->outcome, &state.outcome, &state.outcome_blob, &outcome_id);
-    return store_state(job, &state, leased);
+};
+
+static void place_successor(struct job *job, const Pb__Successor *successor, struct placed *placed) {
+    Pb__StoredState *state = &placed->state;
+    pb__stored_state__init(state);
+    state->category = successor->category;
+    state->summary = successor->summary;
+    place(job, successor->record, &state->record, &state->record_blob, &placed->record_id);
+    place(job, successor->outcome, &state->outcome, &state->outcome_blob, &placed->outcome_id);
+}
+
+struct entry states_file(struct job *job, const Pb__Successor *successor, bool leased) {
+    struct placed placed;
+    place_successor(job, successor, &placed);
+    return store_state(job, &placed.state, leased, successor->is_hooked ? STASH_HOOKED : NULL);
+}
+
+uint64_t states_add(struct job *job, const Pb__Successor *successor) {
+    struct placed placed;
+    place_successor(job, successor, &placed);
+    return put_state(job, &placed.state);
 }
 
 void states_file_first(struct job *job) {
     Pb__Summary summary = PB__SUMMARY__INIT;
     Pb__StoredState state = PB__STORED_STATE__INIT;
     state.summary = &summary;
-    store_state(job, &state, false);
+    store_state(job, &state, false, NULL);
 }
 
 void states_condemn(struct job *job, struct entry entry, const char *reason) {
@@ -139,7 +164,7 @@ void states_condemn(struct job *job, struct entry entry, const char *reason) {
         g_strdup_printf("%s, three times, at 0x%" G_GINT64_MODIFIER "x", reason, state->summary->address);
     state->category = PB__CATEGORY__CATEGORY_ERRORED;
     state->summary->reason = text;
-    store_state(job, state, false);
+    store_state(job, state, false, NULL);
     stash_remove_leased(job, entry);
     states_delete(job, entry.state);
 }

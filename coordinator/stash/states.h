@@ -9,6 +9,8 @@ bool states_check(struct job *job, const Pb__SimSuccessors *report, GError **err
 void states_begin_report(struct job *job, const Pb__SimSuccessors *report);
 /* Stores one of its successors, and puts it in its stash. */
 struct entry states_file(struct job *job, const Pb__Successor *successor, bool leased);
+/* Only stores it. The caller must put the id that this returns in a list. */
+uint64_t states_add(struct job *job, const Pb__Successor *successor);
 void states_file_first(struct job *job);
 /* Replaces a leased state with an error record. */
 void states_condemn(struct job *job, struct entry entry, const char *reason);

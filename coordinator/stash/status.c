@@ -28,7 +28,7 @@ static const char *limit_reached(const Pb__JobRecord *record) {
 Pb__Phase status_phase(const struct job *job) {
     const Pb__JobRecord *record = job->record;
     if (record->hold == PB__HOLD__HOLD_REMOVED) return PB__PHASE__PHASE_CANCELLED;
-    if (has_enough_finds(record) || !stash_size(record->stashes[0])) return PB__PHASE__PHASE_FINISHED;
+    if (has_enough_finds(record) || !stash_size(stash_source(record))) return PB__PHASE__PHASE_FINISHED;
     switch (record->hold) {
     case PB__HOLD__HOLD_NONE:
         return limit_reached(record) ? PB__PHASE__PHASE_LIMITED : PB__PHASE__PHASE_RUNNING;
@@ -81,10 +81,10 @@ static const char *how_stopped(Pb__Category category) {
     }
 }
 
-static void give_reasons(const Pb__JobRecord *record, Pb__JobStatus *status, struct arena *arena) {
+void status_give_reasons(const Pb__JobRecord *record, Pb__JobStatus *status, struct arena *arena) {
     status->reasons = ARENA_NEW(arena, char *, record->n_stashes + status->n_stops + 2);
     for (size_t i = 0; i < record->n_stashes; i++) {
-        const char *note = i == 0 ? status->note : "";
+        const char *note = i == record->source ? status->note : "";
         add_reason(status, arena, unexplored_in(record->stashes[i]), "state", "left unexplored in '%s'%s%s",
                    record->stashes[i]->name, *note ? ": " : "", note);
     }
@@ -141,6 +141,6 @@ Pb__JobStatus *status_describe(struct job *job, bool detailed, struct arena *are
     else if (status->complete)
         status->verdict = PB__VERDICT__VERDICT_EXHAUSTED;
     if (detailed) tally_describe(job, has_enough_finds(record), status, arena);
-    if (detailed && !status->complete) give_reasons(record, status, arena);
+    if (detailed && !status->complete) status_give_reasons(record, status, arena);
     return status;
 }

@@ -112,7 +112,7 @@ void tally_report(struct job *job, const Pb__SimSuccessors *report) {
     job_touch(job);
 }
 
-void tally_reason(struct job *job, Pb__Category category, const char *text) {
+void tally_reason(struct job *job, Pb__Category category, const char *text, uint64_t count) {
     g_autofree char *clean = tally_clean_text(text);
     struct key key = text_key(job, PB__TALLY_KIND__TALLY_REASON, clean);
     key_add(&key, category, 1);
@@ -120,7 +120,7 @@ void tally_reason(struct job *job, Pb__Category category, const char *text) {
     if (!reason) return;
     reason->category = category;
     reason->text = clean;
-    reason->count++;
+    reason->count += count;
     store_put_message(job->catalog->store, TABLE_TALLIES, &key, &reason->base);
 }
 

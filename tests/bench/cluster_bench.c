@@ -96,7 +96,7 @@ static uint64_t submit(struct bench *bench, int64_t path_microseconds) {
     struct blob_set *blobs = blob_set_new(NULL, NULL);
     blob_set_add(blobs, g_bytes_new(&toy, sizeof toy));
     const Pb__JobSpec *spec = arena_unpack(&bench->arena, &pb__job_spec__descriptor, packed.data, packed.len);
-    uint64_t job = client_submit(bench->client, spec, blobs, NULL, false, &bench->error);
+    uint64_t job = client_submit(bench->client, spec, blobs, NULL, SUBMIT_NEW, &bench->error);
     blob_set_free(blobs);
     REQUIRE(bench, job);
     return job;

@@ -24,6 +24,7 @@ struct explorer *explorer_new(const Pb__JobSpec *spec, struct blob_set *blobs, G
     plan_configure_solver(&search->plan, driver->solver, NULL);
     tracer_set_heat(block_cache_tracer(search->engine->blocks), (int32_t)search->plan.heat);
     targets_add_stops(search->plan.targets, search->engine);
+    for (size_t i = 0; i < spec->n_client_hooks; i++) engine_add_stop(search->engine, spec->client_hooks[i]);
     search->codec = state_codec_new(driver, blobs);
     search->frontier = frontier_new(search->plan.order);
     search->diamonds = diamonds_new(search->engine);

@@ -151,12 +151,13 @@ static void add_record(struct report *report, Pb__Successor *successor, const st
     arena_reset(&report->scratch);
 }
 
-void report_active(struct report *report, struct entry *entry, uint32_t rank) {
+Pb__Successor *report_active(struct report *report, struct entry *entry, uint32_t rank) {
     Pb__Successor *successor = add_successor(report, PB__CATEGORY__CATEGORY_ACTIVE, entry->state, NULL);
     successor->summary->rank = rank;
     successor->ticket = entry->ticket;
     add_record(report, successor, entry->state);
     if (entry->ticket) report_hold(report, entry, report->citations);
+    return successor;
 }
 
 void report_stuck(struct report *report, const struct state *state, ProtobufCBinaryData record,
@@ -193,7 +194,9 @@ void report_finished(struct report *report, Pb__Category category, const char *r
     for (const struct note *note = driver->state->assumptions; note; note = note->earlier)
         if (category == PB__CATEGORY__CATEGORY_FOUND || strcmp(note->text, ASSUMES_ABSOLUTE_ADDRESS) != 0)
             assume(report, note->text);
-    if (category == PB__CATEGORY__CATEGORY_DEADENDED || category == PB__CATEGORY__CATEGORY_AVOIDED) return;
+    bool is_ordinary =
+        category == PB__CATEGORY__CATEGORY_DEADENDED || category == PB__CATEGORY__CATEGORY_AVOIDED;
+    if (is_ordinary && !report->plan->spec->keeps_records) return;
     struct state *state = driver_leave(driver);
     add_record(report, successor, state);
     driver_enter(driver, state);

@@ -18,8 +18,8 @@ void report_hold(struct report *report, struct entry *entry, const GArray *citat
 /* The entry's ticket is used up, or handed back. */
 void report_consume(struct report *report, struct entry *entry);
 void report_return(struct report *report, struct entry *entry);
-/* Files an active state. With a ticket, the explorer goes on holding it. */
-void report_active(struct report *report, struct entry *entry, uint32_t rank);
+/* Files an active state. With a ticket, the explorer goes on holding it. The result is borrowed. */
+Pb__Successor *report_active(struct report *report, struct entry *entry, uint32_t rank);
 /* Files the driver's running state, which has finished. `reason` may be NULL. */
 void report_finished(struct report *report, Pb__Category category, const char *reason);
 /* Files an error record for what cannot run: a record that cannot be read, or else a state without a model.

@@ -135,6 +135,26 @@ static void file_find(struct search *search) {
     file(search, PB__CATEGORY__CATEGORY_ERRORED, reason);
 }
 
+static int compare_addresses(const void *left, const void *right) {
+    return (*(const uint64_t *)left > *(const uint64_t *)right) -
+           (*(const uint64_t *)left < *(const uint64_t *)right);
+}
+
+static bool is_at_client_hook(const struct search *search) {
+    const Pb__JobSpec *spec = search->plan.spec;
+    const struct driver *driver = search->engine->driver;
+    return spec->n_client_hooks && driver->state->phase == PHASE_RUNNING &&
+           driver->state->hooked_block != driver->state->block_count + 1 &&
+           bsearch(&driver->machine.address, spec->client_hooks, spec->n_client_hooks, sizeof(uint64_t),
+                   compare_addresses);
+}
+
+static void hand_to_client(struct search *search) {
+    struct entry entry = {.state = driver_leave(search->engine->driver)};
+    report_active(search->report, &entry, 0)->is_hooked = true;
+    state_free(entry.state);
+}
+
 /* Files the running state if it has finished. */
 static bool finish(struct search *search) {
     static const Pb__Category categories[] = {
@@ -155,6 +175,8 @@ static bool finish(struct search *search) {
         file(search, categories[driver->state->phase], NULL);
     else if (driver->state->block_count >= search->plan.max_length)
         file(search, PB__CATEGORY__CATEGORY_CUT, "the path is longer than the length limiter allows");
+    else if (is_at_client_hook(search))
+        hand_to_client(search);
     return !driver->state;
 }
 

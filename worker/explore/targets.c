@@ -18,7 +18,7 @@ struct target {
 };
 
 struct targets {
-    GArray *list; /* finds come first, so that they win a tie */
+    GArray *list; /* those that win a tie come first */
     bool watches_blocks;
 };
 
@@ -30,7 +30,10 @@ static bool parse_place(struct target *target, struct steering *steering, const 
     const char *colon = strchrnul(text, ':');
     g_autofree char *place = g_strndup(text, (size_t)(colon - text));
     target->kind = TARGET_PLACE;
-    if (!steering_resolve(&target->number, steering, place, error)) return false;
+    /* The library's addresses are those of the running program, and may be anywhere. */
+    bool is_absolute =
+        *place == '@' && g_ascii_string_to_unsigned(place + 1, 16, 0, UINT64_MAX, &target->number, NULL);
+    if (!is_absolute && !steering_resolve(&target->number, steering, place, error)) return false;
     if (*colon) target->condition = formula_parse(&steering->scope, colon + 1, error);
     return !*colon || target->condition;
 }
@@ -80,9 +83,19 @@ static bool add_all(struct targets *targets, struct steering *steering, enum mat
 struct targets *targets_new(const Pb__JobSpec *spec, struct steering *steering, GError **error) {
     struct targets *targets = g_new0(struct targets, 1);
     targets->list = g_array_new(false, false, sizeof(struct target));
-    if (!add_all(targets, steering, MATCH_FIND, spec->find, spec->n_find, error) ||
-        !add_all(targets, steering, MATCH_AVOID, spec->avoid, spec->n_avoid, error))
+    size_t early = spec->avoid_priority ? spec->n_avoid : 0;
+    if (!add_all(targets, steering, MATCH_AVOID, spec->avoid, early, error) ||
+        !add_all(targets, steering, MATCH_FIND, spec->find, spec->n_find, error) ||
+        !add_all(targets, steering, MATCH_AVOID, spec->avoid, spec->n_avoid - early, error))
         targets_free(g_steal_pointer(&targets));
+    return targets;
+}
+
+struct targets *targets_of_predicate(const struct predicate *predicate) {
+    struct targets *targets = targets_new(&(Pb__JobSpec)PB__JOB_SPEC__INIT, NULL, NULL);
+    struct target target = {TARGET_PLUGIN, MATCH_FIND, .predicate = predicate};
+    g_array_append_val(targets->list, target);
+    targets->watches_blocks = !predicate->address_count;
     return targets;
 }
 

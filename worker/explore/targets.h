@@ -19,6 +19,8 @@ struct predicate {
     const uint64_t *addresses; /* where it is asked; with none, after every block */
     size_t address_count;
 };
+/* One find, whose addresses the caller must make stops. Borrows the predicate. */
+struct targets *targets_of_predicate(const struct predicate *predicate);
 /* The result is borrowed, or NULL. */
 typedef const struct predicate *predicate_finder(void *context, const char *name);
 /* To be called before the first step. Returns NULL, or a name that was not found. */

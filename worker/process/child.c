@@ -46,8 +46,8 @@ static int spawn(struct child *child, const struct child_plan *plan, int lifelin
     posix_spawnattr_setsigmask(&attributes, &blocked);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 
-    int result =
-        posix_spawn(&child->process, "/proc/self/exe", &files, &attributes, (char **)arguments, environ);
+    int result = posix_spawn(&child->process, plan->executable ? plan->executable : "/proc/self/exe", &files,
+                             &attributes, (char **)arguments, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
     return result;

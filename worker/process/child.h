@@ -10,7 +10,7 @@ struct child_plan {
     const char *endpoint, *keys;
     int anchor; /* a descriptor to inherit, or -1 */
     size_t memory;
-    const char *plugins; /* as in struct worker_options */
+    const char *plugins, *executable; /* as in struct worker_options */
 };
 
 /* A zeroed struct is no child. */

@@ -24,6 +24,7 @@ struct task {
     struct blob_set *blobs;
     struct explorer *explorer;
     struct arena spec;
+    struct blob_id spec_id; /* a manager may give its job another */
 };
 
 struct runner {
@@ -102,6 +103,7 @@ static bool begin_task(struct runner *runner, const Pb__Grant *grant, GError **e
         blob_set_add(task->blobs, g_bytes_new(grant->blobs[i]->data.data, grant->blobs[i]->data.len));
     const struct blob *packed = blob_set_get(task->blobs, grant->spec, error);
     if (!packed) return false;
+    task->spec_id = packed->id;
     const Pb__JobSpec *spec =
         arena_unpack(&task->spec, &pb__job_spec__descriptor, packed->data, packed->size);
     if (!spec) return error_set(error, ERROR_DAMAGED, "the job's description cannot be decoded");
@@ -129,7 +131,9 @@ static bool adopt_state(struct runner *runner, const Pb__GrantedState *state, GE
 
 static bool adopt_states(struct runner *runner, const Pb__Grant *grant, GError **error) {
     int64_t start = now(runner);
-    bool is_new_job = !runner->task.explorer || runner->task.job != grant->job;
+    bool is_new_job = !runner->task.explorer || runner->task.job != grant->job ||
+                      grant->spec.len != BLOB_ID_SIZE ||
+                      !blob_id_equal(&runner->task.spec_id, grant->spec.data);
     if (is_new_job && !begin_task(runner, grant, error)) return false;
     for (size_t i = 0; i < grant->n_states; i++)
         if (!adopt_state(runner, grant->states[i], error)) return false;

@@ -50,6 +50,7 @@ static bool supervisor_init(struct supervisor *supervisor, struct child_plan pla
     if (options->plugins && !g_file_test(options->plugins, G_FILE_TEST_IS_DIR))
         return error_set(error, ERROR_INPUT, "there is no folder of plugins at %s", options->plugins);
     supervisor->plan.plugins = options->plugins;
+    supervisor->plan.executable = options->executable;
     supervisor->count = options->count ? options->count : resources_cores();
     size_t memory =
         options->memory ? options->memory : resources_memory() / 100 * MEMORY_PERCENT / supervisor->count;

@@ -11,6 +11,7 @@ struct worker_options {
     struct log log;
     /* Both are borrowed while the workers run, and may be NULL. */
     const char *plugins; /* the folder of plugins */
+    const char *executable; /* `warren`, if this program is not it */
 };
 
 /* Works for the coordinator at `endpoint`, waiting for it whenever it is away, until the descriptor `stop`

@@ -11,6 +11,7 @@ struct state_codec {
     struct expr_writer *writer;
     struct state *blank;     /* the reference of a state without a checkpoint */
     GHashTable *checkpoints; /* struct blob_id * -> struct checkpoint * */
+    uint64_t epoch;          /* how often it has forgotten them */
 };
 
 static void release_checkpoint(gpointer checkpoint) { checkpoint_release(checkpoint); }
@@ -18,9 +19,12 @@ static void release_checkpoint(gpointer checkpoint) { checkpoint_release(checkpo
 struct state_codec *state_codec_new(struct driver *driver, struct blob_set *blobs) {
     struct state_codec *codec = g_new(struct state_codec, 1);
     *codec =
-        (struct state_codec){driver, blobs, expr_writer_new(driver->machine.pool),
+        (struct state_codec){driver,
+                             blobs,
+                             expr_writer_new(driver->machine.pool),
                              state_new(driver->machine.arch, &driver->memory, driver->solver),
-                             g_hash_table_new_full(blob_id_hash, blob_id_equal, NULL, release_checkpoint)};
+                             g_hash_table_new_full(blob_id_hash, blob_id_equal, NULL, release_checkpoint),
+                             0};
     return codec;
 }
 
@@ -40,8 +44,15 @@ void state_codec_mark(const struct state_codec *codec) {
     g_hash_table_foreach(codec->checkpoints, mark_checkpoint, codec->driver->machine.pool);
 }
 
+void state_codec_forget(struct state_codec *codec) {
+    g_hash_table_remove_all(codec->checkpoints);
+    codec->epoch++;
+}
+
 static void remember(struct state_codec *codec, struct checkpoint *checkpoint, struct blob_id id,
                      const GArray *parts) {
+    if (checkpoint->blobs) g_array_unref(checkpoint->blobs);
+    checkpoint->epoch = codec->epoch;
     checkpoint->blobs = g_array_sized_new(false, false, sizeof id, parts->len + 1);
     g_array_append_val(checkpoint->blobs, id);
     for (unsigned i = 0; i < parts->len; i++)
@@ -52,7 +63,7 @@ static void remember(struct state_codec *codec, struct checkpoint *checkpoint, s
 // NOLINTBEGIN(misc-no-recursion): a checkpoint has no checkpoint
 static void cite_checkpoint(struct state_codec *codec, struct checkpoint *checkpoint, GArray *citations,
                             struct arena *arena) {
-    if (checkpoint->blobs) {
+    if (checkpoint->blobs && checkpoint->epoch == codec->epoch) {
         for (unsigned i = 0; i < checkpoint->blobs->len; i++) {
             struct citation known = {.id = g_array_index(checkpoint->blobs, struct blob_id, i)};
             g_array_append_val(citations, known);

@@ -10,6 +10,8 @@ struct state_codec;
 struct state_codec *state_codec_new(struct driver *driver, struct blob_set *blobs);
 void state_codec_free(struct state_codec *codec);
 void state_codec_mark(const struct state_codec *codec);
+/* For records that go to another store: each checkpoint's blobs are then cited with their data once more. */
+void state_codec_forget(struct state_codec *codec);
 
 /* A blob that a record needs, beyond the job's files. */
 struct citation {

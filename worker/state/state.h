@@ -35,6 +35,7 @@ struct checkpoint {
     size_t references;
     struct state *state;
     GArray *blobs; /* struct blob_id: its own record's, then those that the record needs; NULL until stored */
+    uint64_t epoch; /* the codec's, when it was */
 };
 
 struct state {

@@ -166,7 +166,7 @@ static void test_a_large_file_travels_in_parts_both_ways(void **state) {
     program.blob = (ProtobufCBinaryData){BLOB_ID_SIZE, (uint8_t *)sent->id.bytes};
     Pb__JobSpec spec = PB__JOB_SPEC__INIT;
     spec.program = &program;
-    uint64_t job = client_submit(site->client, &spec, own, NULL, false, NULL);
+    uint64_t job = client_submit(site->client, &spec, own, NULL, SUBMIT_NEW, NULL);
 
     struct blob_set *fetched = client_blobs(site->client, job);
     const struct blob *received = blob_set_get(fetched, program.blob, NULL);
