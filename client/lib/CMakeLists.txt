@@ -3,6 +3,8 @@ warren_module(client . warren_coordinator warren_process)
 # The public API is all the folders here.
 warren_module(library * warren_client)
 target_include_directories(warren_library PUBLIC ${PROJECT_SOURCE_DIR}/client/include)
+file(RELATIVE_PATH bin_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})
+set_source_files_properties(manager/depot.c PROPERTIES COMPILE_DEFINITIONS WARREN_BIN_FROM_LIB="${bin_from_lib}")
 
 add_library(libwarren SHARED $<TARGET_OBJECTS:warren_library>)
 target_link_libraries(libwarren PRIVATE warren_library)

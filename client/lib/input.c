@@ -162,3 +162,16 @@ Pb__InputPiece *input_parse_argument(const char *text, struct input_totals *tota
                                      GError **error) {
     return parse(text, true, totals, arena, error);
 }
+
+Pb__Technique *input_parse_named(const char *text, struct arena *arena, GError **error) {
+    if (!g_utf8_validate(text, -1, NULL)) {
+        error_set(error, ERROR_INPUT, "expected text in UTF-8");
+        return NULL;
+    }
+    Pb__Technique *named = arena_message(arena, &pb__technique__descriptor);
+    char *rest = arena_copy(arena, text, strlen(text));
+    named->parameters = ARENA_NEW(arena, char *, strlen(text) + 1);
+    named->name = strsep(&rest, ":");
+    while (rest) named->parameters[named->n_parameters++] = strsep(&rest, ",");
+    return named;
+}

@@ -25,3 +25,6 @@ Pb__InputPiece *input_parse(const char *text, struct input_totals *totals, struc
 /* A guest's argument: literal unless it starts with `sym:`, and then a single size is only the longest. */
 Pb__InputPiece *input_parse_argument(const char *text, struct input_totals *totals, struct arena *arena,
                                      GError **error);
+
+/* A technique or a plugin: NAME[:KEY=VALUE,...] */
+Pb__Technique *input_parse_named(const char *text, struct arena *arena, GError **error);

@@ -143,27 +143,14 @@ bool job_set_libc(struct job *job, const char *option G_GNUC_UNUSED, const char 
     return error_set(error, ERROR_INPUT, "expected auto, summary or real");
 }
 
-/* NAME[:KEY=VALUE,...] */
-static Pb__Technique *parse_named(struct job *job, const char *value, GError **error) {
-    if (!g_utf8_validate(value, -1, NULL)) {
-        error_set(error, ERROR_INPUT, "expected text in UTF-8");
-        return NULL;
-    }
-    Pb__Technique *named = arena_message(&job->arena, &pb__technique__descriptor);
-    char *rest = arena_copy(&job->arena, value, strlen(value));
-    named->name = strsep(&rest, ":");
-    while (rest) APPEND(job, named, parameters, strsep(&rest, ","));
-    return named;
-}
-
 bool job_add_technique(struct job *job, const char *option G_GNUC_UNUSED, const char *value, GError **error) {
-    Pb__Technique *technique = parse_named(job, value, error);
+    Pb__Technique *technique = input_parse_named(value, &job->arena, error);
     if (technique) APPEND(job, &job->spec, techniques, technique);
     return technique != NULL;
 }
 
 bool job_add_plugin(struct job *job, const char *option G_GNUC_UNUSED, const char *value, GError **error) {
-    Pb__Technique *plugin = parse_named(job, value, error);
+    Pb__Technique *plugin = input_parse_named(value, &job->arena, error);
     if (plugin) APPEND(job, &job->spec, plugins, plugin);
     return plugin != NULL;
 }

@@ -184,14 +184,21 @@ static void sum_by_function(Pb__JobStatus *status, size_t count, struct arena *a
     status->n_functions = select_hotspots(status->functions, status->n_functions);
 }
 
+static char **read_assumes(struct job *job, Pb__TallyKind kind, size_t *count, struct arena *arena) {
+    char **texts = (char **)read_all(job, kind, NULL, count, arena);
+    qsort(texts, *count, sizeof *texts, by_text);
+    if (*count == key_limits[kind]) texts[(*count)++] = FURTHER_ASSUMES;
+    return texts;
+}
+
 void tally_describe(struct job *job, bool has_enough_finds, Pb__JobStatus *status, struct arena *arena) {
     Pb__TallyKind assumed =
         has_enough_finds ? PB__TALLY_KIND__TALLY_FIND_ASSUME : PB__TALLY_KIND__TALLY_ASSUME;
     size_t count = 0;
-    status->assumes = (char **)read_all(job, assumed, NULL, &count, arena);
-    qsort(status->assumes, count, sizeof *status->assumes, by_text);
-    if (count == key_limits[assumed]) status->assumes[count++] = FURTHER_ASSUMES;
-    status->n_assumes = count;
+    status->assumes = read_assumes(job, assumed, &status->n_assumes, arena);
+    if (has_enough_finds)
+        status->path_assumes =
+            read_assumes(job, PB__TALLY_KIND__TALLY_ASSUME, &status->n_path_assumes, arena);
 
     status->stops =
         (Pb__Reason **)read_all(job, PB__TALLY_KIND__TALLY_REASON, &pb__reason__descriptor, &count, arena);

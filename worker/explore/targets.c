@@ -105,11 +105,17 @@ void targets_free(struct targets *targets) {
     g_free(targets);
 }
 
-void targets_add_stops(const struct targets *targets, struct engine *engine) {
+void targets_list_stops(const struct targets *targets, GArray *stops) {
     for (unsigned i = 0; i < targets->list->len; i++) {
         const struct target *target = &g_array_index(targets->list, struct target, i);
-        if (target->kind == TARGET_PLACE) engine_add_stop(engine, target->number);
+        if (target->kind == TARGET_PLACE) g_array_append_val(stops, target->number);
     }
+}
+
+void targets_add_stops(const struct targets *targets, struct engine *engine) {
+    g_autoptr(GArray) stops = g_array_new(false, false, sizeof(uint64_t));
+    targets_list_stops(targets, stops);
+    for (unsigned i = 0; i < stops->len; i++) engine_add_stop(engine, g_array_index(stops, uint64_t, i));
 }
 
 const char *targets_bind(struct targets *targets, struct engine *engine, predicate_finder *find,

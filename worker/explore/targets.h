@@ -11,6 +11,8 @@ struct targets;
 struct targets *targets_new(const Pb__JobSpec *spec, struct steering *steering, GError **error);
 void targets_free(struct targets *targets);
 void targets_add_stops(const struct targets *targets, struct engine *engine);
+/* Appends those stops to an array of uint64_t. */
+void targets_list_stops(const struct targets *targets, GArray *stops);
 
 /* What a WHERE of the form plugin:NAME stands for. */
 struct predicate {

@@ -105,6 +105,7 @@ struct warren_state {
     struct state *state; /* never PHASE_UNSTARTED; its path may be pending, or pending and unsatisfiable */
     GList link;
 
+    Pb__Category category; /* ACTIVE until a manager has filed it as a path that needs no more steps */
     bool holds_project; /* a plugin's handles do not, since it is the project that frees them */
     uint64_t
         changes; /* grows whenever a call changes the state, slots included: a stored copy is then stale */
@@ -160,6 +161,11 @@ struct warren_expr *expr_export_value(struct warren_state *from, struct value va
 struct warren_error *expr_import(const struct expr **term, struct warren_state *into,
                                  struct warren_expr *expr, unsigned width);
 
+/* ---- Hooks ---- */
+
+/* An owned, rising array of the addresses at which only this process can step a state. */
+GArray *hooks_of_client(const struct warren_project *project);
+
 /* ---- Plugins ----
  * A plugin registers named things of any kind: "predicate", "technique", "layer". To add a kind, write a
  * public warren_plugin_add_KIND that calls plugin_register, and look the name up where the job uses it. */
@@ -169,6 +175,9 @@ struct warren_error *plugin_register(struct warren_plugin *plugin, const char *k
                                      struct attachment item);
 /* The item's data, or NULL. */
 void *plugin_lookup(const struct warren_project *project, const char *kind, const char *name);
+
+/* Gives targets the predicates of the project's plugins. */
+struct warren_error *plugins_bind(struct warren_project *project, struct targets *targets);
 
 /* For g_autoptr. */
 typedef struct warren_error warren_error;

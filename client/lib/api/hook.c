@@ -336,6 +336,20 @@ static GArray *hooked_addresses(const struct warren_project *project) {
     return addresses;
 }
 
+static gint by_address(gconstpointer left, gconstpointer right) {
+    return (*(const uint64_t *)left > *(const uint64_t *)right) -
+           (*(const uint64_t *)left < *(const uint64_t *)right);
+}
+
+GArray *hooks_of_client(const struct warren_project *project) {
+    GArray *addresses = hooked_addresses(project);
+    for (unsigned i = addresses->len; i-- > 0;)
+        if (hook_at(project, g_array_index(addresses, uint64_t, i))->is_of_plugin)
+            g_array_remove_index_fast(addresses, i);
+    g_array_sort(addresses, by_address);
+    return addresses;
+}
+
 void hooks_release(struct warren_project *project) {
     g_autoptr(GArray) addresses = hooked_addresses(project);
     for (unsigned i = 0; i < addresses->len; i++)

@@ -111,6 +111,13 @@ static const struct predicate *find_predicate(void *project, const char *name) {
     return plugin_lookup(project, "predicate", name);
 }
 
+struct warren_error *plugins_bind(struct warren_project *project, struct targets *targets) {
+    const char *missing = targets_bind(targets, project->engine, find_predicate, project);
+    return missing
+               ? api_error(WARREN_ERROR_INPUT, "no plugin of the job has the predicate \"%.60s\"", missing)
+               : NULL;
+}
+
 /* ---- Loading ---- */
 
 static struct warren_error *initialise(struct warren_plugin *plugin) {
@@ -151,9 +158,7 @@ static struct warren_error *load(struct warren_project *project, const Pb__Techn
 struct warren_error *plugins_load(struct warren_project *project) {
     for (size_t i = 0; i < project->spec->n_plugins; i++) API_TRY(load(project, project->spec->plugins[i]));
     struct plan *plan = &project->search->plan;
-    const char *missing = targets_bind(plan->targets, project->engine, find_predicate, project);
-    if (missing)
-        return api_error(WARREN_ERROR_INPUT, "no plugin of the job has the predicate \"%.60s\"", missing);
+    API_TRY(plugins_bind(project, plan->targets));
     if (targets_watch_blocks(plan->targets)) plan->merges = false; /* which runs blocks unwatched */
     return NULL;
 }
