@@ -105,7 +105,11 @@ static term is_at_least(struct algebra in, const struct thunk *thunk) {
         return term_ite(in, term_bit(in, thunk->ndep, 0),
                         term_apply(in, OP_SLE, width, thunk->dep2, thunk->dep1),
                         term_apply(in, OP_SLT, width, thunk->dep2, thunk->dep1));
-    return term_apply(in, OP_EQ, 1, negative_flag(in, thunk), overflow_flag(in, thunk));
+    term n = negative_flag(in, thunk), v = overflow_flag(in, thunk);
+    /* In this form, the flags of a comparison of floats fold to one comparison. */
+    if (thunk->kind == COPY)
+        return term_or(in, term_and(in, n, v), term_and(in, term_not(in, n), term_not(in, v)));
+    return term_apply(in, OP_EQ, 1, n, v);
 }
 
 static term condition(struct algebra in, const struct thunk *thunk, enum arm_question question) {
@@ -200,12 +204,14 @@ void arm_flags_set(struct lifter *lifter, struct word flags) {
 struct word arm_flags_of_floats(struct lifter *lifter, unsigned width, struct word a, struct word b) {
     struct algebra in = algebra_building(lifter->builder);
     term left = term_of_word(a), right = term_of_word(b), less = float_test(in, OP_FLT, width, left, right);
-    term flags = term_concat(in, term_not(in, less), 1, float_are_unordered(in, width, left, right), 1);
+    term unordered =
+        term_and(in, term_not(in, less), term_not(in, float_test(in, OP_FLE, width, right, left)));
+    term flags = term_concat(in, term_not(in, less), 1, unordered, 1);
     flags = term_concat(in, float_test(in, OP_FEQ, width, left, right), 1, flags, 2);
     return term_word(term_concat(in, less, 1, flags, 3));
 }
 
-void arm_flags_tidy(struct lifter *lifter) {
+void arm_flags_tidy(struct lifter *lifter, bool may_discard) {
     struct builder *builder = lifter->builder;
     uint64_t operation = 0, right = 0;
     if (!builder_is_constant(builder, builder_get(builder, ARM_FAMILY_CC_OP), &operation)) return;
@@ -216,6 +222,7 @@ void arm_flags_tidy(struct lifter *lifter) {
         builder_put(builder, ARM_FAMILY_CC_OP, lifter_constant(lifter, operation + 1 + is_long_mode(lifter)));
         builder_put(builder, ARM_FAMILY_CC_DEP2, lifter_constant(lifter, -right & bits_mask(thunk.width)));
     }
+    if (!may_discard) return;
     bool is_one_word = thunk.kind == COPY || (thunk.kind == LOGIC && is_long_mode(lifter));
     if (is_one_word) builder_discard(builder, ARM_FAMILY_CC_DEP2);
     if (is_one_word || thunk.kind <= SUB) builder_discard(builder, ARM_FAMILY_CC_NDEP);

@@ -26,6 +26,6 @@ call_lowering arm_flags_call, arm_flags_condition;
 void arm_flags_set(struct lifter *lifter, struct word flags);
 /* N, Z, C and V in four bits, as a comparison of floats sets them. */
 struct word arm_flags_of_floats(struct lifter *lifter, unsigned width, struct word a, struct word b);
-/* After an instruction that has put the thunk: simplifies it, and lets the builder drop what it does not
+/* After an instruction that has put the thunk: simplifies it, and may let the builder drop what it does not
  * read. */
-void arm_flags_tidy(struct lifter *lifter);
+void arm_flags_tidy(struct lifter *lifter, bool may_discard);

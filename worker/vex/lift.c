@@ -1,6 +1,7 @@
 #include "worker/vex/lifter.h"
 
 #include <elf.h>
+#include <signal.h>
 #include <string.h>
 
 static const struct processor *processor_of(const struct arch *arch) {
@@ -39,6 +40,29 @@ void lifter_fail(struct lifter *lifter, const char *message) {
 }
 
 void lifter_unsupported(struct lifter *lifter) { lifter_fail(lifter, "unsupported instruction"); }
+
+bool lifter_build_encoding(struct lifter *lifter, const struct encoding *table, uint32_t bits) {
+    for (; table->mask; table++)
+        if ((bits & table->mask) == table->match && table->build(lifter, bits)) return true;
+    return false;
+}
+
+bool lifter_build_nothing(G_GNUC_UNUSED struct lifter *lifter, G_GNUC_UNUSED uint32_t bits) { return true; }
+
+bool lifter_build_illegal(struct lifter *lifter, G_GNUC_UNUSED uint32_t bits) {
+    lifter_fault(lifter, SIGILL);
+    return true;
+}
+
+bool lifter_build_trap(struct lifter *lifter, G_GNUC_UNUSED uint32_t bits) {
+    lifter_fault(lifter, SIGTRAP);
+    return true;
+}
+
+bool lifter_build_unsupported(struct lifter *lifter, G_GNUC_UNUSED uint32_t bits) {
+    lifter_unsupported(lifter);
+    return true;
+}
 
 static struct value assume_if(struct machine *machine, const struct value *condition, uint64_t assumption) {
     if (machine_admits(machine, *condition)) machine_assume(machine, (const char *)(uintptr_t)assumption);

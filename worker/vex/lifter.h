@@ -83,6 +83,21 @@ void lifter_unsupported(struct lifter *lifter);
 /* As machine_assume, with a static text, if the truth value can hold. */
 void lifter_assume_if(struct lifter *lifter, struct word condition, const char *assumption);
 
+/* For instructions of 32 bits: those whose bits under `mask` are `match` are built by a function, which may
+ * return false, with nothing built, to pass. A mask of 0 ends a table. */
+struct encoding {
+    uint32_t mask, match;
+    bool (*build)(struct lifter *lifter, uint32_t bits);
+};
+
+/* False if no row has built it. */
+bool lifter_build_encoding(struct lifter *lifter, const struct encoding *table, uint32_t bits);
+/* For those tables. */
+bool lifter_build_nothing(struct lifter *lifter, uint32_t bits);
+bool lifter_build_illegal(struct lifter *lifter, uint32_t bits);
+bool lifter_build_trap(struct lifter *lifter, uint32_t bits);
+bool lifter_build_unsupported(struct lifter *lifter, uint32_t bits);
+
 /* Builds the instruction, which has begun, as VEX decodes `code`. */
 void translate_code(struct lifter *lifter, const uint8_t code[DECODER_WINDOW]);
 void translate_instruction(struct lifter *lifter, const struct decoded *decoded);
@@ -112,10 +127,15 @@ struct lowering {
 enum { LOWERING_COUNT = Iop_LAST - Iop_INVALID };
 
 extern const struct lowering scalar_lowerings[LOWERING_COUNT], lane_lowerings[LOWERING_COUNT],
-    float_lowerings[LOWERING_COUNT];
+    shuffle_lowerings[LOWERING_COUNT], float_lowerings[LOWERING_COUNT];
 
 /* By the tables alone. */
 struct operand lifter_lower(struct lifter *lifter, IROp operation, const struct operand *arguments);
+
+/* `width` bits of an instruction, from bit `lowest` up. */
+static inline unsigned instruction_field(uint32_t bits, unsigned lowest, unsigned width) {
+    return bits >> lowest & (unsigned)bits_mask(width);
+}
 
 static inline unsigned operand_words(unsigned width) { return (width + 63) / 64; }
 static inline struct operand operand_of(struct word word, unsigned width) {

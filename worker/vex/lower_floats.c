@@ -167,9 +167,17 @@ static struct operand convert_exactly(struct lifter *lifter, const struct loweri
 static struct operand change_sign(struct lifter *lifter, const struct lowering *row,
                                   const struct operand *arguments) {
     uint64_t sign = UINT64_C(1) << (row->width - 1);
-    return operand_of(lifter_apply(lifter, row->operation, row->width, arguments->words[0],
-                                   row->operation == OP_AND ? ~sign : sign),
-                      row->width);
+    if (arguments->width > row->width) sign |= sign << 32;
+    struct operand result = *arguments;
+    for (unsigned i = 0; i < operand_words(result.width); i++)
+        result.words[i] = lifter_apply(lifter, row->operation, MIN(result.width, 64), result.words[i],
+                                       row->operation == OP_AND ? ~sign : sign);
+    return result;
+}
+
+bool float_lowering_computes(IROp operation) {
+    const struct lowering *row = &float_lowerings[operation - Iop_INVALID];
+    return row->lower && row->lower != change_sign;
 }
 
 /* The bits of VEX's result are x86's CF, PF and ZF. */
@@ -195,6 +203,10 @@ static struct operand compare(struct lifter *lifter, const struct lowering *row,
     LOWERING(name##32Fx8) = {lanewise, operation, 32, flags}, LOWERING(name##64Fx4) = {lanewise, operation, 64, flags}
 #define ARITHMETIC(name, operation) \
     SCALARS(name, operation), VECTORS_128(name, operation, ROUNDED), VECTORS_256(name, operation, ROUNDED)
+#define SIGNS(name, operation)                                                                                  \
+    LOWERING(name##F32) = {change_sign, operation, 32, 0},   LOWERING(name##F64) = {change_sign, operation, 64, 0},   \
+    LOWERING(name##32Fx2) = {change_sign, operation, 32, 0}, LOWERING(name##32Fx4) = {change_sign, operation, 32, 0}, \
+    LOWERING(name##64Fx2) = {change_sign, operation, 64, 0}
 
 const struct lowering float_lowerings[LOWERING_COUNT] = {
     ARITHMETIC(Add, OP_FADD), ARITHMETIC(Sub, OP_FSUB), ARITHMETIC(Mul, OP_FMUL), ARITHMETIC(Div, OP_FDIV),
@@ -203,8 +215,7 @@ const struct lowering float_lowerings[LOWERING_COUNT] = {
     VECTORS_128(Min, MINIMUM, 0), VECTORS_256(Min, MINIMUM, 0),
     VECTORS_128(Max, MAXIMUM, 0), VECTORS_256(Max, MAXIMUM, 0),
     LOWERING(CmpF32) = {compare, 0, 32, 0},           LOWERING(CmpF64) = {compare, 0, 64, 0},
-    LOWERING(NegF32) = {change_sign, OP_XOR, 32, 0},  LOWERING(NegF64) = {change_sign, OP_XOR, 64, 0},
-    LOWERING(AbsF32) = {change_sign, OP_AND, 32, 0},  LOWERING(AbsF64) = {change_sign, OP_AND, 64, 0},
+    SIGNS(Neg, OP_XOR), SIGNS(Abs, OP_AND),
 
     LOWERING(RoundF32toInt) = {convert, OP_FROUND, 32, 32}, LOWERING(RoundF64toInt) = {convert, OP_FROUND, 64, 64},
     LOWERING(F32toF64) = {convert_exactly, OP_FCONVERT, 32, 64}, LOWERING(F64toF32) = {convert, OP_FCONVERT, 64, 32},

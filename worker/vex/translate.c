@@ -208,7 +208,8 @@ static struct operand translate_constant(struct lifter *lifter, const IRConst *c
 }
 
 struct operand lifter_lower(struct lifter *lifter, IROp operation, const struct operand *arguments) {
-    static const struct lowering *const tables[] = {scalar_lowerings, lane_lowerings, float_lowerings};
+    static const struct lowering *const tables[] = {scalar_lowerings, lane_lowerings, shuffle_lowerings,
+                                                    float_lowerings};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
         const struct lowering *row = &tables[i][operation - Iop_INVALID];
         if (row->lower) return row->lower(lifter, row, arguments);
