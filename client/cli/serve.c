@@ -37,7 +37,7 @@ static bool serve(struct invocation *invocation, const char *source, service_com
     g_autoptr(GError) failure = NULL;
     if (run(invocation->options, (struct log){write_log, &journal}, journal.is_json ? &failure : error))
         return true;
-    if (!journal.is_json) return false;
+    if (!failure) return false;
     write_entry(&journal, "error", failure->message);
     invocation->status = EXIT_ERROR;
     return true;

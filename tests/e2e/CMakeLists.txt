@@ -11,3 +11,6 @@ foreach(source ${tests})
   add_test(NAME ${name} COMMAND ${PYTEST} --quiet ${source})
   set_tests_properties(${name} PROPERTIES LABELS e2e ENVIRONMENT "WARREN=${PROJECT_BINARY_DIR}/warren;WARREN_CC=${compiler}")
 endforeach()
+
+# Nearly all its time is the browser's, and e2e_http covers the server.
+set_tests_properties(e2e_dashboard PROPERTIES DISABLED ${WARREN_SANITIZE})
