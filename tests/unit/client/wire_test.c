@@ -29,8 +29,8 @@ static void keep_line(void *context, const char *line) { g_async_queue_push(cont
 static void serve(void *context, int stop) {
     const struct site *site = context;
     g_autofree char *store = g_build_filename(site->folder, "store", NULL);
-    struct coordinator_options options = {store, "tcp://127.0.0.1:0",   site->folder, 0,
-                                          stop,  {keep_line, site->log}};
+    struct coordinator_options options = {store, "tcp://127.0.0.1:0",    site->folder, 0,
+                                          stop,  {keep_line, site->log}, NULL};
     g_autoptr(GError) error = NULL;
     if (!coordinator_serve(&options, &error)) g_error("%s", error->message);
 }
