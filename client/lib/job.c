@@ -165,9 +165,56 @@ bool job_add_steering(struct job *job, const char *option, const char *value, GE
     return true;
 }
 
+static Pb__Board *board_of(struct job *job) {
+    if (!job->spec.board) job->spec.board = arena_message(&job->arena, &pb__board__descriptor);
+    return job->spec.board;
+}
+
+bool job_set_processor(struct job *job, const char *option G_GNUC_UNUSED, const char *value, GError **error) {
+    board_of(job)->processor = arena_copy(&job->arena, value, strlen(value));
+    return g_utf8_validate(value, -1, NULL) || error_set(error, ERROR_INPUT, "expected text in UTF-8");
+}
+
+bool job_set_address(struct job *job, const char *option, const char *value, GError **error) {
+    Pb__Board *board = board_of(job);
+    if (g_str_equal(option, "base")) {
+        board->has_origin_case = PB__BOARD__HAS_ORIGIN_ORIGIN;
+        return quantity_parse_address(&board->origin, value, error);
+    }
+    if (g_str_equal(option, "entry")) {
+        board->has_entry_case = PB__BOARD__HAS_ENTRY_ENTRY;
+        return quantity_parse_address(&board->entry, value, error);
+    }
+    board->has_console_case = PB__BOARD__HAS_CONSOLE_CONSOLE;
+    return quantity_parse_address(&board->console, value, error);
+}
+
+bool job_add_range(struct job *job, const char *option, const char *value, GError **error) {
+    Pb__Range *range = arena_message(&job->arena, &pb__range__descriptor);
+    char *size = arena_copy(&job->arena, value, strlen(value)), *start = strsep(&size, ":");
+    bool is_hex = size && g_ascii_strncasecmp(size, "0x", 2) == 0;
+    if (!size || !quantity_parse_address(&range->start, start, NULL) ||
+        !(is_hex ? quantity_parse_address : quantity_parse_size)(&range->size, size, NULL) || !range->size)
+        return error_set(error, ERROR_INPUT,
+                         "expected ADDRESS:SIZE, as in 0x20000000:64K or 0x40004400:0x400");
+    Pb__Board *board = board_of(job);
+    if (g_str_equal(option, "ram"))
+        APPEND(job, board, ram, range);
+    else
+        APPEND(job, board, devices, range);
+    return true;
+}
+
 bool job_prepare(struct job *job, const char *program, const char *sysroot, struct blob_set *blobs,
                  GError **error) {
-    job->has_default_stdin = !job->totals.names_symbols && job->spec.standard_input->n_pieces == 0;
+    const Pb__JobSpec *spec = &job->spec;
+    if (spec->board &&
+        (spec->standard_input->n_pieces || spec->n_arguments || spec->n_files || spec->n_environment))
+        return error_set(
+            error, ERROR_INPUT,
+            "firmware has no standard input, arguments, files or variables; its input comes from a --device");
+    job->has_default_stdin =
+        !spec->board && !job->totals.names_symbols && job->spec.standard_input->n_pieces == 0;
     if (job->has_default_stdin && !add_piece(job, job->spec.standard_input, DEFAULT_STDIN, error))
         return false;
     return explorer_prepare(&job->spec, program, sysroot, blobs, &job->arena, error);

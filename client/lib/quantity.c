@@ -43,3 +43,9 @@ bool quantity_parse_duration(uint64_t *microseconds, const char *text, GError **
     return parse_scaled(microseconds, text, units) ||
            error_set(error, ERROR_INPUT, "expected a time above zero, such as 30, 0.5, 10m or 2h");
 }
+
+bool quantity_parse_address(uint64_t *address, const char *text, GError **error) {
+    if (g_ascii_strncasecmp(text, "0x", 2) == 0) text += 2;
+    return g_ascii_string_to_unsigned(text, 16, 0, UINT64_MAX, address, NULL) ||
+           error_set(error, ERROR_INPUT, "expected a hexadecimal address");
+}

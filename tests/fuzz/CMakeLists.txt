@@ -12,11 +12,15 @@ foreach(source ${fuzzers})
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)
     string(REGEX REPLACE "_fuzz.c$" "" seeds ${source})
     file(GLOB seeds CONFIGURE_DEPENDS ${seeds}/*)
-    if(name STREQUAL program_fuzz) # its first input is a program, so it is built
-      set(seeds ${PROJECT_BINARY_DIR}/corpus/program/three_doors)
+    if(name STREQUAL program_fuzz) # most of its first inputs are programs, so they are built
+      set(corpus ${PROJECT_BINARY_DIR}/corpus/program)
       set(guest ${PROJECT_SOURCE_DIR}/tests/targets/three_doors.c)
-      file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/corpus/program)
-      add_custom_command(TARGET ${name} POST_BUILD COMMAND ${CMAKE_C_COMPILER} -Wl,-z,noseparate-code ${guest} -o ${seeds})
+      list(APPEND seeds ${corpus}/three_doors ${corpus}/three_doors.exe ${corpus}/three_doors.dll)
+      file(MAKE_DIRECTORY ${corpus})
+      add_custom_command(TARGET ${name} POST_BUILD
+        COMMAND ${CMAKE_C_COMPILER} -Wl,-z,noseparate-code ${guest} -o ${corpus}/three_doors
+        COMMAND x86_64-w64-mingw32-gcc -D__USE_MINGW_ANSI_STDIO=0 -Wl,-S ${guest} -o ${corpus}/three_doors.exe
+        COMMAND i686-w64-mingw32-gcc -D__USE_MINGW_ANSI_STDIO=0 -s -shared ${guest} -o ${corpus}/three_doors.dll)
     endif()
     list(JOIN seeds "," seeds)
     list(TRANSFORM seeds PREPEND -seed_inputs=)

@@ -61,6 +61,9 @@ struct arch_calls {
     uint8_t lengths[7], delay_slot_bytes;
 };
 
+/* Whose behaviour the summaries have, where C leaves it open. The last two are Windows'. */
+enum c_library { C_LIBRARY_GLIBC, C_LIBRARY_MSVCRT, C_LIBRARY_UCRT };
+
 struct arch {
     const char *name;
     uint16_t elf_machine;
@@ -82,6 +85,7 @@ struct arch {
     uint8_t stack_pointer, frame_pointer;
     uint8_t thread_pointer; /* the base address of thread-local storage */
     struct arch_calls calls;
+    enum c_library c_library;
     const struct arch_linux *kernel; /* arch/linux.h */
 
     unsigned vex_arch, vex_hwcaps;

@@ -1,6 +1,7 @@
 #include "worker/engine/engine.h"
 
-#include "worker/libc/libc.h"
+#include "worker/engine/platform.h"
+#include "worker/firmware/firmware.h"
 #include "worker/state/access.h"
 
 enum { MAX_PLACES = 4096, MAX_INSTRUCTION = 16 };
@@ -14,6 +15,7 @@ struct engine *engine_new(struct program *program, const struct steering *steeri
     struct engine *engine = g_new0(struct engine, 1);
     engine->driver = driver_new(program_arch(program));
     engine->driver->machine.program = engine->program = program;
+    if (program_system(program) == SYSTEM_NONE) firmware_attach(engine->driver);
     engine->steering = steering;
     engine->blocks = block_cache_new(engine->driver, stops_at, engine);
     engine->stops = g_hash_table_new(NULL, NULL);
@@ -48,7 +50,7 @@ void engine_set_hook(struct engine *engine, uint64_t address, struct hook *hook)
 bool engine_stops_at(struct engine *engine, uint64_t address) {
     return engine_hook_at(engine, address) ||
            g_hash_table_contains(engine->stops, GSIZE_TO_POINTER(address)) ||
-           steering_acts_at(engine->steering, address) || libc_hook_at(&engine->driver->machine, address);
+           steering_acts_at(engine->steering, address) || platform_hook_at(&engine->driver->machine, address);
 }
 
 char *engine_disassemble(struct machine *machine, uint64_t address, size_t *length) {
@@ -60,7 +62,7 @@ char *engine_disassemble(struct machine *machine, uint64_t address, size_t *leng
 }
 
 static char *make_name(struct engine *engine, uint64_t address) {
-    const struct summary *summary = libc_hook_at(&engine->driver->machine, address);
+    const struct summary *summary = platform_hook_at(&engine->driver->machine, address);
     return summary ? g_strdup(summary->name)
                    : program_describe(engine->program, &engine->driver->machine, address);
 }
@@ -68,7 +70,7 @@ static char *make_name(struct engine *engine, uint64_t address) {
 static char *make_place(struct engine *engine, uint64_t address) {
     struct machine *machine = &engine->driver->machine;
     g_autofree char *instruction =
-        libc_hook_at(machine, address) ? NULL : engine_disassemble(machine, address, NULL);
+        platform_hook_at(machine, address) ? NULL : engine_disassemble(machine, address, NULL);
     return g_strjoin(": ", engine_name(engine, address), instruction, NULL);
 }
 

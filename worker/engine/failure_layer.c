@@ -1,6 +1,6 @@
 /* Keeps ended paths ended, and delivers faults. */
 #include "worker/engine/engine.h"
-#include "worker/linux/process.h"
+#include "worker/engine/platform.h"
 
 static bool process(struct engine *engine) {
     struct driver *driver = engine->driver;
@@ -8,7 +8,7 @@ static bool process(struct engine *engine) {
     int signal = (int)(value_low(value_extract(driver->machine.pool, driver->state->operand, 0, 8)));
     struct value address = value_extract(driver->machine.pool, driver->state->operand, 8, 56);
     driver_begin_step(driver);
-    if (!process_handle_fault(&driver->machine, signal, address)) machine_kill(&driver->machine, signal);
+    if (!platform_handle_fault(&driver->machine, signal, address)) machine_kill(&driver->machine, signal);
     if (driver->state->phase == PHASE_FAULTING)
         machine_jump(&driver->machine, value_of(driver->machine.address));
     driver->state->block_count++;

@@ -1,7 +1,7 @@
 /* Runs summaries in place of the code that they stand for. */
 #include "worker/engine/backtrace.h"
 #include "worker/engine/engine.h"
-#include "worker/libc/libc.h"
+#include "worker/engine/platform.h"
 #include "worker/state/access.h"
 
 enum { LIBRARY_FRAME_BYTES = 2048 };
@@ -29,7 +29,7 @@ static bool process(struct engine *engine) {
     if (hook && driver->state->hooked_block != driver->state->block_count + 1 && hook->run(engine, hook))
         return true;
     const struct summary *summary = steering_hook_at(engine->steering, driver->machine.address);
-    if (!summary) summary = libc_hook_at(&driver->machine, driver->machine.address);
+    if (!summary) summary = platform_hook_at(&driver->machine, driver->machine.address);
     if (!summary) return false;
     if (driver->state->memory.has_leftovers) leave_junk_below_stack(&driver->machine);
     engine_run_summary(engine, summary);

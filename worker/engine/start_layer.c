@@ -1,16 +1,11 @@
 /* Loads the program into a job's first state. */
 #include "worker/engine/engine.h"
-#include "worker/libc/libc.h"
-#include "worker/linux/given.h"
+#include "worker/engine/platform.h"
 
 void engine_load(struct machine *machine, const struct given_list *given) {
     struct driver *driver = driver_of(machine);
     driver->state->phase = PHASE_RUNNING;
-    if (given)
-        given_start(machine, given);
-    else
-        process_start(machine);
-    if (program_spec(machine->program)->libc == PB__LIBC_MODE__LIBC_SUMMARY) libc_start(&driver->machine);
+    platform_start(machine, given);
     driver->state->variable_count = path_variable_count(driver->machine.path);
     /* Placing the inputs is no use of them, so a later checkpoint will do. */
     checkpoint_release(g_steal_pointer(&driver->state->checkpoint));

@@ -21,6 +21,7 @@ bool steering_resolve(uint64_t *address, const struct steering *steering, const 
 uint64_t steering_first_place(const struct steering *steering) {
     uint64_t address = 0;
     const struct program *program = steering->scope.program;
+    if (program_is_library(program)) return PROGRAM_LIBRARY_READY;
     return program_resolve(&address, program, "main", true, NULL) ? address : program_layout(program)->entry;
 }
 

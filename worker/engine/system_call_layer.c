@@ -1,13 +1,13 @@
 /* Hands system calls to the modelled kernel. */
 #include "worker/engine/engine.h"
-#include "worker/linux/process.h"
+#include "worker/engine/platform.h"
 
 static bool process(struct engine *engine) {
     struct driver *driver = engine->driver;
     if (driver->state->phase != PHASE_SYSTEM_CALL) return false;
     driver_begin_step(driver);
     driver->state->phase = PHASE_RUNNING;
-    process_system_call(&driver->machine);
+    platform_system_call(&driver->machine);
     driver->state->block_count++;
     driver_end_step(driver);
     return true;

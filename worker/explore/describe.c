@@ -1,6 +1,7 @@
 #include "worker/explore/describe.h"
 
 #include "worker/engine/backtrace.h"
+#include "worker/engine/platform.h"
 #include "worker/explore/outcome.h"
 #include "worker/expr/print.h"
 
@@ -34,7 +35,7 @@ static void add_code(GString *text, struct engine *engine) {
          shown++, address += length) {
         g_string_append_printf(text, "  %s\n", engine_place(engine, address));
         length = 0;
-        if (!libc_hook_at(machine, address)) g_free(engine_disassemble(machine, address, &length));
+        if (!platform_hook_at(machine, address)) g_free(engine_disassemble(machine, address, &length));
     }
     uint64_t calls[CALLS];
     size_t count = backtrace_calls(machine, calls, CALLS);

@@ -136,6 +136,11 @@ static bool finds_crashes(const Pb__JobSpec *spec) {
 
 /* Summaries have a heap of their own, so only the real library shows what misusing the heap does. */
 static bool choose_libc(Pb__JobSpec *spec, const struct program *program, GError **error) {
+    if (program_system(program) == SYSTEM_WINDOWS) {
+        if (spec->libc == PB__LIBC_MODE__LIBC_REAL)
+            return error_set(error, ERROR_INPUT, "a Windows program runs only with --libc summary");
+        spec->libc = PB__LIBC_MODE__LIBC_SUMMARY;
+    }
     if (spec->libc == PB__LIBC_MODE__LIBC_SUMMARY && !program_is_dynamic(program))
         return error_set(error, ERROR_INPUT, "the program is statically linked, so it needs --libc real");
     if (spec->libc != PB__LIBC_MODE__LIBC_AUTO) return true;
@@ -153,6 +158,6 @@ bool explorer_prepare(Pb__JobSpec *spec, const char *path, const char *sysroot, 
         return false;
     bool is_valid = choose_libc(spec, plan.program, error);
     plan_release(&plan);
-    return is_valid && (spec->libc != PB__LIBC_MODE__LIBC_REAL ||
+    return is_valid && (spec->libc != PB__LIBC_MODE__LIBC_REAL || spec->board ||
                         program_bundle_libraries(spec, path, sysroot, blobs, arena, error));
 }

@@ -1,5 +1,6 @@
 #include "worker/explore/report.h"
 
+#include "worker/engine/platform.h"
 #include "worker/explore/outcome.h"
 #include "worker/state/indexing.h"
 
@@ -209,7 +210,7 @@ void report_cost(struct report *report, uint64_t address, uint64_t forks, uint64
         hotspot->address = address;
         hotspot->place = copy_text(report, engine_name(report->engine, address));
         struct machine *machine = &report->engine->driver->machine;
-        g_autofree char *function = libc_hook_at(machine, address)
+        g_autofree char *function = platform_hook_at(machine, address)
                                         ? NULL
                                         : program_function(report->engine->program, machine, address);
         hotspot->function = function ? copy_text(report, function) : hotspot->place;

@@ -2,6 +2,7 @@
 
 #include "worker/explore/outcome.h"
 #include "worker/explore/replay.h"
+#include "worker/explore/waiting.h"
 
 enum {
     STEP_BLOCKS = 1 << 13, /* between looks at the clock */
@@ -209,6 +210,8 @@ static bool advance(struct search *search, uint64_t last_block, uint64_t first_e
     uint64_t blocks = MIN(last_block, search->plan.max_length) - driver->state->block_count;
     if (targets_watch_blocks(search->plan.targets)) blocks = 1;
     const struct layer *layer = engine_step(search->engine, MIN(blocks, (uint64_t)STEP_BLOCKS));
+    if (layer == &vex_layer && search->plan.spec->board && !search->budget->blocks)
+        waiting_prune(search->engine);
     if (layer == &vex_layer && search->plan.merges && !search->budget->blocks)
         search->merges += diamonds_merge(search->diamonds);
     bool has_forked = driver->siblings->len;

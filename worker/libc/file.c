@@ -2,6 +2,7 @@
 #include "worker/arch/linux.h"
 #include "worker/libc/runtime.h"
 #include "worker/libc/stream.h"
+#include "worker/libc/text_mode.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,6 +13,7 @@ enum { CREATION_MODE = 0666, MODE_LENGTH = 7 };
 struct mode {
     struct stream settings;
     uint32_t flags; /* of open */
+    bool is_text;
 };
 
 /* False, with errno set, if the mode is not valid. */
@@ -29,6 +31,10 @@ static bool read_mode(struct machine *machine, unsigned argument, struct mode *m
                                      .can_read = updates || *text == 'r',
                                      .can_write = updates || *text != 'r',
                                      .appends = *text == 'a'};
+    mode->is_text =
+        is_windows(machine) && !strchr(text, 'b') &&
+        (strchr(text, 't') || load_pointer(machine, globals_view(machine)->file_mode) != MODE_BINARY);
+    if (mode->is_text && updates) summary_decline(machine, "a text stream that both reads and writes");
     mode->flags = updates ? O_RDWR : *text == 'r' ? O_RDONLY : O_WRONLY;
     if (*text != 'r') mode->flags |= flags->create | (*text == 'a' ? flags->append : flags->truncate);
     if (memchr(text, 'x', length)) mode->flags |= flags->exclusive;
@@ -50,6 +56,7 @@ static bool open_path(struct machine *machine, struct mode *mode) {
         return false;
     }
     mode->settings.descriptor = (int)machine_concretize(machine, result);
+    if (is_windows(machine)) text_mode_set(machine, mode->settings.descriptor, mode->is_text);
     if (mode->settings.appends && !mode->settings.can_read)
         seek_descriptor(machine, mode->settings.descriptor, value_of(0), SEEK_END);
     return true;

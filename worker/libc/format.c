@@ -27,7 +27,8 @@ static struct text padding(struct machine *machine, char byte, uint64_t width, s
 
 static void add_field(struct machine *machine, struct formatted *formatted,
                       const struct conversion *conversion, const struct field *field) {
-    bool has_zeros = field->takes_zeros && conversion->has_zeros && !conversion->is_left;
+    bool has_zeros = (field->takes_zeros || (is_windows(machine) && strchr("cs", conversion->letter))) &&
+                     conversion->has_zeros && !conversion->is_left;
     struct text pad = {0};
     if (conversion->width) {
         struct value length = plus(machine, field->sign.length, field->prefix.length);
@@ -42,14 +43,16 @@ static void add_field(struct machine *machine, struct formatted *formatted,
     if (conversion->is_left) add_text(machine, formatted, pad);
 }
 
-static bool take_flag(struct conversion *conversion, char flag) {
+static bool take_flag(const struct machine *machine, struct conversion *conversion, char flag) {
     switch (flag) {
     case '-': return conversion->is_left = true;
     case '+': return conversion->has_sign = true;
     case ' ': return conversion->has_space = true;
     case '#': return conversion->is_alternative = true;
     case '0': return conversion->has_zeros = true;
-    default: return flag == '\'' || flag == 'I'; /* neither means anything in the "C" locale */
+    default:
+        return !is_windows(machine) &&
+               (flag == '\'' || flag == 'I'); /* neither means anything in the "C" locale */
     }
 }
 
@@ -62,7 +65,7 @@ static bool take_byte(struct machine *machine, uint64_t *position, char byte) {
 static struct conversion read_conversion(struct varargs *arguments, uint64_t *position) {
     struct machine *machine = arguments->machine;
     struct conversion conversion = {0};
-    while (take_flag(&conversion, format_byte(machine, *position))) ++*position;
+    while (take_flag(machine, &conversion, format_byte(machine, *position))) ++*position;
     if (take_byte(machine, position, '*')) {
         int64_t width = (int32_t)machine_concretize(machine, varargs_integer(arguments, 32));
         conversion.is_left |= width < 0;
@@ -88,6 +91,7 @@ static struct conversion read_conversion(struct varargs *arguments, uint64_t *po
         summary_decline(machine, "a printf field of more than a million bytes");
     if (modifier == 'l' && (conversion.letter == 's' || conversion.letter == 'c'))
         summary_decline(machine, "wide characters in printf");
+    if (is_windows(machine)) format_adapt_to_windows(machine, &conversion);
     if (modifier == 'L' && conversion.letter && strchr("aAeEfFgG", conversion.letter))
         summary_decline(machine, "long double in printf");
     return conversion;
@@ -97,6 +101,7 @@ static struct text string_of(struct machine *machine, const struct conversion *c
     static const char null[] = "(null)";
     struct value limit = conversion->has_precision ? conversion->precision : NO_LIMIT;
     if (address) return scan_string(machine, address, limit);
+    if (is_windows(machine) && conversion->has_precision) summary_decline(machine, "printing part of NULL");
     return text_only_if(machine, text_of_string(machine, null), exceeds(machine, limit, sizeof null - 2));
 }
 
@@ -125,7 +130,11 @@ static struct field convert(struct varargs *arguments, struct conversion *conver
     case 'f':
     case 'F':
     case 'g':
-    case 'G': return format_double(machine, conversion, varargs_double(arguments));
+    case 'G': {
+        struct value bits = varargs_double(arguments);
+        if (is_windows(machine)) bits = format_check_windows_double(machine, conversion, bits);
+        return format_double(machine, conversion, bits);
+    }
     case 'p': {
         struct value pointer = varargs_integer(arguments, word_bits(machine));
         conversion->is_alternative = true;

@@ -38,3 +38,9 @@ struct field {
 struct field format_integer(struct machine *machine, const struct conversion *conversion,
                             struct value number);
 struct field format_double(struct machine *machine, const struct conversion *conversion, struct value bits);
+
+/* Windows' printf differs in its details. These change a conversion into one that gives the same text, and
+ * end the path where there is none. The second returns the double, concrete. */
+void format_adapt_to_windows(struct machine *machine, struct conversion *conversion);
+struct value format_check_windows_double(struct machine *machine, const struct conversion *conversion,
+                                         struct value bits);

@@ -218,6 +218,12 @@ struct number number_read_slot(struct source *source, uint64_t start, unsigned d
     return reader.number;
 }
 
+void number_check_overflow(struct machine *machine, struct value overflows) {
+    if (machine->arch->c_library == C_LIBRARY_MSVCRT &&
+        !machine_favour(machine, opposite(machine, overflows)))
+        summary_decline(machine, "a number that overflows, on which versions of msvcrt differ");
+}
+
 static struct number read_argument(struct source *source, struct machine *machine,
                                    struct number_syntax syntax) {
     source_open(source, machine, SOURCE_STRING, argument_pointer(machine, 0));
@@ -255,16 +261,18 @@ static void convert(struct machine *machine, unsigned bits, bool is_signed, bool
 static void convert_decimal(struct machine *machine, unsigned bits, unsigned kept_bits) {
     struct source source;
     struct number_syntax syntax = {.base = 10, .bits = bits, .kept_bits = kept_bits, .is_signed = true};
-    return_number(machine, read_argument(&source, machine, syntax).value, kept_bits);
+    struct number number = read_argument(&source, machine, syntax);
+    number_check_overflow(machine, number.overflows);
+    return_number(machine, number.value, kept_bits);
 }
 
-static void run_atoi(struct machine *machine) { convert_decimal(machine, word_bits(machine), 32); }
+static void run_atoi(struct machine *machine) { convert_decimal(machine, long_bits(machine), 32); }
 static void run_atol(struct machine *machine) {
     convert_decimal(machine, word_bits(machine), word_bits(machine));
 }
 static void run_atoll(struct machine *machine) { convert_decimal(machine, 64, 64); }
-static void run_strtol(struct machine *machine) { convert(machine, word_bits(machine), true, false); }
-static void run_strtoul(struct machine *machine) { convert(machine, word_bits(machine), false, false); }
+static void run_strtol(struct machine *machine) { convert(machine, long_bits(machine), true, false); }
+static void run_strtoul(struct machine *machine) { convert(machine, long_bits(machine), false, false); }
 static void run_strtoll(struct machine *machine) { convert(machine, 64, true, false); }
 static void run_strtoull(struct machine *machine) { convert(machine, 64, false, false); }
 static void run_strtol_c23(struct machine *machine) { convert(machine, word_bits(machine), true, true); }

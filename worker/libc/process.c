@@ -43,6 +43,19 @@ void process_go_on_starting(struct machine *machine) {
                runtime_continuation(machine, is_initialiser ? CONTINUE_STARTING : CONTINUE_MAIN_RETURNED));
 }
 
+void process_start_library(struct machine *machine) {
+    struct kernel_start start = kernel_start(machine);
+    struct value arguments[] = {value_of(start.argument_count), value_of(start.arguments),
+                                value_of(start.environment)};
+    struct value function = value_of(PROGRAM_LIBRARY_READY);
+    find_initialiser(machine, globals_edit(machine)->initialisers_run++, &function);
+    call_enter(machine, function, arguments, G_N_ELEMENTS(arguments), PROGRAM_LIBRARY_START);
+}
+
+void process_lack_call(struct machine *machine) {
+    machine_fail(machine, "a library has no code of its own to start in: name a function with --call");
+}
+
 static void run_start_main(struct machine *machine) {
     uint64_t record = machine->arch->kernel->has_start_record ? argument_pointer(machine, 5) : 0;
     uint64_t function =

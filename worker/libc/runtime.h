@@ -28,6 +28,9 @@ enum continuation {
 #define X(NAME, function) void function(struct machine *machine);
 CONTINUATIONS(X)
 #undef X
+/* The steps at PROGRAM_LIBRARY_START and PROGRAM_LIBRARY_READY, in both modes. */
+void process_start_library(struct machine *machine);
+void process_lack_call(struct machine *machine);
 
 /* The variables that a program may import. */
 enum variable {
@@ -77,6 +80,7 @@ struct globals {
     uint64_t next_option;  /* this and the next two are getopt's */
     uint32_t first_operand, last_operand;
     bool is_started;
+    uint64_t file_mode; /* the address of Windows' _fmode */
 };
 
 /* Values, which may be symbolic, and so lie outside the record. */

@@ -1,7 +1,5 @@
 #include "worker/libc/scan.h"
 
-#include <signal.h>
-
 /* A choice asks the solver whether it can still be open at this many cases, and at each double of it. */
 enum { CHOICE_FIRST_CHECK = 128 };
 
@@ -45,7 +43,8 @@ struct cell source_cell(struct source *source, uint64_t position, struct value r
     if (position >= source->capacity) return (struct cell){0};
     uint64_t address = address_of(source, position);
     if (source->kind != SOURCE_STREAM && !access_extent(machine, address, 1, PERMIT_READ)) {
-        if (machine_decide(machine, both(machine, source->wanted, reached))) machine_fault(machine, SIGSEGV);
+        if (machine_decide(machine, both(machine, source->wanted, reached)))
+            machine_fault_at(machine, value_of(address));
         return (struct cell){0};
     }
     struct value byte = machine_simplify(machine, access_peek(machine, address, 1));

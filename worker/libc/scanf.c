@@ -159,7 +159,7 @@ static void match_integer(struct scanner *scanner, const struct directive *direc
     struct machine *machine = scanner->machine;
     unsigned bits = directive->letter == 'p' ? word_bits(machine) : directive->bits;
     struct number_syntax syntax = {.base = base,
-                                   .bits = MAX(bits, word_bits(machine)),
+                                   .bits = is_windows(machine) ? 64 : MAX(bits, word_bits(machine)),
                                    .kept_bits = bits,
                                    .is_signed = directive->letter == 'd' || directive->letter == 'i',
                                    .allows_binary = scanner->allows_binary,
@@ -168,6 +168,7 @@ static void match_integer(struct scanner *scanner, const struct directive *direc
     if (!read_slot(scanner, syntax, &number)) number = read_anywhere(scanner, directive, syntax);
     consume(scanner, number.consumed, ALWAYS);
     require(scanner, number.is_valid);
+    number_check_overflow(machine, both(machine, is_going(scanner), number.overflows));
     errno_set_if(machine, both(machine, is_going(scanner), number.overflows), ERANGE);
     if (directive->is_suppressed) return;
     store_if(machine, is_going(scanner), next_pointer(scanner), bits / 8, number.value);
@@ -254,6 +255,8 @@ static void match_float(struct scanner *scanner, const struct directive *directi
         if (byte.expr) summary_decline(machine, "reading a float from symbolic text");
         bytes[size] = (char)byte.bits;
     }
+    if (is_windows(machine) && strpbrk(bytes, "iInNxX"))
+        summary_decline(machine, "Windows' reading of infinities, NaNs and hexadecimal floats");
     bool is_double = directive->modifier == 'l';
     char format[32];
     g_snprintf(format, sizeof format, "%%%u%sf", (unsigned)(directive->width ? directive->width : INT32_MAX),
@@ -276,10 +279,12 @@ static void match_float(struct scanner *scanner, const struct directive *directi
 
 static struct directive read_directive(struct machine *machine, uint64_t *position) {
     struct directive directive = {0};
-    for (char flag = 0; (flag = format_byte(machine, *position)) && strchr("*'I", flag); ++*position)
+    for (char flag = 0;
+         (flag = format_byte(machine, *position)) && strchr(is_windows(machine) ? "*" : "*'I", flag);
+         ++*position)
         directive.is_suppressed |= flag == '*';
     directive.width = format_decimal(machine, position);
-    directive.allocates = format_byte(machine, *position) == 'm';
+    directive.allocates = format_byte(machine, *position) == 'm' && !is_windows(machine);
     *position += directive.allocates;
     directive.modifier = format_byte(machine, *position);
     directive.bits = format_length_modifier(machine, position);

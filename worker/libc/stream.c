@@ -3,13 +3,22 @@
 
 #include "worker/libc/runtime.h"
 
-enum { FIELDS_OFFSET = 64, FLAG_AT_END = 0x10, FLAG_ERROR = 0x20, RECORD_BYTES = 128, ROOM_BITS = 32 };
+enum { FIELDS_OFFSET = 64, RECORD_BYTES = 128, ROOM_BITS = 32 };
 
 _Static_assert(sizeof(struct stream) <= FIELDS_OFFSET, "the fields follow the record");
 
 static uint64_t record_of(unsigned stream) { return PRIVATE_STREAMS + (uint64_t)stream * RECORD_BYTES; }
-static uint64_t file_of(struct machine *machine, unsigned stream) {
-    return runtime_base(machine) + DATA_FILES + (uint64_t)stream * FILE_BYTES;
+
+/* msvcrt's FILE, of which programs index an array, has three words before its flags and its descriptor. */
+static uint64_t file_bytes(const struct machine *machine) {
+    return is_windows(machine) ? 16 + 4 * word_bytes(machine) : FILE_BYTES;
+}
+static uint64_t flags_offset(const struct machine *machine) {
+    return is_windows(machine) ? 3 * word_bytes(machine) : 0;
+}
+
+uint64_t stream_file(struct machine *machine, unsigned stream) {
+    return runtime_base(machine) + DATA_FILES + stream * file_bytes(machine);
 }
 
 const struct stream *stream_view(struct machine *machine, unsigned stream) {
@@ -38,9 +47,9 @@ void stream_set_flags(struct machine *machine, unsigned stream, struct value at_
     stream_set(machine, stream, FIELD_AT_END, at_end);
     stream_edit(machine, stream)->has_error = has_error;
     if (!globals_view(machine)->is_started) return;
-    uint64_t others = has_error ? FLAG_ERROR : 0;
-    access_poke(machine, file_of(machine, stream), 4,
-                choose(machine, at_end, value_of(others | FLAG_AT_END), value_of(others)));
+    uint64_t others = has_error ? STREAM_FLAG_ERROR : 0;
+    access_poke(machine, stream_file(machine, stream) + flags_offset(machine), 4,
+                choose(machine, at_end, value_of(others | STREAM_FLAG_AT_END), value_of(others)));
 }
 
 bool stream_fail(struct machine *machine, unsigned stream, int error) {
@@ -56,7 +65,10 @@ uint64_t stream_open(struct machine *machine, unsigned stream, struct stream set
     stream_set_flags(machine, stream, NEVER, false);
     struct globals *globals = globals_edit(machine);
     globals->stream_count = MAX(globals->stream_count, stream + 1);
-    return file_of(machine, stream);
+    if (is_windows(machine))
+        access_poke(machine, stream_file(machine, stream) + flags_offset(machine) + 4, 4,
+                    value_of((uint32_t)settings.descriptor));
+    return stream_file(machine, stream);
 }
 
 static uint64_t open_standard(struct machine *machine, unsigned standard, uint32_t block) {
@@ -82,8 +94,8 @@ unsigned stream_unused(struct machine *machine) {
 }
 
 static unsigned stream_at(struct machine *machine, uint64_t file) {
-    uint64_t offset = file - runtime_data(machine, DATA_FILES), stream = offset / FILE_BYTES;
-    if (offset % FILE_BYTES == 0 && stream < STREAM_LIMIT &&
+    uint64_t offset = file - runtime_data(machine, DATA_FILES), stream = offset / file_bytes(machine);
+    if (offset % file_bytes(machine) == 0 && stream < STREAM_LIMIT &&
         (stream <= STREAM_STDERR || stream_view(machine, stream)->is_open))
         return stream;
     access_load(machine, value_of(file), 4); /* glibc reads the flags first, so NULL is a crash */

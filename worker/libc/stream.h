@@ -10,6 +10,7 @@
 #include "worker/libc/scan.h"
 
 enum { STREAM_STDIN, STREAM_STDOUT, STREAM_STDERR, STREAM_BLOCK = 4096 };
+enum { STREAM_FLAG_AT_END = 0x10, STREAM_FLAG_ERROR = 0x20 }; /* in a FILE */
 
 struct stream {
     int descriptor;
@@ -37,6 +38,8 @@ void stream_set(struct machine *machine, unsigned stream, enum stream_field fiel
 uint64_t stream_buffer(unsigned stream);
 
 void stream_start(struct machine *machine);
+/* The address of its FILE. */
+uint64_t stream_file(struct machine *machine, unsigned stream);
 /* Starts the stream afresh, and returns its FILE. */
 uint64_t stream_open(struct machine *machine, unsigned stream, struct stream settings);
 unsigned stream_unused(struct machine *machine);

@@ -1,6 +1,8 @@
 /* The reading side of a stream. */
 #include "worker/libc/stream.h"
 
+#include "worker/libc/text_mode.h"
+
 #include <errno.h>
 #include <stdio.h>
 
@@ -47,7 +49,7 @@ bool stream_begin(struct reading *reading, struct machine *machine, unsigned str
     if ((settings.block == 1 || settings.flushes_lines) && stream_view(machine, STREAM_STDOUT)->flushes_lines)
         stream_flush(machine, STREAM_STDOUT);
     struct kernel_stream file;
-    int error = kernel_stream_open(machine, settings.descriptor, &file);
+    int error = text_mode_open(machine, settings.descriptor, &file);
     if (error) return stream_fail(machine, stream, error);
     file.size = machine_simplify(machine, file.size);
     file.position = machine_simplify(machine, file.position);
@@ -132,7 +134,7 @@ void stream_finish(struct reading *reading, struct value end, struct value reach
 static bool step_back(struct machine *machine, unsigned stream, struct value byte) {
     struct stream settings = *stream_view(machine, stream);
     struct kernel_stream file;
-    if (!settings.is_reading || settings.held || kernel_stream_open(machine, settings.descriptor, &file))
+    if (!settings.is_reading || settings.held || text_mode_open(machine, settings.descriptor, &file))
         return false;
     struct value cursor = stream_get(machine, stream, FIELD_CURSOR);
     struct value is_inside = value_ule(machine->pool, cursor,

@@ -6,6 +6,7 @@
 #include "worker/libc/stream.h"
 
 #include "worker/libc/runtime.h"
+#include "worker/libc/text_mode.h"
 #include "worker/state/output.h"
 
 #include <errno.h>
@@ -151,7 +152,7 @@ static int channel_of(struct machine *machine, unsigned stream) {
     return stream == STREAM_STDOUT && channel == CHANNEL_STDOUT ? CHANNEL_BUFFERED : -1;
 }
 
-bool stream_write(struct machine *machine, unsigned stream, struct text text) {
+static bool write_as_it_is(struct machine *machine, unsigned stream, struct text text) {
     if (!stream_view(machine, stream)->can_write) return stream_fail(machine, stream, EBADF);
     if (value_is(text.length, 0)) return true;
     stream_give_back(machine, stream);
@@ -166,6 +167,11 @@ bool stream_write(struct machine *machine, unsigned stream, struct text text) {
         is_written = buffer_privately(machine, stream, text);
     if (!stream_view(machine, stream)->has_written) stream_edit(machine, stream)->has_written = true;
     return is_written;
+}
+
+bool stream_write(struct machine *machine, unsigned stream, struct text text) {
+    if (!is_windows(machine)) return write_as_it_is(machine, stream, text);
+    return text_mode_write(machine, stream_view(machine, stream)->descriptor, text, write_as_it_is, stream);
 }
 
 bool stream_flush(struct machine *machine, unsigned stream) {

@@ -144,7 +144,7 @@ static void run_memmem(struct machine *machine) {
 static struct value order_of(struct machine *machine, struct value same, struct value a, struct value b) {
     struct expr_pool *pool = machine->pool;
     struct value is_less = value_ult(pool, a, b), gap = value_of(0); /* the distance, less one */
-    if (word_bytes(machine) == 8) {
+    if (word_bytes(machine) == 8 && !is_windows(machine)) {
         gap = choose(machine, is_less, value_sub(pool, 8, b, a), value_sub(pool, 8, a, b));
         gap = value_sub(pool, 8, gap, value_of(1));
     }

@@ -3,8 +3,6 @@
 #include "worker/arch/linux.h"
 #include "worker/libc/runtime.h"
 
-#include <signal.h>
-
 enum { WILD_POINTER = 1 }; /* stands for every address, other than NULL, at which nothing is mapped */
 
 static unsigned bits_needed(uint64_t number) { return number ? 64 - (unsigned)__builtin_clzll(number) : 1; }
@@ -63,7 +61,8 @@ uint64_t summary_pointer(struct machine *machine, struct value pointer) {
 struct value summary_check(struct machine *machine, uint64_t address, struct value size,
                            unsigned permissions) {
     uint64_t extent = access_extent(machine, address, value_high(size), permissions);
-    if (machine_decide(machine, exceeds(machine, size, extent))) machine_fault(machine, SIGSEGV);
+    if (machine_decide(machine, exceeds(machine, size, extent)))
+        machine_fault_at(machine, value_of(address + extent));
     return summary_bound(machine, size);
 }
 
@@ -177,7 +176,8 @@ void errno_set_if(struct machine *machine, struct value condition, int error) {
 }
 
 noreturn void summary_decline(struct machine *machine, const char *what) {
-    machine_fail(machine, "summaries do not cover %s: use --libc real", what);
+    machine_fail(machine, "summaries do not cover %s%s", what,
+                 is_windows(machine) ? "" : ": use --libc real");
 }
 
 bool summary_fortify(struct machine *machine, struct value overflows) {

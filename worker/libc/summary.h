@@ -41,6 +41,13 @@ SUMMARY_TABLES(X)
 static inline unsigned word_bytes(const struct machine *machine) { return machine->arch->word_size; }
 static inline unsigned word_bits(const struct machine *machine) { return machine->arch->word_size * 8U; }
 
+static inline bool is_windows(const struct machine *machine) {
+    return machine->arch->c_library != C_LIBRARY_GLIBC;
+}
+static inline unsigned long_bits(const struct machine *machine) {
+    return is_windows(machine) ? 32 : word_bits(machine);
+}
+
 /* Truth values, and the arithmetic of lengths and positions, which never overflows. */
 static inline struct value both(struct machine *machine, struct value a, struct value b) {
     if (!a.expr) return a.bits ? b : a;

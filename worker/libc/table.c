@@ -88,6 +88,11 @@ const struct summary *libc_hook_at(struct machine *machine, uint64_t address) {
         CONTINUATIONS(X)
 #undef X
     };
+    static const struct summary starting = {"the library's initialisers", process_start_library};
+    static const struct summary ready = {"the library's start", process_lack_call};
+    if ((address == PROGRAM_LIBRARY_START || address == PROGRAM_LIBRARY_READY) &&
+        program_is_library(machine->program))
+        return address == PROGRAM_LIBRARY_START ? &starting : &ready;
     if (program_spec(machine->program)->libc != PB__LIBC_MODE__LIBC_SUMMARY)
         return replacement_at(machine, address);
     if (hook_number(machine, address) < CONTINUATION_COUNT)

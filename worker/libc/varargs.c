@@ -109,12 +109,26 @@ uint64_t format_decimal(struct machine *machine, uint64_t *position) {
     return number;
 }
 
+/* I is a pointer's width, and I32 and I64 say theirs. */
+static unsigned windows_modifier(struct machine *machine, uint64_t *position) {
+    if (format_byte(machine, (*position)++) != 'I')
+        summary_decline(machine, "this length modifier on Windows");
+    uint64_t bits = format_decimal(machine, position);
+    if (bits && bits != 32 && bits != 64) summary_decline(machine, "this length modifier on Windows");
+    return bits ? bits : word_bits(machine);
+}
+
 unsigned format_length_modifier(struct machine *machine, uint64_t *position) {
     char letter = format_byte(machine, *position);
+    if (is_windows(machine) && letter && strchr("IqLZ", letter)) return windows_modifier(machine, position);
     if (!letter || !strchr("hlqLjztZ", letter)) return 32;
     ++*position;
     bool is_doubled = (letter == 'h' || letter == 'l') && format_byte(machine, *position) == letter;
     *position += is_doubled;
+    if (machine->arch->c_library == C_LIBRARY_MSVCRT &&
+        (strchr("jzt", letter) || (letter == 'h' && is_doubled)))
+        summary_decline(machine, "C99's length modifiers, on which versions of msvcrt differ");
+    if (letter == 'l' && !is_doubled) return long_bits(machine);
     if (letter == 'h') return is_doubled ? 8 : 16;
     return is_doubled || strchr("qLj", letter) ? 64 : word_bits(machine);
 }

@@ -6,6 +6,7 @@
 #include "worker/linux/mapping.h"
 #include "worker/linux/stdout_buffer.h"
 #include "worker/loader/files.h"
+#include "worker/loader/library_headers.h"
 #include "worker/state/driver.h"
 
 #include <string.h>
@@ -106,6 +107,7 @@ static struct stack map_stack(struct machine *machine, const Pb__JobSpec *spec) 
     const struct program_file *executable = &machine->program->files[FILE_EXECUTABLE];
     uint64_t longest = 0, bytes = strings_size(spec, &longest);
     bytes += 2 * (strlen(executable->path) + 1) + strlen(kernel->platform) + 1 + RANDOM_BYTES + 8;
+    if (executable->image->is_library) bytes += library_headers_size(machine->program);
     uint64_t words = 4 + spec->n_arguments + spec->n_environment + 2 * AUXILIARY_ENTRIES;
     uint64_t end = kernel->addresses.stack_end - page_floor(layout_distance(machine));
     uint64_t size = page_ceiling(bytes + words * machine->arch->word_size);
@@ -177,13 +179,19 @@ static void push_auxiliary(struct stack *stack, uint64_t loader_shift, uint64_t 
     const GElf_Ehdr *header = &executable->image->header;
     uint64_t segments = 0;
     image_address_of(executable->image, header->e_phoff, &segments);
+    segments += program->shift;
+    uint64_t segment_count = header->e_phnum;
+    if (executable->image->is_library && !is_summarised(stack->machine)) {
+        segments = library_headers_write(stack->machine, stack->next_byte, &segment_count);
+        stack->next_byte += library_headers_size(program);
+    }
     const uint64_t entries[AUXILIARY_ENTRIES][2] = {
         {AT_HWCAP, stack->machine->arch->kernel->capabilities},
         {AT_PAGESZ, PAGE_BYTES},
         {AT_CLKTCK, 100},
-        {AT_PHDR, segments + program->shift},
+        {AT_PHDR, segments},
         {AT_PHENT, header->e_phentsize},
-        {AT_PHNUM, header->e_phnum},
+        {AT_PHNUM, segment_count},
         {AT_BASE, loader_shift},
         {AT_FLAGS, 0},
         {AT_ENTRY, program->layout.entry},

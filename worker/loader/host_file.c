@@ -1,6 +1,6 @@
 #include "worker/loader/host_file.h"
 
-#include "worker/loader/program.h"
+#include "worker/loader/format.h"
 
 #include "common/file.h"
 
@@ -16,14 +16,15 @@ static bool refuse_unreadable(const char *path, GError **error) {
     return error_set(error, ERROR_INPUT, "cannot read %s: %s", path, g_strerror(errno));
 }
 
-static bool map_file(struct host_file *file, int descriptor, const char *path, GError **error) {
+static bool map_file(struct host_file *file, int descriptor, const Pb__Board *board, const char *path,
+                     GError **error) {
     struct stat status;
     if (fstat(descriptor, &status) != 0) return refuse_unreadable(path, error);
     if (!file_is_regular(&status, path, error)) return false;
     uint8_t start[sizeof(Elf64_Ehdr)];
     ssize_t size = read(descriptor, start, sizeof start);
     if (size < 0) return refuse_unreadable(path, error);
-    if (!image_identify(start, size, path, error)) return false;
+    if (!format_check_start(start, size, board, path, error)) return false;
     if (status.st_size > (off_t)MAX_FILE_MEBIBYTES << 20)
         return error_set(error, ERROR_INPUT, "%s is larger than %d MiB", path, MAX_FILE_MEBIBYTES);
     g_autoptr(GMappedFile) mapping = g_mapped_file_new_from_fd(descriptor, false, NULL);
@@ -32,7 +33,7 @@ static bool map_file(struct host_file *file, int descriptor, const char *path, G
     return true;
 }
 
-bool host_file_open(struct host_file *file, const char *path, GError **error) {
+static bool open_for(struct host_file *file, const Pb__Board *board, const char *path, GError **error) {
     *file = (struct host_file){0};
     /* Merely opening a device or a pipe can have effects. */
     struct stat status;
@@ -40,11 +41,16 @@ bool host_file_open(struct host_file *file, const char *path, GError **error) {
     if (!file_is_regular(&status, path, error)) return false;
     int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (descriptor < 0) return refuse_unreadable(path, error);
-    bool is_mapped = map_file(file, descriptor, path, error);
+    bool is_mapped = map_file(file, descriptor, board, path, error);
     close(descriptor);
     if (!is_mapped) return false;
-    file->image = image_open(g_bytes_get_data(file->bytes, NULL), g_bytes_get_size(file->bytes), path, error);
+    file->image =
+        format_open(g_bytes_get_data(file->bytes, NULL), g_bytes_get_size(file->bytes), board, path, error);
     return file->image != NULL;
+}
+
+bool host_file_open(struct host_file *file, const char *path, GError **error) {
+    return open_for(file, NULL, path, error);
 }
 
 void host_file_close(struct host_file *file) {
@@ -66,19 +72,17 @@ Pb__JobFile *host_file_bundle(const struct host_file *file, const char *guest_pa
 
 /* Steering can start somewhere else, so it makes a library worth loading. */
 static bool can_start(const struct image *image, const Pb__JobSpec *spec, const char *path, GError **error) {
-    bool has_entry = image->header.e_entry && image_has_code_at(image, image->header.e_entry);
-    bool is_library = image_is_movable(image) && !image->loader && (image->needed->len || !has_entry);
-    if (is_library && !spec->n_steering)
+    if (image->is_library && !spec->n_steering)
         return error_set(error, ERROR_INPUT,
                          "%s is a shared library, not a program; name a function with --call", path);
-    return is_library || image_segment_at(image, image->header.e_entry) ||
+    return image->is_library || image_segment_at(image, image->header.e_entry) ||
            error_set(error, ERROR_INPUT, "%s is a malformed ELF file: its entry point is outside it", path);
 }
 
 bool program_bundle(Pb__JobSpec *spec, const char *path, struct blob_set *blobs, struct arena *arena,
                     GError **error) {
     struct host_file file;
-    host_file_open(&file, path, error);
+    open_for(&file, spec->board, path, error);
     bool is_sound = file.image && can_start(file.image, spec, path, error);
     if (is_sound) spec->program = host_file_bundle(&file, path, blobs, arena);
     host_file_close(&file);

@@ -1,4 +1,4 @@
-/* An ELF file on the submitting host. */
+/* A program or a library on the submitting host. */
 #pragma once
 
 #include "proto/job.pb-c.h"

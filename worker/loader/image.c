@@ -1,22 +1,11 @@
 #include "worker/loader/image.h"
 
+#include "worker/loader/format.h"
+#include "worker/loader/pe.h"
+
 #include <string.h>
 
 enum { MAX_SEGMENTS = 1024, MAX_LIBRARY_NAMES = 1024 };
-
-static const struct {
-    const char *magic;
-    const char *description;
-} foreign_formats[] = {
-    {"#!", "a script; explore its interpreter, and give it the script with --file"},
-    {"MZ", "a Windows or DOS program; Warren runs Linux ELF programs"},
-    {"\xcf\xfa\xed\xfe", "a macOS program; Warren runs Linux ELF programs"},
-    {"\xce\xfa\xed\xfe", "a macOS program; Warren runs Linux ELF programs"},
-    {"\xca\xfe\xba\xbe", "a macOS program or a Java class; Warren runs Linux ELF programs"},
-    {"!<arch>", "an archive, not a program"},
-    {"PK\3\4", "a zip archive, not a program"},
-    {"\x1f\x8b", "compressed with gzip; unpack it first"},
-};
 
 static const struct {
     unsigned machine;
@@ -28,28 +17,15 @@ static const struct {
     {EM_SH, "SuperH"},    {EM_AVR, "AVR"},       {EM_XTENSA, "Xtensa"},   {EM_BPF, "BPF"},
 };
 
-static bool refuse_format(const uint8_t *data, size_t size, const char *name, GError **error) {
-    if (size == 0) return error_set(error, ERROR_INPUT, "%s is empty", name);
-    for (size_t i = 0; i < G_N_ELEMENTS(foreign_formats); i++) {
-        size_t length = strlen(foreign_formats[i].magic);
-        if (size >= length && memcmp(data, foreign_formats[i].magic, length) == 0)
-            return error_set(error, ERROR_INPUT, "%s is %s", name, foreign_formats[i].description);
-    }
-    return error_set(error, ERROR_INPUT, "%s is not an ELF program", name);
-}
-
 static bool refuse_processor(unsigned machine, unsigned word_size, bool big_endian, const char *name,
                              GError **error) {
     for (size_t i = 0; i < G_N_ELEMENTS(processors); i++)
         if (processors[i].machine == machine)
             return error_set(error, ERROR_INPUT,
-                             "%s is for %u-bit %s%s, a processor that Warren does not run", name,
+                             "%s is an ELF file for %u-bit %s%s, a processor that Warren does not run", name,
                              word_size * 8, big_endian ? "big-endian " : "", processors[i].name);
-    return error_set(error, ERROR_INPUT, "%s is for an unknown processor (ELF machine %u)", name, machine);
-}
-
-static bool refuse_cut(const char *name, size_t size, const char *part, GError **error) {
-    return error_set(error, ERROR_INPUT, "%s is cut short: its %zu bytes end before %s", name, size, part);
+    return error_set(error, ERROR_INPUT, "%s is an ELF file for an unknown processor (machine %u)", name,
+                     machine);
 }
 
 static bool refuse_malformed(const char *name, const char *cause, GError **error) {
@@ -59,13 +35,14 @@ static bool refuse_malformed(const char *name, const char *cause, GError **error
 static bool identify(const struct arch **arch, const uint8_t *data, size_t size, const char *name,
                      GError **error) {
     if (size == 0 || memcmp(data, ELFMAG, MIN(size, SELFMAG)) != 0)
-        return refuse_format(data, size, name, error);
-    if (size < sizeof(Elf64_Ehdr)) return refuse_cut(name, size, "its headers do", error);
+        return format_refuse(data, size, name, error);
+    if (size < sizeof(Elf64_Ehdr)) return format_refuse_cut(name, size, "its headers do", error);
     if (data[EI_CLASS] != ELFCLASS32 && data[EI_CLASS] != ELFCLASS64)
         return refuse_malformed(name, "it is neither 32-bit nor 64-bit", error);
     if (data[EI_DATA] != ELFDATA2LSB && data[EI_DATA] != ELFDATA2MSB)
         return refuse_malformed(name, "it has no byte order", error);
-    if (data[EI_OSABI] != ELFOSABI_NONE && data[EI_OSABI] != ELFOSABI_GNU)
+    if (data[EI_OSABI] != ELFOSABI_NONE && data[EI_OSABI] != ELFOSABI_GNU && data[EI_OSABI] != ELFOSABI_ARM &&
+        data[EI_OSABI] != ELFOSABI_STANDALONE)
         return error_set(error, ERROR_INPUT, "%s is not for Linux (ELF system %u)", name, data[EI_OSABI]);
 
     bool big_endian = data[EI_DATA] == ELFDATA2MSB;
@@ -103,16 +80,18 @@ static bool read_header(struct image *image, const char *name, GError **error) {
         return refuse_malformed(name, elf_errmsg(-1), error);
     const GElf_Ehdr *header = &image->header;
     if (header->e_type == ET_REL)
-        return error_set(error, ERROR_INPUT, "%s is an object file, not a program; link it first", name);
+        return error_set(error, ERROR_INPUT, "%s is an ELF object file for %s, not a program; link it first",
+                         name, image->arch->name);
     if (header->e_type == ET_CORE)
-        return error_set(error, ERROR_INPUT, "%s is a core dump, not a program", name);
+        return error_set(error, ERROR_INPUT, "%s is an ELF core dump for %s, not a program", name,
+                         image->arch->name);
     if (header->e_type != ET_EXEC && header->e_type != ET_DYN)
         return refuse_malformed(name, "its type is unknown", error);
     if (header->e_phnum == 0 || header->e_phnum > MAX_SEGMENTS ||
         header->e_phentsize != gelf_fsize(image->elf, ELF_T_PHDR, 1, EV_CURRENT))
         return refuse_malformed(name, "its table of segments has an impossible size", error);
     if (!in_file(image, header->e_phoff, (uint64_t)header->e_phnum * header->e_phentsize))
-        return refuse_cut(name, image->size, "its headers do", error);
+        return format_refuse_cut(name, image->size, "its headers do", error);
     return true;
 }
 
@@ -123,12 +102,17 @@ static bool add_loaded(struct image *image, const GElf_Phdr *segment, const char
         return refuse_malformed(name, "a segment is larger in the file than in memory", error);
     if (segment->p_memsz == 0) return true;
     if (segment->p_filesz && !in_file(image, segment->p_offset, segment->p_filesz))
-        return refuse_cut(name, image->size, "its segments do", error);
+        return format_refuse_cut(name, image->size, "its segments do", error);
+    if (image->system == SYSTEM_NONE) { /* its board checks it */
+        image->segments[image->segment_count++] = *segment;
+        return true;
+    }
     if (segment->p_filesz && (segment->p_vaddr - segment->p_offset) % PAGE_BYTES)
         return refuse_malformed(name, "a segment is not aligned with its place in the file", error);
     if (segment->p_vaddr > limit || segment->p_memsz > limit - segment->p_vaddr ||
         (!image_is_movable(image) && segment->p_vaddr < PAGE_BYTES))
-        return refuse_malformed(name, "a segment lies outside the address space", error);
+        return refuse_malformed(
+            name, "a segment lies outside the address space; firmware needs --arch or --ram", error);
     image->segments[image->segment_count++] = *segment;
     image->low = MIN(image->low, page_floor(segment->p_vaddr));
     image->high = MAX(image->high, page_ceiling(segment->p_vaddr + segment->p_memsz));
@@ -137,7 +121,7 @@ static bool add_loaded(struct image *image, const GElf_Phdr *segment, const char
 
 static bool add_loader(struct image *image, const GElf_Phdr *segment, const char *name, GError **error) {
     if (!in_file(image, segment->p_offset, segment->p_filesz))
-        return refuse_cut(name, image->size, "its segments do", error);
+        return format_refuse_cut(name, image->size, "its segments do", error);
     const char *path = (const char *)image->data + segment->p_offset;
     if (segment->p_filesz < 2 || segment->p_filesz > PATH_MAX || !path[0] || path[segment->p_filesz - 1])
         return refuse_malformed(name, "the name of its loader is no path", error);
@@ -159,7 +143,8 @@ static bool read_segments(struct image *image, const char *name, GError **error)
         if (segment.p_type == PT_DYNAMIC) image->table = segment;
     }
     if (!image->segment_count) return refuse_malformed(name, "it has nothing to load", error);
-    if (lost_its_sections(image)) return refuse_cut(name, image->size, "its section headers do", error);
+    if (lost_its_sections(image))
+        return format_refuse_cut(name, image->size, "its section headers do", error);
     const GElf_Phdr *tls = &image->tls;
     if (tls->p_filesz > tls->p_memsz || tls->p_memsz > INT32_MAX || tls->p_align > INT32_MAX ||
         (tls->p_align & (tls->p_align - 1)) ||
@@ -168,8 +153,7 @@ static bool read_segments(struct image *image, const char *name, GError **error)
     return true;
 }
 
-/* The bytes of the file from `address` to the end of its segment. */
-static const uint8_t *bytes_at(const struct image *image, uint64_t address, uint64_t *size) {
+const uint8_t *image_bytes_at(const struct image *image, uint64_t address, uint64_t *size) {
     const GElf_Phdr *segment = image_segment_at(image, address);
     *size = 0;
     if (!segment || address - segment->p_vaddr >= segment->p_filesz) return NULL;
@@ -180,7 +164,7 @@ static const uint8_t *bytes_at(const struct image *image, uint64_t address, uint
 /* No tag gives the size of the symbol table: it ends where another table starts. */
 static void read_linked_symbols(struct image *image, Elf_Data *table) {
     uint64_t start = image->tags[DT_SYMTAB], size = 0;
-    if (!start || !bytes_at(image, start, &size)) return;
+    if (!start || !image_bytes_at(image, start, &size)) return;
     GElf_Dyn entry;
     for (int i = 0; gelf_getdyn(table, i, &entry) && entry.d_tag != DT_NULL; i++) {
         int64_t tag = entry.d_tag;
@@ -211,12 +195,24 @@ static bool read_dynamic_table(struct image *image, const char *name, GError **e
     return true;
 }
 
-struct image *image_open(const uint8_t *data, size_t size, const char *name, GError **error) {
+struct image *image_new(const uint8_t *data, size_t size) {
     struct image *image = g_new(struct image, 1);
     *image = (struct image){.data = data, .size = size, .needed = g_ptr_array_new()};
-    if (identify(&image->arch, data, size, name, error) && read_header(image, name, error) &&
-        read_segments(image, name, error) && read_dynamic_table(image, name, error))
-        return image;
+    return image;
+}
+
+bool image_read_elf(struct image *image, const char *name, GError **error) {
+    if (!identify(&image->arch, image->data, image->size, name, error) || !read_header(image, name, error) ||
+        !read_segments(image, name, error) || !read_dynamic_table(image, name, error))
+        return false;
+    bool has_entry = image->header.e_entry && image_has_code_at(image, image->header.e_entry);
+    image->is_library = image_is_movable(image) && !image->loader && (image->needed->len || !has_entry);
+    return true;
+}
+
+struct image *image_open(const uint8_t *data, size_t size, const char *name, GError **error) {
+    struct image *image = image_new(data, size);
+    if (image_read_elf(image, name, error)) return image;
     image_free(image);
     return NULL;
 }
@@ -225,6 +221,8 @@ void image_free(struct image *image) {
     if (!image) return;
     if (image->symbols) g_array_unref(image->symbols);
     g_ptr_array_unref(image->needed);
+    pe_free(image->pe);
+    g_free(image->decoded);
     g_free(image->segments);
     elf_end(image->elf);
     g_free(image);
@@ -253,14 +251,14 @@ bool image_address_of(const struct image *image, uint64_t file_offset, uint64_t 
 
 Elf_Data *image_table(const struct image *image, uint64_t address, uint64_t size, Elf_Type type) {
     uint64_t available = 0;
-    const uint8_t *bytes = bytes_at(image, address, &available);
+    const uint8_t *bytes = image_bytes_at(image, address, &available);
     if (!bytes || size > available) return NULL;
     return elf_getdata_rawchunk(image->elf, bytes - image->data, size, type);
 }
 
 const char *image_string(const struct image *image, uint64_t offset) {
     uint64_t available = 0;
-    const char *strings = (const char *)bytes_at(image, image->tags[DT_STRTAB], &available);
+    const char *strings = (const char *)image_bytes_at(image, image->tags[DT_STRTAB], &available);
     available = MIN(available, image->tags[DT_STRSZ]);
     return offset < available && !strings[available - 1] ? strings + offset : NULL;
 }
@@ -271,9 +269,38 @@ static unsigned permissions_of(const GElf_Phdr *segment, unsigned implied) {
     return permissions || (segment->p_flags & PF_R) ? permissions | PERMIT_READ | implied : 0;
 }
 
+/* The start of the first region above `address`, or `limit` if that is less. */
+static uint64_t next_mapped(struct machine *machine, uint64_t address, uint64_t limit) {
+    size_t count = 0;
+    const struct region *regions = access_regions(machine, &count);
+    while (count && regions[count - 1].start > address) limit = MIN(limit, regions[count - 1].start), count--;
+    return limit;
+}
+
+/* Outside Linux a segment may start anywhere, and may share its pages with others and with RAM. Only a raw
+ * image can be mapped from its file, having nothing else in it. */
+static void overlay(const struct image *image, const GElf_Phdr *segment, struct machine *machine,
+                    struct region like) {
+    uint64_t start = segment->p_vaddr, end = page_ceiling(start + segment->p_memsz);
+    if (image->elf || image->pe || image->decoded || start % PAGE_BYTES) like.file = NULL;
+    for (like.start = page_floor(start); like.start < end; like.start = like.end) {
+        const struct region *region = access_region_at(machine, like.start);
+        like.end = region ? MIN(region->end, end) : next_mapped(machine, like.start, end);
+        like.file_offset = like.file ? like.start - start : 0;
+        bool is_filled = !region && like.file;
+        if (region)
+            access_protect(machine, like.start, like.end, region->permissions | like.permissions);
+        else
+            access_map(machine, like);
+        uint64_t from = MAX(like.start, start), to = MIN(like.end, start + segment->p_filesz);
+        if (!is_filled && from < to)
+            access_write(machine, from, image->data + segment->p_offset + (from - start), to - from);
+    }
+}
+
 void image_map(const struct image *image, const struct blob *blob, struct machine *machine, uint64_t shift,
                unsigned implied, uint8_t traits) {
-    if (image_is_movable(image)) traits |= REGION_RANDOMISED;
+    if (image_is_movable(image) || image->is_randomised) traits |= REGION_RANDOMISED;
     for (size_t i = 0; i < image->segment_count; i++) {
         const GElf_Phdr *segment = &image->segments[i];
         uint64_t start = segment->p_vaddr + shift;
@@ -281,6 +308,11 @@ void image_map(const struct image *image, const struct blob *blob, struct machin
         uint64_t zeros = segment->p_filesz ? page_ceiling(data_end) : page_floor(start);
         uint64_t end = page_ceiling(start + segment->p_memsz);
         uint8_t permissions = permissions_of(segment, implied);
+        if (image->system != SYSTEM_LINUX) {
+            overlay(image, segment, machine,
+                    (struct region){.permissions = permissions, .traits = traits, .file = blob});
+            continue;
+        }
         if (segment->p_filesz) {
             access_map(machine, (struct region){page_floor(start), zeros, permissions, traits, blob,
                                                 page_floor(segment->p_offset)});

@@ -186,7 +186,7 @@ static bool find_loader(struct search *search, const char *loader) {
 static bool find_all(struct search *search, GError **error) {
     const struct member *executable = search->members->pdata[FILE_EXECUTABLE];
     const char *loader = executable->file.image->loader;
-    if (!loader && !executable->file.image->needed->len) return true;
+    if (!loader && !executable->file.image->is_library && !executable->file.image->needed->len) return true;
     if (!loader) loader = search->arch->kernel->linking.loader;
     if (!find_loader(search, loader)) return refuse_missing(search, "loader", loader, executable, error);
 

@@ -1,5 +1,6 @@
 /* Linking the executable with summaries, in place of its loader. */
 #include "worker/loader/files.h"
+#include "worker/loader/pe.h"
 #include "worker/loader/relocation.h"
 
 static bool is_imported(const struct relocation *relocation) {
@@ -45,7 +46,8 @@ static bool is_part_of_glibc(const char *library) {
 
 bool program_list_imports(struct program *program) {
     const struct image *image = program->files[FILE_EXECUTABLE].image;
-    if (!program_is_dynamic(program)) return true;
+    if (image->pe) g_array_append_vals(program->imports, image->pe->imports->data, image->pe->imports->len);
+    if (image->pe || !program_is_dynamic(program)) return true;
     if (!relocation_each(image, note_import, program)) return false;
     for (unsigned i = 0; i < image->needed->len; i++)
         if (!is_part_of_glibc(image->needed->pdata[i])) add_need(program, image->needed->pdata[i]);
@@ -94,7 +96,10 @@ static void relocate(void *context, const struct relocation *relocation) {
 
 void program_link(const struct program *program, struct machine *machine, const uint64_t *addresses) {
     const struct image *image = program->files[FILE_EXECUTABLE].image;
-    if (!program_is_dynamic(program)) return;
+    for (unsigned i = 0; image->pe && i < program->imports->len; i++)
+        access_poke(machine, g_array_index(program->imports, struct import, i).slot, image->arch->word_size,
+                    value_of(addresses[i]));
+    if (image->pe || !program_is_dynamic(program)) return;
     relocation_each(image, relocate, &(struct linking){program, machine, addresses});
     uint64_t start = page_floor(image->relro.p_vaddr),
              end = page_floor(image->relro.p_vaddr + image->relro.p_memsz);

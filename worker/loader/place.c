@@ -70,7 +70,9 @@ static bool refuse_unknown(const struct program *program, const char *name, GErr
                              "the program imports %s but has no stub for it; give the address of a call",
                              name);
     const struct symbol *rival = NULL;
-    bool is_stripped = !symbols_named(program->files[FILE_EXECUTABLE].image, "_start", &rival);
+    struct image *image = program->files[FILE_EXECUTABLE].image;
+    symbols_of(image, &count);
+    bool is_stripped = image->system == SYSTEM_LINUX ? !symbols_named(image, "_start", &rival) : !count;
     return error_set(error, ERROR_INPUT, "the program has no symbol %s%s", name,
                      is_stripped ? "; it is stripped, so give an address" : "");
 }

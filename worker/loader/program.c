@@ -1,18 +1,19 @@
 #include "worker/loader/files.h"
 
+#include "worker/loader/format.h"
 #include "worker/loader/symbols.h"
 
 #include <string.h>
 
-static bool open_file(struct program_file *file, const Pb__JobFile *message, struct blob_set *blobs,
-                      GError **error) {
+static bool open_file(struct program_file *file, const Pb__JobFile *message, const Pb__Board *board,
+                      struct blob_set *blobs, GError **error) {
     if (!message || !message->path.len) {
         error_set(error, ERROR_DAMAGED, "the job lacks its program");
         return false;
     }
     file->path = g_strndup((const char *)message->path.data, message->path.len);
     file->blob = blob_set_get(blobs, message->blob, error);
-    if (file->blob) file->image = image_open(file->blob->data, file->blob->size, file->path, error);
+    if (file->blob) file->image = format_open(file->blob->data, file->blob->size, board, file->path, error);
     return file->image != NULL;
 }
 
@@ -20,7 +21,8 @@ static bool open_files(struct program *program, struct blob_set *blobs, GError *
     const Pb__JobSpec *spec = program->spec;
     for (size_t i = 0; i < program->file_count; i++) {
         struct program_file *file = &program->files[i];
-        if (!open_file(file, i == FILE_EXECUTABLE ? spec->program : spec->libraries[i - 1], blobs, error))
+        if (!open_file(file, i == FILE_EXECUTABLE ? spec->program : spec->libraries[i - 1], spec->board,
+                       blobs, error))
             return false;
         if (file->image->arch != program_arch(program))
             return error_set(error, ERROR_INPUT, "%s is not for the program's processor", file->path);
@@ -38,7 +40,7 @@ static void lay_out(struct program *program) {
     unsigned word = image->arch->word_size;
     program->shift = image_is_movable(image) ? image->arch->kernel->addresses.movable_program : 0;
     program->layout = (struct program_layout){
-        .entry = image->header.e_entry + program->shift,
+        .entry = image->is_library ? PROGRAM_LIBRARY_START : image->header.e_entry + program->shift,
         .init = moved(program, tags[DT_INIT]),
         .fini = moved(program, tags[DT_FINI]),
         .preinit_array = moved(program, tags[DT_PREINIT_ARRAY]),
@@ -92,9 +94,17 @@ const struct arch *program_arch(const struct program *program) {
     return program->files[FILE_EXECUTABLE].image->arch;
 }
 
+enum system program_system(const struct program *program) {
+    return program->files[FILE_EXECUTABLE].image->system;
+}
+
+bool program_is_library(const struct program *program) {
+    return program->files[FILE_EXECUTABLE].image->is_library;
+}
+
 bool program_is_dynamic(const struct program *program) {
     const struct image *image = program->files[FILE_EXECUTABLE].image;
-    return image->loader || image->needed->len;
+    return image->loader || image->needed->len || image->is_library || image->pe;
 }
 
 const struct import *program_imports(const struct program *program, size_t *count) {

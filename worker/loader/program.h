@@ -6,6 +6,13 @@
 
 struct program;
 
+/* What a program runs on. Firmware has no system. */
+enum system { SYSTEM_LINUX, SYSTEM_WINDOWS, SYSTEM_NONE };
+
+/* A library has no entry point. In place of one, its initialisers are run from the first of these addresses,
+ * and then the path goes to the second, where a call or a start takes over. Nothing is mapped at either. */
+enum { PROGRAM_LIBRARY_START = 0x200, PROGRAM_LIBRARY_READY = 0x300 };
+
 /* On the submitting host: checks the executable at `path`, adds it to `blobs` and sets spec->program.
  * What `spec` gains is allocated in `arena`. */
 bool program_bundle(Pb__JobSpec *spec, const char *path, struct blob_set *blobs, struct arena *arena,
@@ -21,6 +28,8 @@ void program_free(struct program *program);
 
 const Pb__JobSpec *program_spec(const struct program *program);
 const struct arch *program_arch(const struct program *program);
+enum system program_system(const struct program *program);
+bool program_is_library(const struct program *program);
 /* Whether it names a loader or a library, and so takes its C library from outside. */
 bool program_is_dynamic(const struct program *program);
 
@@ -31,6 +40,8 @@ struct import {
     bool is_function;
     bool is_weak;
     uint64_t copy, copy_size; /* if not 0, the variable lives at this address of the executable */
+    const char *library;      /* only a Windows program has these two: the DLL, and where the address goes */
+    uint64_t slot;
 };
 const struct import *program_imports(const struct program *program, size_t *count);
 

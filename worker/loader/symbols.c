@@ -87,13 +87,17 @@ static int compare_symbols(gconstpointer left, gconstpointer right) {
     return plainer ? plainer : (int)b->kind - (int)a->kind;
 }
 
+void symbols_sort(struct image *image) { g_array_sort(image->symbols, compare_symbols); }
+
 const struct symbol *symbols_of(struct image *image, size_t *count) {
     if (!image->symbols) {
         image->symbols = g_array_new(false, false, sizeof(struct symbol));
-        add_linked_symbols(image);
-        add_section_symbols(image);
-        add_stubs(image);
-        g_array_sort(image->symbols, compare_symbols);
+        if (image->elf) {
+            add_linked_symbols(image);
+            add_section_symbols(image);
+            add_stubs(image);
+        }
+        symbols_sort(image);
     }
     *count = image->symbols->len;
     return (const struct symbol *)image->symbols->data;

@@ -15,6 +15,8 @@ struct symbol {
 
 /* In ascending order of address, and borrowed from the image. */
 const struct symbol *symbols_of(struct image *image, size_t *count);
+/* For the reader of another format, once it has filled in the image's symbols. */
+void symbols_sort(struct image *image);
 /* The one that covers `address`, or NULL. */
 const struct symbol *symbols_at(struct image *image, uint64_t address);
 /* NULL if there is none. `*rival` is another of that name and kind, at another address, or NULL. */

@@ -85,16 +85,25 @@ static void store(struct machine *machine, uint64_t address, unsigned size, stru
     store_in_page(machine, address, first, data, permissions);
 }
 
+static bool is_device_access(struct machine *machine, struct value address, unsigned size, struct value *data,
+                             bool is_store) {
+    const struct driver *driver = driver_of(machine);
+    return driver->access_device && driver->access_device(machine, address, size, data, is_store);
+}
+
 struct value access_load(struct machine *machine, struct value address, unsigned size) {
     address = machine_simplify(machine, address);
+    struct value data = {0};
+    if (is_device_access(machine, address, size, &data, false)) return data;
     if (address.expr) return indexing_load(machine, address, size);
-    struct value data = load(machine, address.bits, size, PERMIT_READ);
+    data = load(machine, address.bits, size, PERMIT_READ);
     if (data.expr) driver_using_symbol(driver_of(machine));
     return data;
 }
 
 void access_store(struct machine *machine, struct value address, unsigned size, struct value data) {
     address = machine_simplify(machine, address);
+    if (is_device_access(machine, address, size, &data, true)) return;
     if (address.expr)
         indexing_store(machine, address, size, data);
     else

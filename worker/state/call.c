@@ -31,6 +31,14 @@ struct value call_argument(struct machine *machine, unsigned index) {
     return access_load(machine, call_stack_argument(machine, index), machine->arch->word_size);
 }
 
+void call_set_argument(struct machine *machine, unsigned index, struct value value) {
+    const struct arch_calls *calls = &machine->arch->calls;
+    if (index < calls->argument_count)
+        machine->registers[calls->arguments[index]] = as_word(machine, value);
+    else
+        access_store(machine, call_stack_argument(machine, index), machine->arch->word_size, value);
+}
+
 struct value call_return_address(struct machine *machine) {
     const struct arch_calls *calls = &machine->arch->calls;
     if (calls->link != ARCH_NO_SLOT) return machine->registers[calls->link];

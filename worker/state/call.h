@@ -7,6 +7,8 @@
 struct value call_argument(struct machine *machine, unsigned index);
 /* Where that argument is, if it comes after those in registers. */
 struct value call_stack_argument(struct machine *machine, unsigned index);
+/* Changes it, as the callee may. */
+void call_set_argument(struct machine *machine, unsigned index, struct value value);
 struct value call_return_address(struct machine *machine);
 /* Returns to the caller with `result`, cut to a word. */
 void call_return(struct machine *machine, struct value result);

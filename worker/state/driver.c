@@ -30,6 +30,7 @@ void driver_enter(struct driver *driver, struct state *state) {
 
 struct state *driver_leave(struct driver *driver) {
     struct state *state = g_steal_pointer(&driver->state);
+    if (driver->before_read) state_free(g_steal_pointer(&driver->before_read));
     state->path = g_steal_pointer(&driver->machine.path);
     state->address = driver->machine.address;
     memcpy(state->registers, driver->frame, state->register_count * sizeof(struct value));
@@ -163,9 +164,17 @@ uint64_t driver_branch(struct driver *driver, const struct expr *condition, uint
 }
 
 uint32_t driver_symbol(struct driver *driver, const char *name, uint32_t count) {
+    const struct note *known = note_find(driver->state->symbols, name);
+    return known ? known->first : driver_declare(driver, name, count);
+}
+
+void driver_keep_read(struct driver *driver) {
+    state_free(driver->before_read);
+    driver->before_read = driver->step_start || driver->replay ? NULL : capture(driver);
+}
+
+uint32_t driver_declare(struct driver *driver, const char *name, uint32_t count) {
     struct state *state = driver->state;
-    const struct note *known = note_find(state->symbols, name);
-    if (known) return known->first;
     uint32_t first = state->variable_count;
     if (count > PATH_MAX_VARIABLES - first)
         machine_fail(&driver->machine, "the path has too many symbolic bytes");

@@ -33,6 +33,11 @@ struct driver {
     uint64_t last_query;  /* the address of the step that last used the solver */
     uint64_t instructions, forks, traces;
 
+    /* For firmware; else NULL. It does a guest's load or store, unless it returns false. */
+    bool (*access_device)(struct machine *machine, struct value address, unsigned size, struct value *data,
+                          bool is_store);
+    struct state *before_read; /* with no path: the running state before it last read a device; or NULL */
+
     struct tlb readable, writable;
     alignas(16) uint8_t workspace[DRIVER_WORKSPACE]; /* for compiled code: VEX spills registers into it */
     struct value frame[ARCH_MAX_SLOTS + DRIVER_TEMPORARIES];
@@ -76,5 +81,9 @@ struct state *driver_fork(struct driver *driver, struct path *path, bool holds, 
 
 /* The first of `count` variables that are this path's symbol of that name, declared at its first use. */
 uint32_t driver_symbol(struct driver *driver, const char *name, uint32_t count);
+/* The same for a name that is known to be new. */
+uint32_t driver_declare(struct driver *driver, const char *name, uint32_t count);
+/* Sets `before_read`, which lasts until the state is left. */
+void driver_keep_read(struct driver *driver);
 /* A variable, or in a replay its value. */
 struct value driver_variable(struct driver *driver, uint32_t number);

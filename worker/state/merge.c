@@ -42,7 +42,10 @@ static void cover_term(const struct memory_context *context, struct page_view vi
 /* The records of the kernel and the summaries must stay concrete. */
 static bool may_differ(const struct region *region, uint64_t address, bool is_forced) {
     if (is_forced) return address < PRIVATE_LIBC && !(region->permissions & PERMIT_EXECUTE);
-    return region->permissions == (PERMIT_READ | PERMIT_WRITE);
+    /* All of firmware's RAM is executable, though little of it is code. */
+    unsigned data = PERMIT_READ | PERMIT_WRITE;
+    return region->permissions == data ||
+           ((region->permissions & data) == data && region->traits == REGION_RECYCLED);
 }
 
 static bool find_in_page(const struct state *ours, const struct state *theirs, uint64_t base,

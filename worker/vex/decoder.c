@@ -38,7 +38,7 @@ static front_end *front_end_of(VexArch arch) {
 }
 
 struct guest {
-    const struct arch *arch; /* NULL until first used */
+    const char *name; /* its processor's, which copies of that table share; NULL until first used */
     front_end *decode;
     VexArchInfo processor;
     VexAbiInfo abi;
@@ -77,7 +77,7 @@ static void start_vex(void) {
 
 static void prepare_guest(struct guest *guest, const struct arch *arch) {
     if (!vex.started) start_vex();
-    guest->arch = arch;
+    guest->name = arch->name;
     guest->decode = front_end_of(arch->vex_arch);
     LibVEX_default_VexArchInfo(&guest->processor);
     guest->processor.hwcaps = arch->vex_hwcaps;
@@ -99,9 +99,9 @@ static void prepare_guest(struct guest *guest, const struct arch *arch) {
 
 static const struct guest *guest_of(const struct arch *arch) {
     struct guest *guest = vex.guests;
-    while (guest->arch && guest->arch != arch) guest++;
+    while (guest->name && guest->name != arch->name) guest++;
     assert(guest < vex.guests + MAX_GUESTS - 1);
-    if (!guest->arch) prepare_guest(guest, arch);
+    if (!guest->name) prepare_guest(guest, arch);
     return guest;
 }
 

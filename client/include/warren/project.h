@@ -22,6 +22,13 @@ struct warren_project_options {
     const char *const *environment;    /* --env: "HOME=text:/root" */
     const char *const *plugins;        /* --plugin: "name:key=value" */
     const char *plugin_folder;         /* --plugins */
+
+    /* Any of these makes the program firmware. */
+    const char *arch;           /* --arch: "cortex-m" */
+    const char *base, *entry;   /* --base, --entry: "0x8000000" */
+    const char *const *ram;     /* --ram: "0x20000000:64K" */
+    const char *const *devices; /* --device */
+    const char *console;        /* --console */
 };
 
 struct warren_error *warren_project_new(struct warren_project **project, const char *path,

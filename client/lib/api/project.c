@@ -126,6 +126,15 @@ static bool add_options(struct job *job, const char *const *values, const char *
     return true;
 }
 
+static bool add_board(struct job *job, const struct warren_project_options *options, GError **error) {
+    return add_options(job, (const char *[]){options->arch, NULL}, "arch", job_set_processor, error) &&
+           add_options(job, (const char *[]){options->base, NULL}, "base", job_set_address, error) &&
+           add_options(job, (const char *[]){options->entry, NULL}, "entry", job_set_address, error) &&
+           add_options(job, (const char *[]){options->console, NULL}, "console", job_set_address, error) &&
+           add_options(job, options->ram, "ram", job_add_range, error) &&
+           add_options(job, options->devices, "device", job_add_range, error);
+}
+
 struct warren_error *warren_project_new(struct warren_project **project, const char *path,
                                         const struct warren_project_options *options) {
     struct warren_project_options settings;
@@ -143,6 +152,7 @@ struct warren_error *warren_project_new(struct warren_project **project, const c
         add_options(&job, settings.arguments, "argument", NULL, &failure) &&
         add_options(&job, settings.files, "file", job_add_file, &failure) &&
         add_options(&job, settings.environment, "environment", job_add_variable, &failure) &&
+        add_board(&job, &settings, &failure) &&
         add_options(&job, settings.plugins, "plugin", job_add_plugin, &failure))
         job_prepare(&job, path, settings.sysroot, made->blobs, &failure);
     made->spec = arena_copy(&job.arena, &job.spec, sizeof job.spec);

@@ -1,0 +1,162 @@
+"""Raw images, Intel HEX and bare-metal ELF files."""
+
+import subprocess
+
+import pytest
+
+from harness import TARGETS, explore, refusal, warren
+
+BUILD = f"-ffreestanding -nostdlib -static -fno-pie -no-pie -Wl,--build-id=none -T {TARGETS}/firmware.ld"
+DEVICE = ["--device", "0x40004400:0x400", "--console", "0x40004404"]
+RAM = ["--ram", "0x20000000:20K"]
+X86_HEX = ["--arch", "x86", *RAM, *DEVICE]
+
+
+def convert(program, kind, tool="objcopy"):
+    subprocess.run([tool, "-O", kind, program, program.with_suffix(f".{kind}")], check=True)
+    return program.with_suffix(f".{kind}")
+
+
+def password(record):
+    return bytes(value[0] for name, value in record.symbols.items() if name.endswith("@0x40004404"))
+
+
+def record_of(kind, offset, data=b""):
+    fields = bytes([len(data), offset >> 8, offset & 0xFF, kind]) + data
+    return f":{fields.hex().upper()}{-sum(fields) & 0xFF:02X}"
+
+
+@pytest.fixture(scope="module")
+def x86(guest):
+    return guest("firmware.c", f"-O1 {BUILD}", "i686-linux-gnu-gcc")
+
+
+@pytest.mark.parametrize("kind", ["elf", "ihex", "binary"])
+def test_each_format_gives_the_password(x86, kind):
+    entry = int.from_bytes(x86.read_bytes()[24:28], "little")
+    options = {
+        "elf": [x86, *RAM, *DEVICE],
+        "ihex": [convert(x86, "ihex"), *X86_HEX],
+        "binary": [convert(x86, "binary"), *X86_HEX, "--base", "0x8000000", "--entry", hex(entry)],
+    }
+    [record] = explore(*options[kind], "--find", "stdout:granted").records
+    assert (password(record), record.assumes) == (b"burrow42", [])
+    assert [name.split("@")[0] for name in record.symbols] == [
+        f"read{n + 1}" for n in range(len(record.symbols))
+    ]
+
+
+def test_polling_and_halting_add_no_paths(x86):
+    result = explore(x86, *RAM, *DEVICE, "--timeout", 20)
+    assert (result.verdict, result.complete) == ("exhausted", True)
+    assert {record.stdout for record in result.records} == {b"password: denied\n", b"password: granted\n"}
+    assert len(result.records) <= 2
+
+
+def test_a_poll_that_counts_is_not_dropped(guest_from_text):
+    source = """
+        #define PORT ((volatile unsigned *)0x40004400)
+        void reset(void) {
+            unsigned tries = 0;
+            while (tries < 9 && !(PORT[0] & 1)) tries++;
+            PORT[1] = '0' + tries;
+            for (;;) continue;
+        }"""
+    result = explore(guest_from_text(source, f"-O1 {BUILD}", "i686-linux-gnu-gcc"), *RAM, *DEVICE)
+    assert sorted(record.stdout for record in result.records) == [b"%d" % n for n in range(10)]
+
+
+def test_an_instruction_that_forks_after_a_read_reads_once(tmp_path):
+    # xor edx, edx; mov eax, 100; div dword [0x9000]; mov [0x9004], al; jmp $
+    (tmp_path / "image").write_bytes(bytes.fromhex("31d2 b864000000 f73500900000 a204900000 ebfe"))
+    board = ["--arch", "x86", "--base", "0x1234", "--entry", "0x1234", "--device", "0x9000:8"]
+    result = explore(tmp_path / "image", *board, "--console", "0x9004")
+    assert result.stashes == {"crashed": 1, "deadended": 1}
+    for record in result.records:
+        [divisor] = [int.from_bytes(value, "little") for value in record.symbols.values()]
+        assert record.stdout == (bytes([100 // divisor]) if divisor else b"")
+    assert explore(tmp_path / "image", *board, "--find", "crash").verdict == "found"
+
+
+def test_undeclared_memory_is_a_crash_that_says_so(x86):
+    [record] = explore(x86, *RAM).records
+    assert record.stash == "crashed" and "declared" in record.assumes[0]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: text.replace("\n", "\r"),
+        lambda text: "\n" + text.replace("\n", " \t\n\n"),
+        lambda text: "\ufeff" + text.lower().rstrip(),
+        lambda text: text + "\x1a",
+    ],
+    ids=["crlf", "cr", "blanks", "mark-lower-unended", "dos-end"],
+)
+def test_hex_as_people_save_it(x86, tmp_path, change):
+    (tmp_path / "saved.hex").write_bytes(change(convert(x86, "ihex").read_text()).encode())
+    [record] = explore(tmp_path / "saved.hex", *X86_HEX, "--find", "stdout:granted").records
+    assert password(record) == b"burrow42"
+
+
+DATA, END = record_of(0, 0x100, b"\xeb\xfe"), record_of(1, 0)
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ([DATA, DATA[:-2] + "00", END], "line 2: the checksum is 00"),
+        ([record_of(0, 0x101, b"a"), "", DATA, END], "line 3: it overlaps line 1 at 0x101"),
+        ([DATA], "line 1: the file ends with no end-of-file record"),
+        ([DATA, DATA[:-3]], "line 2: the record has 11 digits"),
+        ([DATA, END, DATA], "line 3: there is more after"),
+        ([DATA, DATA[1:], END], "line 2: a record must start with a colon"),
+        ([DATA, ":0G", END], "line 2: character 3"),
+        ([record_of(9, 0), END], "line 1: Intel HEX has no record of type 09"),
+        ([record_of(4, 0, b"a"), END], "line 1: a record of type 04 has 2 bytes"),
+        ([record_of(2, 0, b"aa"), record_of(0, 0xFFFF, b"aa"), END], "line 2: its bytes run past"),
+        ([END], "no data"),
+        ([DATA, END], "give --entry"),
+    ],
+)
+def test_bad_hex_names_its_line(tmp_path, lines, message):
+    (tmp_path / "bad.hex").write_text("\r\n".join(lines) + "\r\n")
+    assert message in refusal("explore", tmp_path / "bad.hex", "--arch", "x86")
+
+
+RAW = "--arch x86 --base 1000 --entry 1000"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("", "give --arch and --base"),
+        ("--arch x86", "needs --base"),
+        ("--base 0", "needs --arch"),
+        ("--arch riscv --base 0", "riscv: Warren does not run that processor; it runs x86"),
+        ("--arch x86 --base fffffffe", "does not fit"),
+        ("--arch x86 --base 1000 --entry 0", "outside the code"),
+        (f"{RAW} --ram 0x2000", "expected ADDRESS:SIZE"),
+        (f"{RAW} --ram ffff0000:1M", "does not fit"),
+        (f"{RAW} --device 1800:4", "shares a page of 4 KiB with the image"),
+        (f"{RAW} --ram 4000:8 --device 4800:4", "shares a page of 4 KiB with RAM"),
+        (f"{RAW} --console 4000", "in no --device"),
+        (f"{RAW} --stdin sym:1", "its input comes from a --device"),
+    ],
+)
+def test_a_board_that_makes_no_sense_is_refused(tmp_path, options, message):
+    (tmp_path / "image").write_bytes(b"\x90" * 16)
+    assert message in refusal("explore", tmp_path / "image", *options.split())
+
+
+def test_a_file_must_agree_with_its_options(x86):
+    assert "is for x86, not for --arch x86-64" in refusal("explore", x86, "--arch", "x86-64")
+    assert "leave out --base" in refusal("explore", x86, "--base", "0")
+    assert "is for Linux" in refusal("explore", "/bin/true", *RAM)
+    assert "--arch" in refusal("explore", convert(x86, "ihex"))
+
+
+def test_the_report_lists_the_reads(x86):
+    report = warren("explore", x86, *RAM, *DEVICE, "--find", "stdout:granted").stdout
+    assert report.index("read1@0x40004400") < report.index("read2@") < report.index('@0x40004404 = "b')
