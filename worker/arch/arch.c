@@ -5,10 +5,7 @@
 #include <string.h>
 
 const struct arch *const arch_all[] = {
-    &arch_amd64,
-    &arch_x86,
-    &arch_aarch64,
-    NULL,
+    &arch_amd64, &arch_x86, &arch_mips, &arch_mipsel, &arch_s390x, &arch_aarch64, NULL,
 };
 
 const struct arch *arch_for_elf(unsigned elf_machine, unsigned word_size, bool big_endian) {

@@ -95,6 +95,8 @@ struct arch {
 
 extern const struct arch arch_amd64, arch_x86;
 extern const struct arch_linux arch_amd64_linux, arch_x86_linux;
+extern const struct arch arch_mips, arch_mipsel, arch_s390x;
+extern const struct arch_linux arch_mips_linux, arch_mipsel_linux, arch_s390x_linux;
 extern const struct arch arch_aarch64;
 extern const struct arch_linux arch_aarch64_linux;
 

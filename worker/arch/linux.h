@@ -130,6 +130,8 @@ struct linux_linking {
     size_t relocation_count;
     /* The slot that a stub at `address` jumps through, or 0 if the 16 bytes of `code` are no stub. */
     uint64_t (*stub_slot)(const uint8_t *code, uint64_t address, uint64_t offset_table);
+    /* From ELF's flags: the variant that a file is for, if Warren does not run it. May be NULL. */
+    const char *(*foreign_variant)(uint32_t flags);
     const char *cross_triple; /* names the cross packages' folder; NULL if that is `triple` */
 };
 

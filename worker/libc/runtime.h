@@ -6,6 +6,7 @@
  * states hold these addresses, so the lists below only ever grow at their ends. */
 #pragma once
 
+#include "worker/arch/linux.h"
 #include "worker/libc/summary.h"
 
 /* X(NAME, function) */
@@ -96,7 +97,7 @@ static inline struct globals *globals_edit(struct machine *machine) {
 }
 
 static inline uint64_t runtime_base(const struct machine *machine) {
-    return word_bytes(machine) == 8 ? UINT64_C(0x7ffff7c00000) : UINT64_C(0xf7c00000);
+    return (machine->arch->kernel->addresses.mappings_end - (2 << 20)) & ~((UINT64_C(4) << 20) - 1);
 }
 /* Ends the path unless libc_start has run. */
 void runtime_require(struct machine *machine);

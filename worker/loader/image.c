@@ -79,6 +79,11 @@ static bool read_header(struct image *image, const char *name, GError **error) {
     if (!image->elf || !gelf_getehdr(image->elf, &image->header))
         return refuse_malformed(name, elf_errmsg(-1), error);
     const GElf_Ehdr *header = &image->header;
+    const struct linux_linking *linking = &image->arch->kernel->linking;
+    const char *variant = linking->foreign_variant ? linking->foreign_variant(header->e_flags) : NULL;
+    if (variant)
+        return error_set(error, ERROR_INPUT, "%s is for %s with %s, which Warren does not run", name,
+                         image->arch->name, variant);
     if (header->e_type == ET_REL)
         return error_set(error, ERROR_INPUT, "%s is an ELF object file for %s, not a program; link it first",
                          name, image->arch->name);
@@ -176,13 +181,20 @@ static void read_linked_symbols(struct image *image, Elf_Data *table) {
     image->linked_symbols = image_table(image, start, size, ELF_T_SYM);
 }
 
+static void note_tag(struct image *image, GElf_Dyn entry) {
+    if (entry.d_tag > 0 && entry.d_tag < DT_NUM) image->tags[entry.d_tag] = entry.d_un.d_val;
+    if (image->header.e_machine != EM_MIPS) return;
+    if (entry.d_tag == DT_MIPS_LOCAL_GOTNO) image->global_table.locals = entry.d_un.d_val;
+    if (entry.d_tag == DT_MIPS_GOTSYM) image->global_table.first = entry.d_un.d_val;
+    if (entry.d_tag == DT_MIPS_SYMTABNO) image->global_table.end = entry.d_un.d_val;
+}
+
 static bool read_dynamic_table(struct image *image, const char *name, GError **error) {
     if (image->table.p_type == PT_NULL) return true;
     Elf_Data *table = image_table(image, image->table.p_vaddr, image->table.p_filesz, ELF_T_DYN);
     if (!table) return refuse_malformed(name, "its dynamic table is not in the file", error);
     GElf_Dyn entry;
-    for (int i = 0; gelf_getdyn(table, i, &entry) && entry.d_tag != DT_NULL; i++)
-        if (entry.d_tag > 0 && entry.d_tag < DT_NUM) image->tags[entry.d_tag] = entry.d_un.d_val;
+    for (int i = 0; gelf_getdyn(table, i, &entry) && entry.d_tag != DT_NULL; i++) note_tag(image, entry);
     for (int i = 0; gelf_getdyn(table, i, &entry) && entry.d_tag != DT_NULL; i++) {
         if (entry.d_tag != DT_NEEDED) continue;
         const char *library = image_string(image, entry.d_un.d_val);

@@ -26,6 +26,10 @@ struct image {
     const char *loader;                 /* NULL if it names none */
 
     uint64_t tags[DT_NUM];    /* of the dynamic table; 0 if absent */
+    /* MIPS's offset table has `locals` entries, and then one for each symbol from `first` up to `end`. */
+    struct {
+        uint64_t locals, first, end;
+    } global_table;
     GPtrArray *needed;        /* names of libraries, borrowed from the file */
     Elf_Data *linked_symbols; /* the dynamic symbol table, or NULL */
 

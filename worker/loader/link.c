@@ -63,7 +63,7 @@ struct linking {
 static uint64_t symbol_address(const struct linking *linking, const struct relocation *relocation) {
     const struct program *program = linking->program;
     uint64_t own = relocation->symbol.st_value;
-    if (!relocation->symbol_index) return 0;
+    if (!relocation->symbol_index) return program->shift;
     if (!is_imported(relocation)) return own + (relocation->symbol.st_shndx == SHN_ABS ? 0 : program->shift);
     /* An import with a value is a function whose address, for all to compare, is the executable's stub. */
     if (own && relocation->kind != RELOCATION_COPY && relocation->kind != RELOCATION_FUNCTION_SLOT)

@@ -19,6 +19,10 @@ static bool walk_one(const struct walk *walk, struct relocation *relocation) {
         if (!gelf_getsym(image->linked_symbols, (int)relocation->symbol_index, &relocation->symbol))
             return false;
         relocation->name = image_string(image, relocation->symbol.st_name);
+        /* On MIPS an import's value may also be a stub that calls the loader, and that nothing compares. */
+        if (image->global_table.locals && relocation->symbol.st_shndx == SHN_UNDEF &&
+            !(relocation->symbol.st_other & STO_MIPS_PLT))
+            relocation->symbol.st_value = 0;
     }
     uint64_t size = relocation->kind == RELOCATION_COPY           ? relocation->symbol.st_size
                     : relocation->kind == RELOCATION_FROM_HERE_32 ? 4
@@ -78,9 +82,28 @@ static bool walk_packed(const struct walk *walk) {
     return true;
 }
 
+/* MIPS lists no relocations for its offset table. The first entry is the loader's. So is the second if its
+ * top bit is set, but it does no harm to move that one. */
+static bool walk_global_table(const struct walk *walk) {
+    const struct image *image = walk->image;
+    uint64_t locals = image->global_table.locals, first = image->global_table.first,
+             end = image->global_table.end;
+    if (!locals) return true;
+    unsigned word = image->arch->word_size;
+    if (first > end || !image_table(image, image->tags[DT_PLTGOT], (locals + end - first) * word, ELF_T_BYTE))
+        return false;
+    for (uint64_t i = 1; i < locals + end - first; i++) {
+        struct relocation relocation = {.kind = i < locals ? RELOCATION_RELATIVE : RELOCATION_ADDRESS_SLOT,
+                                        .place = image->tags[DT_PLTGOT] + i * word,
+                                        .symbol_index = i < locals ? 0 : (uint32_t)(first + i - locals)};
+        if (!walk_one(walk, &relocation)) return false;
+    }
+    return true;
+}
+
 bool relocation_each(const struct image *image, relocation_visitor *visit, void *context) {
     struct walk walk = {image, visit, context};
-    return walk_packed(&walk) && walk_table(&walk, DT_REL, DT_RELSZ, ELF_T_REL) &&
+    return walk_global_table(&walk) && walk_packed(&walk) && walk_table(&walk, DT_REL, DT_RELSZ, ELF_T_REL) &&
            walk_table(&walk, DT_RELA, DT_RELASZ, ELF_T_RELA) &&
            walk_table(&walk, DT_JMPREL, DT_PLTRELSZ,
                       image->tags[DT_PLTREL] == DT_RELA ? ELF_T_RELA : ELF_T_REL);

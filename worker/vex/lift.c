@@ -8,6 +8,8 @@ static const struct processor *processor_of(const struct arch *arch) {
     switch (arch->elf_machine) {
     case EM_X86_64:
     case EM_386: return &processor_x86;
+    case EM_MIPS: return &processor_mips;
+    case EM_S390: return &processor_s390x;
     case EM_AARCH64: return &processor_aarch64;
     default: g_assert_not_reached();
     }
@@ -95,8 +97,7 @@ static bool lift_instruction(struct lifter *lifter, const struct lift_request *r
 static bool may_go_on(const struct lifter *lifter, const struct lift_request *request, unsigned count) {
     return lifter->ending.kind == ENDING_NONE && count < request->max_instructions &&
            lifter->next - request->address < request->size &&
-           !(lifter->stored && request->code_is_writable) &&
-           !(request->stops_at && request->stops_at(request->context, lifter->next));
+           !(lifter->stored && request->code_is_writable) && !lifter_stops_at(lifter, lifter->next);
 }
 
 static void end_block(struct lifter *lifter) {
@@ -114,6 +115,7 @@ static void end_block(struct lifter *lifter) {
 size_t lift_block(struct builder *builder, const struct lift_request *request) {
     struct lifter lifter = {
         .builder = builder,
+        .request = request,
         .arch = request->arch,
         .processor = processor_of(request->arch),
         .next = request->address,

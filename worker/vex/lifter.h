@@ -51,11 +51,12 @@ struct processor {
     bool (*put_field)(struct lifter *lifter, unsigned offset, struct operand data);
 };
 
-extern const struct processor processor_x86;
+extern const struct processor processor_x86, processor_mips, processor_s390x;
 extern const struct processor processor_aarch64;
 
 struct lifter {
     struct builder *builder;
+    const struct lift_request *request;
     const struct arch *arch;
     const struct processor *processor;
     struct ending ending;
@@ -76,6 +77,9 @@ struct lifter {
 
 /* Starts an instruction. False, with nothing built, if it is longer than the code at hand. */
 bool lifter_begin(struct lifter *lifter, unsigned length);
+static inline bool lifter_stops_at(const struct lifter *lifter, uint64_t address) {
+    return lifter->request->stops_at && lifter->request->stops_at(lifter->request->context, address);
+}
 /* The instruction faults, or fails with a static message, and the block ends. */
 void lifter_fault(struct lifter *lifter, int signal);
 void lifter_fail(struct lifter *lifter, const char *message);

@@ -412,6 +412,7 @@ static bool is_plain_jump(IRJumpKind jump) {
 
 static void translate_exit(struct lifter *lifter, const IRStmt *exit) {
     IRJumpKind jump = exit->Ist.Exit.jk;
+    if (jump == Ijk_Yield) return; /* after a swap, to the next instruction, for the sake of other threads */
     if (jump == Ijk_SigSEGV) lifter->vector_alignment = 0; /* this is VEX's own check of it */
     struct word condition = translate_word(lifter, exit->Ist.Exit.guard);
     if (signal_of(jump))

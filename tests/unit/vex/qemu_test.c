@@ -26,6 +26,9 @@ struct processor {
 };
 
 static const struct processor processors[] = {
+    {"mips", "mips", &arch_mips, "mips-linux-gnu-gcc -mfp32", "qemu-mips", 4, false},
+    {"mipsel", "mips", &arch_mipsel, "mipsel-linux-gnu-gcc -mfp32", "qemu-mipsel", 4, false},
+    {"s390x", "s390x", &arch_s390x, "s390x-linux-gnu-gcc", "qemu-s390x", 2, false},
     {"aarch64", "aarch64", &arch_aarch64, "aarch64-linux-gnu-gcc", "qemu-aarch64 -cpu neoverse-n1", 4, false},
 };
 

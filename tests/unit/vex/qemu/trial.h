@@ -15,7 +15,7 @@
 #include <stdint.h>
 
 struct trial {
-    uint8_t size, instructions[63];
+    uint8_t size, instructions[127];
     uint8_t data[TRIAL_DATA_BYTES];
 };
 

@@ -1,0 +1,296 @@
+/* Binary floats: comparisons, NaNs, conversions, and the condition codes that they set. */
+#include "worker/vex/lower_floats.h"
+#include "worker/vex/s390x_extended.h"
+#include "worker/vex/s390x_lift.h"
+
+static unsigned fraction_width(unsigned width) { return width == 32 ? 23 : 52; }
+static uint64_t quiet_bit(unsigned width) { return bits_sign(fraction_width(width)); }
+static uint64_t infinity(unsigned width) { return bits_mask(width - 1) & ~bits_mask(fraction_width(width)); }
+static uint64_t power_of_two(unsigned width, int exponent) {
+    return (uint64_t)((width == 32 ? 127 : 1023) + exponent) << fraction_width(width);
+}
+
+static term rounded(struct lifter *lifter, enum operation operation, unsigned from, unsigned to,
+                    term rounding, term a, term b) {
+    return term_of_word(float_build(lifter, (struct float_operation){operation, ROUND_NEAREST, from, to},
+                                    term_word(rounding), (struct word[]){term_word(a), term_word(b)}));
+}
+
+/* From the plain result and up to three operands. A signalling NaN goes before a quiet one. */
+static term choose_nan(struct algebra in, const term *arguments, uint64_t parameter) {
+    unsigned width = parameter & 0xff, count = parameter >> 8;
+    term nan = term_constant(in, infinity(width));
+    for (unsigned only_signalling = 0; only_signalling < 2; only_signalling++) {
+        for (unsigned i = count; i > 0; i--) {
+            term is_taken = float_is_nan(in, width, arguments[i]);
+            if (only_signalling)
+                is_taken = term_and(in, is_taken,
+                                    term_not(in, term_bit(in, arguments[i], fraction_width(width) - 1)));
+            nan = term_ite(in, is_taken, arguments[i], nan);
+        }
+    }
+    return term_ite(in, float_is_nan(in, width, arguments[0]),
+                    term_with(in, OP_OR, width, nan, quiet_bit(width)), arguments[0]);
+}
+ALGEBRA_HELPER(with_own_nan, choose_nan, 4)
+
+static struct operand arithmetic(struct lifter *lifter, enum operation operation, bool subtracts,
+                                 const struct operand *arguments) {
+    unsigned width = arguments[1].width, count = operation_operand_count(operation);
+    struct word words[4], operands[3];
+    for (unsigned i = 0; i < 3; i++) words[1 + i] = operands[i] = arguments[1 + MIN(i, count - 1)].words[0];
+    if (subtracts) operands[2] = lifter_apply(lifter, OP_XOR, width, operands[2], bits_sign(width));
+    words[0] = float_build(lifter, (struct float_operation){operation, ROUND_NEAREST, width, width},
+                           arguments->words[0], operands);
+    return operand_of(lifter_pure(lifter, with_own_nan, width | count << 8, width, words, 4), width);
+}
+
+static term integral(struct lifter *lifter, unsigned width, struct word rounding, term a) {
+    struct algebra in = algebra_building(lifter->builder);
+    uint64_t mode = 0;
+    if (!builder_is_constant(in.builder, rounding, &mode) || mode != Irrm_NEAREST_TIE_AWAY_0)
+        return rounded(lifter, OP_FROUND, width, width, term_of_word(rounding), a, a);
+    term to_zero = term_constant(in, ROUND_TO_ZERO);
+    term half = term_with(in, OP_OR, width, term_with(in, OP_AND, width, a, bits_sign(width)),
+                          power_of_two(width, -1));
+    term sum = rounded(lifter, OP_FADD, width, width, to_zero, a, half);
+    return rounded(lifter, OP_FROUND, width, width, to_zero, sum, sum);
+}
+
+struct converted {
+    term integer, overflows;
+};
+
+/* What is out of range gives the nearest integer, and a NaN the least. */
+static struct converted to_integer(struct lifter *lifter, struct word rounding, struct operand number,
+                                   unsigned to, bool is_signed) {
+    struct algebra in = algebra_building(lifter->builder);
+    unsigned from = number.width;
+    term whole = integral(lifter, from, rounding, term_of_word(number.words[0])),
+         exactly = term_constant(in, ROUND_TO_ZERO);
+    term least = term_constant(in, is_signed ? bits_sign(from) | power_of_two(from, (int)to - 1) : 0);
+    term is_low = term_not(in, float_test(in, OP_FLE, from, least, whole));
+    term is_high =
+        float_test(in, OP_FLE, from, term_constant(in, power_of_two(from, (int)to - is_signed)), whole);
+    term integer = term_extract(in, rounded(lifter, OP_TO_SIGNED, from, 64, exactly, whole, whole), 0, to);
+    if (!is_signed && to == 64) {
+        term top = term_constant(in, power_of_two(from, 63)),
+             rest = rounded(lifter, OP_FSUB, from, from, exactly, whole, top);
+        integer =
+            term_ite(in, float_test(in, OP_FLE, from, top, whole),
+                     term_with(in, OP_XOR, 64, rounded(lifter, OP_TO_SIGNED, from, 64, exactly, rest, rest),
+                               bits_sign(64)),
+                     integer);
+    }
+    integer = term_ite(in, is_high, term_constant(in, bits_mask(to - is_signed)), integer);
+    return (struct converted){term_ite(in, is_low, term_constant(in, is_signed ? bits_sign(to) : 0), integer),
+                              term_or(in, is_low, is_high)};
+}
+
+/* A number with its top bit set is halved, keeping its lowest bit for the rounding. */
+static struct operand from_unsigned(struct lifter *lifter, term rounding, struct operand number,
+                                    unsigned to) {
+    struct algebra in = algebra_building(lifter->builder);
+    term a = term_of_word(number.words[0]), small = rounded(lifter, OP_FROM_SIGNED, 64, to, rounding, a, a);
+    term halved = term_apply(in, OP_OR, 64, term_extract(in, a, 1, 63), term_bit(in, a, 0));
+    term half = rounded(lifter, OP_FROM_SIGNED, 64, to, rounding, halved, halved);
+    return operand_of(term_word(term_ite(in, term_bit(in, a, 63),
+                                         rounded(lifter, OP_FADD, to, to, rounding, half, half), small)),
+                      to);
+}
+
+enum family {
+    NOT_OURS,
+    ARITHMETIC,
+    MULTIPLY_SUBTRACT,
+    ROUND,
+    FROM_SIGNED,
+    FROM_UNSIGNED,
+    TO_SIGNED,
+    TO_UNSIGNED
+};
+
+struct row {
+    enum family family;
+    unsigned detail; /* the operation, or the result's width */
+};
+
+#define BOTH(name)        \
+    case Iop_##name##F32: \
+    case Iop_##name##F64
+#define FROM_INTEGERS(sign, to)  \
+    case Iop_I32##sign##toF##to: \
+    case Iop_I64##sign##toF##to
+#define TO_INTEGER(to)   \
+    case Iop_F32toI##to: \
+    case Iop_F64toI##to
+
+// clang-format off
+static struct row row_of(IROp operation) {
+    switch (operation) {
+    BOTH(Add): return (struct row){ARITHMETIC, OP_FADD};
+    BOTH(Sub): return (struct row){ARITHMETIC, OP_FSUB};
+    BOTH(Mul): return (struct row){ARITHMETIC, OP_FMUL};
+    BOTH(Div): return (struct row){ARITHMETIC, OP_FDIV};
+    BOTH(Sqrt): return (struct row){ARITHMETIC, OP_FSQRT};
+    BOTH(MAdd): return (struct row){ARITHMETIC, OP_FMA};
+    BOTH(MSub): return (struct row){MULTIPLY_SUBTRACT, OP_FMA};
+    case Iop_RoundF32toInt: case Iop_RoundF64toInt: return (struct row){ROUND, 0};
+    FROM_INTEGERS(S, 32): return (struct row){FROM_SIGNED, 32};
+    FROM_INTEGERS(S, 64): return (struct row){FROM_SIGNED, 64};
+    FROM_INTEGERS(U, 32): return (struct row){FROM_UNSIGNED, 32};
+    FROM_INTEGERS(U, 64): return (struct row){FROM_UNSIGNED, 64};
+    TO_INTEGER(32S): return (struct row){TO_SIGNED, 32};
+    TO_INTEGER(64S): return (struct row){TO_SIGNED, 64};
+    TO_INTEGER(32U): return (struct row){TO_UNSIGNED, 32};
+    TO_INTEGER(64U): return (struct row){TO_UNSIGNED, 64};
+    default: return (struct row){NOT_OURS, 0};
+    }
+}
+// clang-format on
+
+/* Only an instruction can name a mode beyond the usual four. */
+static bool has_usual_rounding(struct lifter *lifter, IROp operation, struct row row, struct word rounding) {
+    uint64_t mode = 0;
+    bool may_round_away = row.family == ROUND || row.family >= TO_SIGNED;
+    if ((!row.family && operation != Iop_F64toF32) || !builder_is_constant(lifter->builder, rounding, &mode))
+        return true;
+    return mode <= (may_round_away ? Irrm_NEAREST_TIE_AWAY_0 : Irrm_ZERO);
+}
+
+bool s390x_float_lower(struct lifter *lifter, IROp operation, const struct operand *arguments,
+                       struct operand *result) {
+    struct row row = row_of(operation);
+    bool is_exact = operation == Iop_I32StoF64 || operation == Iop_I32UtoF64;
+    struct word rounding = is_exact ? lifter_constant(lifter, ROUND_NEAREST) : arguments->words[0];
+    if (!has_usual_rounding(lifter, operation, row, rounding)) {
+        lifter_fail(lifter, "that rounding mode is not modelled");
+        *result = operand_zero(lifter, 64);
+        return true;
+    }
+    if (!row.family) return s390x_extended_lower(lifter, operation, arguments, result);
+    struct operand number = arguments[!is_exact];
+    term a = term_of_word(number.words[0]);
+    switch (row.family) {
+    case ROUND:
+        *result = operand_of(term_word(integral(lifter, number.width, rounding, a)), number.width);
+        break;
+    case FROM_SIGNED:
+        *result = operand_of(term_word(rounded(lifter, OP_FROM_SIGNED, number.width, row.detail,
+                                               term_of_word(rounding), a, a)),
+                             row.detail);
+        break;
+    case FROM_UNSIGNED: *result = from_unsigned(lifter, term_of_word(rounding), number, row.detail); break;
+    case TO_SIGNED:
+    case TO_UNSIGNED:
+        *result = operand_of(
+            term_word(to_integer(lifter, rounding, number, row.detail, row.family == TO_SIGNED).integer),
+            row.detail);
+        break;
+    default: *result = arithmetic(lifter, row.detail, row.family == MULTIPLY_SUBTRACT, arguments);
+    }
+    return true;
+}
+
+/* The number with the same class, sign and order against 0, in a word whose format has `*exponent_bits`. */
+static term reduced(struct algebra in, struct operand number, unsigned *exponent_bits) {
+    *exponent_bits = number.width == 32 ? 8 : number.width == 64 ? 11 : 15;
+    term low = term_of_word(number.words[0]);
+    if (number.width <= 64) return term_with(in, OP_SHL, 64, low, 64 - number.width);
+    return term_apply(in, OP_OR, 64, term_of_word(number.words[1]), term_with(in, OP_NE, 64, low, 0));
+}
+
+/* Of the twelve bits that TEST DATA CLASS takes, a pair stands for each class, with the negative one second.
+ */
+static term is_in_classes(struct algebra in, struct operand number, term classes) {
+    unsigned exponent_bits = 0;
+    term bits = reduced(in, number, &exponent_bits), holds = term_constant(in, 0);
+    uint64_t normal = bits_sign(64 - exponent_bits), infinite = bits_sign(64) - normal;
+    /* The least magnitude of zero, subnormal, normal, infinite, signalling and quiet, and their pairs. */
+    const uint64_t starts[] = {0, 1, normal, infinite, infinite + 1, infinite + normal / 2};
+    static const uint8_t pairs[] = {5, 3, 4, 2, 0, 1};
+    term is_negative = term_bit(in, bits, 63), magnitude = term_extract(in, bits, 0, 63);
+    for (size_t i = 0; i < G_N_ELEMENTS(starts); i++) {
+        term is_asked = term_ite(in, is_negative, term_bit(in, classes, 2U * pairs[i]),
+                                 term_bit(in, classes, 2U * pairs[i] + 1));
+        holds = term_ite(in, term_apply(in, OP_ULE, 64, term_constant(in, starts[i]), magnitude), is_asked,
+                         holds);
+    }
+    return holds;
+}
+
+/* Zero, negative, positive, or not a number. */
+static term code_of_result(struct algebra in, struct operand number) {
+    unsigned exponent_bits = 0;
+    term bits = reduced(in, number, &exponent_bits), magnitude = term_extract(in, bits, 0, 63);
+    term code = term_ite(in, term_bit(in, bits, 63), term_constant(in, 1), term_constant(in, 2));
+    code = term_ite(in, term_with(in, OP_EQ, 64, magnitude, 0), term_constant(in, 0), code);
+    return term_ite(in, term_with(in, OP_ULE, 64, magnitude, bits_sign(64) - bits_sign(64 - exponent_bits)),
+                    code, term_constant(in, 3));
+}
+
+/* VEX's operations come in threes, for each width of float. */
+bool s390x_float_settle_code(struct lifter *lifter, uint64_t operation) {
+    enum {
+        RESULT = 23,
+        TO_INT_32 = 26,
+        TO_INT_64 = 29,
+        DATA_CLASS = 32,
+        TO_UINT_32 = 36,
+        TO_UINT_64 = 39,
+        END = 42
+    };
+    if (operation < RESULT + 2 || operation >= END || operation == S390X_SET) return false;
+    struct algebra in = algebra_building(lifter->builder);
+    unsigned size = (unsigned)(operation - (operation < S390X_SET ? RESULT : TO_UINT_32)) % 3,
+             group = (unsigned)operation - size;
+    struct word first = builder_get(in.builder, S390X_CC_DEP1),
+                other = builder_get(in.builder, S390X_CC_DEP2);
+    struct operand number =
+        operand_of(size ? first : builder_extract(in.builder, first, 32, 32), 32U << size);
+    if (number.width == 128) {
+        struct word third = builder_get(in.builder, S390X_CC_NDEP);
+        number = (struct operand){128, {builder_apply(in.builder, OP_XOR, 64, other, third), first}};
+        other = third;
+    }
+    term code =
+        group == DATA_CLASS ? is_in_classes(in, number, term_of_word(other)) : code_of_result(in, number);
+    if (group != DATA_CLASS && group != RESULT) {
+        unsigned to = group == TO_INT_32 || group == TO_UINT_32 ? 32 : 64;
+        term overflows =
+            number.width == 128
+                ? term_of_word(s390x_extended_overflows(lifter, number, other, to, group < TO_UINT_32))
+                : to_integer(lifter, other, number, to, group < TO_UINT_32).overflows;
+        code = term_ite(in, overflows, term_constant(in, 3), code);
+    }
+    s390x_flags_set(lifter, term_word(code));
+    return true;
+}
+
+static struct operand get_float(struct lifter *lifter, unsigned number, unsigned width) {
+    struct word high = builder_get(lifter->builder, S390X_F0 + number);
+    if (width == 128)
+        return (struct operand){128, {builder_get(lifter->builder, S390X_F0 + (number | 2)), high}};
+    return operand_of(width == 64 ? high : builder_extract(lifter->builder, high, 32, 32), width);
+}
+
+/* Comparisons. VEX lacks those that signal, and makes a puzzle of the others. */
+bool s390x_float(struct lifter *lifter, uint64_t instruction) {
+    enum { ON_REGISTERS = 0xb3, ON_STORAGE = 0xed, SHORT = 0x08, LONG = 0x18, EXTENDED = 0x48 };
+    unsigned opcode = s390x_field(instruction, 0, 8);
+    unsigned kind = s390x_field(instruction, opcode == ON_REGISTERS ? 8 : 40, 8) & ~1U;
+    bool is_extended = opcode == ON_REGISTERS && kind == EXTENDED;
+    if ((opcode != ON_REGISTERS && opcode != ON_STORAGE) || (kind != SHORT && kind != LONG && !is_extended))
+        return false;
+    unsigned width = kind == SHORT ? 32 : kind == LONG ? 64 : 128;
+    struct operand a = get_float(lifter, s390x_field(instruction, opcode == ON_REGISTERS ? 24 : 8, 4), width);
+    struct operand b = opcode == ON_REGISTERS
+                           ? get_float(lifter, s390x_field(instruction, 28, 4), width)
+                           : lifter_load(lifter, s390x_indexed_address(lifter, instruction), width);
+    if (is_extended)
+        s390x_flags_set(lifter, s390x_extended_compare(lifter, a, b));
+    else
+        s390x_flags_put(lifter, width == 32 ? S390X_COMPARE_FLOATS : S390X_COMPARE_DOUBLES, a.words[0],
+                        b.words[0]);
+    return true;
+}

@@ -1,0 +1,147 @@
+/* s390x: which instructions are left to VEX, and what its helpers stand for. */
+#include "worker/vex/s390x_lift.h"
+
+#include "worker/vex/division.h"
+
+#include <signal.h>
+#include <string.h>
+
+/* VEX refuses some instructions unless this, which libpyvex exports, says that the host has them. */
+extern UInt s390_host_hwcaps;
+
+static struct word plus_register(struct lifter *lifter, struct word address, unsigned number) {
+    return number ? builder_apply(lifter->builder, OP_ADD, 64,
+                                  builder_get(lifter->builder, S390X_R0 + number), address)
+                  : address;
+}
+
+struct word s390x_address(struct lifter *lifter, uint64_t instruction, unsigned first) {
+    return plus_register(lifter, lifter_constant(lifter, s390x_field(instruction, first + 4, 12)),
+                         s390x_field(instruction, first, 4));
+}
+
+struct word s390x_indexed_address(struct lifter *lifter, uint64_t instruction) {
+    return plus_register(lifter, s390x_address(lifter, instruction, 16), s390x_field(instruction, 12, 4));
+}
+
+static void translate(struct lifter *lifter, uint64_t instruction) {
+    uint8_t code[DECODER_WINDOW] = {0};
+    uint64_t bytes = GUINT64_TO_BE(instruction << 16);
+    s390_host_hwcaps = VEX_HWCAPS_S390X_LDISP | VEX_HWCAPS_S390X_GIE | VEX_HWCAPS_S390X_FPEXT;
+    translate_code(lifter, memcpy(code, &bytes, sizeof bytes));
+}
+
+static uint64_t with_field(uint64_t instruction, unsigned first, unsigned width, uint64_t bits) {
+    unsigned shift = 48 - first - width;
+    return (instruction & ~(bits_mask(width) << shift)) | bits << shift;
+}
+
+/* A load on condition is a choice, where VEX would branch. Its operand in storage is read either way, as the
+ * manual allows. */
+static bool build_conditional_load(struct lifter *lifter, uint64_t instruction) {
+    enum { LOCR = 0xb9f2, LOCGR = 0xb9e2, LOC = 0xebf2, LOCG = 0xebe2, LOCHI = 0xec42, LOCGHI = 0xec46 };
+    unsigned opcode = s390x_field(instruction, 0, 8) << 8, always = 15;
+    opcode |= s390x_field(instruction, opcode == 0xb900 ? 8 : 40, 8);
+    if (opcode != LOCR && opcode != LOCGR && opcode != LOC && opcode != LOCG && opcode != LOCHI &&
+        opcode != LOCGHI)
+        return false;
+    unsigned first = opcode >> 8 == 0xb9 ? 16 : 12;
+    struct word condition = s390x_flags_test(lifter, s390x_field(instruction, first, 4));
+    translate(lifter, with_field(instruction, first, 4, always));
+    if (lifter->ending.kind == ENDING_NONE) builder_predicate(lifter->builder, condition);
+    return true;
+}
+
+/* VEX takes the wrong register for the operand. */
+static void load_negative(struct lifter *lifter, uint64_t instruction) {
+    enum { LGFR = 0xb914, LNGR = 0xb901 };
+    translate(lifter, with_field(instruction, 0, 16, LGFR));
+    translate(lifter,
+              with_field(with_field(instruction, 0, 16, LNGR), 28, 4, s390x_field(instruction, 24, 4)));
+}
+
+static void build(struct lifter *lifter, uint64_t instruction) {
+    enum { INVALID = 0x00, VECTOR_DECIMAL = 0xe6, VECTOR, LNGFR = 0xb911 };
+    unsigned opcode = s390x_field(instruction, 0, 8);
+    if (opcode == INVALID)
+        lifter_fault(lifter, SIGILL);
+    else if (opcode == VECTOR || opcode == VECTOR_DECIMAL)
+        lifter_fail(lifter, "the vector facility is not modelled");
+    else if (s390x_field(instruction, 0, 16) == LNGFR)
+        load_negative(lifter, instruction);
+    else if (!s390x_storage(lifter, instruction) && !s390x_float(lifter, instruction) &&
+             !build_conditional_load(lifter, instruction))
+        translate(lifter, instruction);
+}
+
+static void lift_instruction(struct lifter *lifter, const uint8_t code[DECODER_WINDOW]) {
+    unsigned length = code[0] < 0x40 ? 2 : code[0] < 0xc0 ? 4 : 6;
+    if (!lifter_begin(lifter, length)) return;
+    uint64_t instruction = 0;
+    for (unsigned i = 0; i < length; i++) instruction |= (uint64_t)code[i] << (40 - 8 * i);
+    if (lifter->address % 2)
+        lifter_fault(lifter, SIGILL);
+    else
+        build(lifter, instruction);
+    if (lifter->put_flags) s390x_flags_tidy(lifter);
+}
+
+/* VEX's register file is big-endian, and starts with a register. Gives the slot, and where the field's lowest
+ * bit is. */
+static bool find_field(const struct lifter *lifter, unsigned offset, unsigned width, unsigned *slot,
+                       unsigned *lowest) {
+    struct register_byte place =
+        offset < 8 ? (struct register_byte){S390X_A0, offset} : lifter->layout[offset];
+    if (place.slot >= S390X_SLOT_COUNT) return false;
+    *slot = place.slot;
+    *lowest = 8U * (lifter->arch->registers[place.slot].size - place.position) - width;
+    return width <= 64;
+}
+
+static bool get_field(struct lifter *lifter, unsigned offset, unsigned width, struct operand *result) {
+    unsigned slot = 0, lowest = 0;
+    if (!find_field(lifter, offset, width, &slot, &lowest)) return false;
+    struct word whole = builder_get(lifter->builder, slot);
+    *result = operand_of(width == 64 ? whole : builder_extract(lifter->builder, whole, lowest, width), width);
+    return true;
+}
+
+static bool put_field(struct lifter *lifter, unsigned offset, struct operand data) {
+    unsigned slot = 0, lowest = 0;
+    if (!find_field(lifter, offset, data.width, &slot, &lowest)) return false;
+    lifter_put_bits(lifter, slot, lowest, data.width, data.words[0]);
+    return true;
+}
+
+/* The remainder is the result's high half. */
+static struct operand divide(struct lifter *lifter, bool is_signed, const struct operand *arguments) {
+    unsigned width = arguments[1].width;
+    struct word low = operand_lane(lifter, arguments, width, 0);
+    struct word high = arguments->width == width ? lifter_apply(lifter, OP_ASHR, width, low, width - 1)
+                                                 : operand_lane(lifter, arguments, width, 1);
+    struct divided result = division_build(lifter, width, is_signed, high, low, arguments[1].words[0]);
+    return operand_of_lanes(lifter, (struct word[]){result.quotient, result.remainder}, width, 2);
+}
+
+static bool lower_operation(struct lifter *lifter, IROp operation, const struct operand *arguments,
+                            struct operand *result) {
+    switch (operation) {
+    case Iop_DivModS64to32:
+    case Iop_DivModS64to64: *result = divide(lifter, true, arguments); return true;
+    case Iop_DivModU64to32:
+    case Iop_DivModU128to64: *result = divide(lifter, false, arguments); return true;
+    default: return s390x_float_lower(lifter, operation, arguments, result);
+    }
+}
+
+static const struct known_call calls[] = {
+    {"calculate_cond", s390x_flags_condition, 0},
+    {"calculate_cc", s390x_flags_code, 0},
+    {NULL, NULL, 0},
+};
+
+const struct processor processor_s390x = {.lift_instruction = lift_instruction,
+                                          .calls = calls,
+                                          .lower_operation = lower_operation,
+                                          .get_field = get_field,
+                                          .put_field = put_field};
