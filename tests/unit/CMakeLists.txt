@@ -27,6 +27,7 @@ target_compile_definitions(vex_qemu_test PRIVATE QEMU_SOURCES="${CMAKE_CURRENT_S
 target_compile_definitions(libc_table_test PRIVATE SUMMARIES_PAGE="${PROJECT_SOURCE_DIR}/docs/summaries.md")
 
 target_compile_definitions(library_base_test PRIVATE GUEST_SOURCE="${PROJECT_SOURCE_DIR}/tests/targets/steered.c")
+target_compile_definitions(library_support PUBLIC STEPPED_SOURCE="${PROJECT_SOURCE_DIR}/tests/targets/stepped.c")
 
 # Local managers look for their workers' program beside their own.
 file(CREATE_LINK ${PROJECT_BINARY_DIR}/warren ${CMAKE_CURRENT_BINARY_DIR}/warren SYMBOLIC)

@@ -6,8 +6,8 @@
 
 enum { MAX_PLACES = 4096, MAX_INSTRUCTION = 16 };
 
-static const struct layer *const stack[] = {&failure_layer,  &start_layer, &jump_layer, &system_call_layer,
-                                            &steering_layer, &hook_layer,  &vex_layer};
+static const struct layer *const stack[] = {&failure_layer,     &start_layer,    &jump_layer, &outer_layer,
+                                            &system_call_layer, &steering_layer, &hook_layer, &vex_layer};
 
 static bool stops_at(void *engine, uint64_t address) { return engine_stops_at(engine, address); }
 
@@ -108,11 +108,13 @@ static const struct layer *step(struct engine *engine, uint64_t blocks, bool sin
     struct driver *driver = engine->driver;
     driver->block_limit = driver->state->block_count + blocks;
     engine->single = single;
+    companion_release(g_steal_pointer(&driver->state->history)); /* these steps are not recorded */
     volatile size_t at = 0;
     if (_setjmp(driver->unwind) == 0) {
         while (!stack[at]->process(engine)) at++;
     } else {
         add_place_to_failure(engine, stack[at]);
+        if (stack[at] == &vex_layer) engine_recover(engine);
     }
     return stack[at];
 }
@@ -121,6 +123,14 @@ const struct layer *engine_step(struct engine *engine, uint64_t blocks) {
     return step(engine, blocks, false);
 }
 const struct layer *engine_step_instruction(struct engine *engine) { return step(engine, 1, true); }
+
+bool engine_try(struct engine *engine, const struct layer *layer) {
+    engine->driver->block_limit = 0;
+    engine->single = true;
+    if (_setjmp(engine->driver->unwind) == 0) return layer->process(engine);
+    add_place_to_failure(engine, layer);
+    return true;
+}
 
 void engine_ask(struct engine *engine, void (*question)(struct machine *machine, void *context),
                 void *context) {

@@ -17,6 +17,12 @@ struct engine {
     GHashTable *stops;          /* addresses at which a step always ends */
     GHashTable *names, *places; /* address -> its description */
     bool single;                /* this step runs at most one instruction */
+
+    const uint64_t *extra_stops; /* the library's, for the step in progress; blocks are not cut at them */
+    size_t extra_stop_count;
+    struct hook *outer;      /* if not NULL, it is asked first for each step of code or system call */
+    struct hook *procedure;  /* the library's, for the step in progress */
+    struct unicorn *unicorn; /* NULL until first needed */
 };
 
 struct layer {
@@ -27,8 +33,8 @@ struct layer {
     char *(*locate)(struct engine *engine);
 };
 
-extern const struct layer start_layer, failure_layer, jump_layer, system_call_layer, steering_layer,
-    hook_layer, vex_layer;
+extern const struct layer start_layer, failure_layer, jump_layer, outer_layer, system_call_layer,
+    steering_layer, unicorn_layer, hook_layer, vex_layer;
 
 /* Borrows both. */
 struct engine *engine_new(struct program *program, const struct steering *steering);
@@ -57,9 +63,16 @@ void engine_load(struct machine *machine, const struct given_list *given);
 /* Whether anything but the instruction at this address has a say there. */
 bool engine_stops_at(struct engine *engine, uint64_t address);
 
+/* Whether the steering layer would take the running state's step. */
+bool steering_is_due(struct engine *engine);
+/* After an instruction has unwound: if it has failed, tries the other ways to get past it. */
+void engine_recover(struct engine *engine);
+
 /* Runs one system call or summary, or up to `blocks` blocks of code. Returns the layer that did. */
 const struct layer *engine_step(struct engine *engine, uint64_t blocks);
 const struct layer *engine_step_instruction(struct engine *engine);
+/* Gives one step to this layer alone, and returns whether it took it. */
+bool engine_try(struct engine *engine, const struct layer *layer);
 /* Runs code of the caller's that may fork or end the path, but changes nothing before it forks. */
 void engine_ask(struct engine *engine, void (*question)(struct machine *machine, void *context),
                 void *context);

@@ -66,6 +66,9 @@ static bool process(struct engine *engine) {
         for (g_hash_table_iter_init(&stops, engine->stops); g_hash_table_iter_next(&stops, &stop, NULL);)
             is_stop = value_or(machine->pool, is_stop,
                                value_eq(machine->pool, target, value_of(GPOINTER_TO_SIZE(stop))));
+        for (size_t i = 0; i < engine->extra_stop_count; i++)
+            is_stop = value_or(machine->pool, is_stop,
+                               value_eq(machine->pool, target, value_of(engine->extra_stops[i])));
         if (!machine_decide(machine, is_stop)) {
             if (!machine_decide(machine, indexing_permits(machine, target, 1, PERMIT_EXECUTE))) {
                 driver->state->jump_targets = 0;

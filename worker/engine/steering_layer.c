@@ -84,13 +84,18 @@ static bool act_all(struct driver *driver, const GArray *actions, enum action_ki
     return false;
 }
 
+bool steering_is_due(struct engine *engine) {
+    const struct driver *driver = engine->driver;
+    const struct machine *machine = &driver->machine;
+    bool has_returned = machine->address == STEERING_RETURN_ADDRESS && driver->state->has_entered;
+    return (has_returned || steering_acts_at(engine->steering, machine->address)) &&
+           driver->state->steered_block != driver->state->block_count + 1;
+}
+
 static bool process(struct engine *engine) {
     struct driver *driver = engine->driver;
     struct machine *machine = &driver->machine;
-    bool has_returned = machine->address == STEERING_RETURN_ADDRESS && driver->state->has_entered;
-    if (!(has_returned || steering_acts_at(engine->steering, machine->address)) ||
-        driver->state->steered_block == driver->state->block_count + 1)
-        return false;
+    if (!steering_is_due(engine)) return false;
     driver_begin_step(driver);
     const GArray *actions = engine->steering->actions;
     if (act_all(driver, actions, ACTION_START, ACTION_REQUIRE) ||

@@ -45,6 +45,7 @@ static enum replay_result run(const struct replay *replay, unsigned differences)
     bool from_start = !checkpoint || (differences && can_start_over(replay->found));
     struct state *state = from_start ? state_new(driver->machine.arch, &driver->memory, driver->solver)
                                      : state_copy(checkpoint->state);
+    state->options = replay->found->options & OPTIONS_BYPASS;
     state->memory.has_leftovers = differences & WITH_LEFTOVERS;
     driver->replay = replay->found->path;
     if (from_start) {

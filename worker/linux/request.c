@@ -1,6 +1,7 @@
 #include "worker/linux/request.h"
 
 #include "worker/linux/process.h"
+#include "worker/state/option.h"
 
 #include <inttypes.h>
 
@@ -124,6 +125,10 @@ void process_system_call(struct machine *machine) {
     uint64_t number =
         machine_concretize(machine, value_extract(machine->pool, machine->registers[calls->number], 0, 32));
     struct linux_call call = linux_call_numbered(calls, number);
+    if (!call.call && machine_bypasses(machine, OPTION_BYPASS_UNSUPPORTED_SYSCALL, "a system call")) {
+        machine->registers[calls->result] = machine_unknown(machine, machine->arch->word_size * 8U);
+        return;
+    }
     if (call.name) machine_fail(machine, "the system call %s is not modelled", call.name);
     if (!call.call) machine_fail(machine, "system call number %" PRIu64 " is not modelled", number);
 

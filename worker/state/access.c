@@ -92,6 +92,8 @@ static bool is_device_access(struct machine *machine, struct value address, unsi
 }
 
 struct value access_load(struct machine *machine, struct value address, unsigned size) {
+    struct watcher *watcher = driver_of(machine)->watcher;
+    if (G_UNLIKELY(watcher)) return watcher->load(watcher, address, size);
     address = machine_simplify(machine, address);
     struct value data = {0};
     if (is_device_access(machine, address, size, &data, false)) return data;
@@ -102,6 +104,11 @@ struct value access_load(struct machine *machine, struct value address, unsigned
 }
 
 void access_store(struct machine *machine, struct value address, unsigned size, struct value data) {
+    struct watcher *watcher = driver_of(machine)->watcher;
+    if (G_UNLIKELY(watcher)) {
+        watcher->store(watcher, address, size, data);
+        return;
+    }
     address = machine_simplify(machine, address);
     if (is_device_access(machine, address, size, &data, true)) return;
     if (address.expr)

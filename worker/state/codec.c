@@ -12,6 +12,7 @@ struct state_codec {
     struct state *blank;     /* the reference of a state without a checkpoint */
     GHashTable *checkpoints; /* struct blob_id * -> struct checkpoint * */
     uint64_t epoch;          /* how often it has forgotten them */
+    history_unpacker *unpack_history;
 };
 
 static void release_checkpoint(gpointer checkpoint) { checkpoint_release(checkpoint); }
@@ -24,8 +25,13 @@ struct state_codec *state_codec_new(struct driver *driver, struct blob_set *blob
                              expr_writer_new(driver->machine.pool),
                              state_new(driver->machine.arch, &driver->memory, driver->solver),
                              g_hash_table_new_full(blob_id_hash, blob_id_equal, NULL, release_checkpoint),
-                             0};
+                             0,
+                             NULL};
     return codec;
+}
+
+void state_codec_keep_history(struct state_codec *codec, history_unpacker *unpack) {
+    codec->unpack_history = unpack;
 }
 
 void state_codec_free(struct state_codec *codec) {
@@ -156,6 +162,8 @@ ProtobufCBinaryData state_encode(struct state_codec *codec, const struct state *
     message.variable_count = state->variable_count;
     message.is_edited = state->is_edited;
     message.hooked_block = state->hooked_block;
+    message.options = state->options;
+    if (state->history) message.history = state->history->kind->pack(state->history, arena);
     message.address_space = state->address_space;
     message.n_address_fields = state->address_space ? G_N_ELEMENTS(state->address_fields) : 0;
     message.address_fields = (uint64_t *)state->address_fields;
@@ -222,6 +230,7 @@ static bool decode_history(struct state *state, const Pb__State *message, GError
     state->jump_targets = message->jump_targets;
     state->is_edited = message->is_edited;
     state->hooked_block = message->hooked_block;
+    state->options = message->options & ((1U << OPTION_COUNT) - 1);
     state->address_space = message->address_space;
     for (size_t i = 0; i < MIN(message->n_address_fields, G_N_ELEMENTS(state->address_fields)); i++)
         state->address_fields[i] = message->address_fields[i];
@@ -250,6 +259,10 @@ static bool decode_fields(struct state_codec *codec, struct state *state, const 
     if (message->phase == PHASE_FAILED) state_fail(state, message->reason);
     state->phase = message->phase;
     state->address = message->address;
+    if (message->history.len && codec->unpack_history) {
+        state->history = codec->unpack_history(message->history, arena);
+        if (!state->history) return state_damaged(error, "an impossible history");
+    }
     path_free(state->path);
     state->path = path_read(codec->driver->solver, message->path, &nodes, error);
     return state->path && decode_registers(state, message->registers, machine->arch, &nodes, error) &&

@@ -9,6 +9,9 @@ struct state_codec;
 /* Borrows both. */
 struct state_codec *state_codec_new(struct driver *driver, struct blob_set *blobs);
 void state_codec_free(struct state_codec *codec);
+/* Without one of these, a state is read without its history. It returns NULL if the bytes are damaged. */
+typedef struct companion *history_unpacker(ProtobufCBinaryData packed, struct arena *arena);
+void state_codec_keep_history(struct state_codec *codec, history_unpacker *unpack);
 void state_codec_mark(const struct state_codec *codec);
 /* For records that go to another store: each checkpoint's blobs are then cited with their data once more. */
 void state_codec_forget(struct state_codec *codec);

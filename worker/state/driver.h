@@ -5,6 +5,7 @@
 #include "worker/state/machine.h"
 #include "worker/state/state.h"
 #include "worker/state/tlb.h"
+#include "worker/state/watcher.h"
 
 #include <setjmp.h>
 #include <stdalign.h>
@@ -32,6 +33,8 @@ struct driver {
     uint64_t block_limit; /* the interpreter returns at this block count; a fork lowers it */
     uint64_t last_query;  /* the address of the step that last used the solver */
     uint64_t instructions, forks, traces;
+    struct watcher *watcher;  /* only while an instrumented instruction runs */
+    uint32_t ignored_options; /* by an engine that lacks their layer */
 
     /* For firmware; else NULL. It does a guest's load or store, unless it returns false. */
     bool (*access_device)(struct machine *machine, struct value address, unsigned size, struct value *data,
@@ -44,6 +47,10 @@ struct driver {
 };
 
 static inline struct driver *driver_of(struct machine *machine) { return (struct driver *)machine; }
+
+static inline bool driver_has_option(const struct driver *driver, enum option_bit option) {
+    return driver->state->options & option & ~driver->ignored_options;
+}
 
 struct driver *driver_new(const struct arch *arch);
 /* Its states must be freed first. */

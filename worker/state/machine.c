@@ -61,6 +61,27 @@ void machine_assume(struct machine *machine, const char *assumption) {
     state_assume(driver_of(machine)->state, assumption);
 }
 
+bool machine_bypasses(struct machine *machine, unsigned option, const char *what) {
+    if (!driver_has_option(driver_of(machine), option)) return false;
+    g_autofree char *assumption =
+        g_strdup_printf("%s was bypassed (%s)", what, option_name(__builtin_ctz(option)));
+    machine_assume(machine, assumption);
+    return true;
+}
+
+struct value machine_unknown(struct machine *machine, unsigned width) {
+    struct driver *driver = driver_of(machine);
+    struct value value = value_of(0);
+    if (driver_has_option(driver, OPTION_UNSUPPORTED_BYPASS_ZERO_DEFAULT)) return value;
+    driver_using_symbol(driver);
+    char name[32];
+    g_snprintf(name, sizeof name, "bypassed_%u", driver->state->variable_count);
+    uint32_t size = (width + 7) / 8, first = driver_symbol(driver, name, size);
+    for (uint32_t i = size; i-- > 0;)
+        value = value_concat(machine->pool, value, 56, driver_variable(driver, first + i), 8);
+    return value_extract(machine->pool, value, 0, width);
+}
+
 /* Goes back to the start of the step, but keeps what the path has since assumed. */
 static void undo_step(struct driver *driver) {
     if (!driver->step_start) return;

@@ -52,6 +52,11 @@ void machine_jump(struct machine *machine, struct value target);
 void machine_assume(struct machine *machine, const char *assumption);
 bool machine_assumes(struct machine *machine, const char *assumption);
 
+/* Whether the state has this BYPASS_ option. If so, the path now assumes that `what` was bypassed. */
+bool machine_bypasses(struct machine *machine, unsigned option, const char *what);
+/* What stands for a result that was bypassed: a new symbol of up to 64 bits, or zero if the state prefers. */
+struct value machine_unknown(struct machine *machine, unsigned width);
+
 noreturn void machine_exit(struct machine *machine, struct value code);
 /* The step faults with a Linux signal. It is undone, and the guest's handler runs or the guest dies. */
 noreturn void machine_fault(struct machine *machine, int signal);

@@ -27,6 +27,8 @@ struct state *state_capture(const struct state *state, const struct value *regis
     note_share(copy->assumptions);
     note_share(copy->symbols);
     slot_share(copy->slots);
+    companion_share(copy->history);
+    companion_share(copy->breakpoints);
     return copy;
 }
 
@@ -47,6 +49,8 @@ void state_free(struct state *state) {
     note_release(state->assumptions);
     note_release(state->symbols);
     slot_release(state->slots);
+    companion_release(state->history);
+    companion_release(state->breakpoints);
     context_free(state->memory.context, SPARE_STATE, state, sizeof *state + registers_size(state));
 }
 
@@ -73,6 +77,7 @@ void state_mark(const struct state *state, struct expr_pool *pool) {
     if (state->operand.expr) expr_mark(pool, state->operand.expr);
     page_table_mark(state->memory.context, state->memory.pages, pool);
     path_mark(state->path);
+    if (state->history) state->history->kind->mark(state->history, pool, state->memory.context->mark_epoch);
     if (state->checkpoint) state_mark(state->checkpoint->state, pool);
 }
 
@@ -103,6 +108,8 @@ void state_concretize(struct state *state, struct path *path) {
 
 struct checkpoint *checkpoint_new(struct state *state) {
     struct checkpoint *checkpoint = g_new(struct checkpoint, 1);
+    companion_release(g_steal_pointer(&state->history));
+    companion_release(g_steal_pointer(&state->breakpoints));
     *checkpoint = (struct checkpoint){.references = 1, .state = state};
     return checkpoint;
 }

@@ -3,8 +3,10 @@
 
 #include "worker/arch/arch.h"
 #include "worker/solver/path.h"
+#include "worker/state/companion.h"
 #include "worker/state/history.h"
 #include "worker/state/memory.h"
+#include "worker/state/option.h"
 #include "worker/state/output.h"
 #include "worker/state/slot.h"
 
@@ -54,6 +56,9 @@ struct state {
     struct lineage *lineage;
     struct note *assumptions, *symbols;
     struct slot *slots;
+    struct companion *history, *breakpoints; /* NULL unless the library has stepped or inspects it */
+    uint32_t options;                        /* enum option_bit */
+    uint32_t unicorn_pause;                  /* steps until Unicorn is tried again */
     uint32_t
         variable_count; /* the path has more if it comes from a step that declared some and then forked */
     uint64_t block_count;

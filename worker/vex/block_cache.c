@@ -123,7 +123,7 @@ static struct variant *find_by_bytes(struct block_cache *cache, struct variant *
             return variant;
     return compile(cache, &(struct lift_request){machine->arch, address, code, size,
                                                  single ? 1 : LIFT_MAX_INSTRUCTIONS, writable,
-                                                 cache->stops_at, cache->context, mode});
+                                                 cache->stops_at, cache->context, mode, NULL});
 }
 
 struct block *block_cache_get(struct block_cache *cache, uint64_t address, bool single) {

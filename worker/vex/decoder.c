@@ -48,12 +48,15 @@ struct guest {
 static struct {
     bool started;
     jmp_buf on_panic;
+    GString *log; /* NULL unless something is being printed */
     struct guest guests[MAX_GUESTS];
 } vex;
 
 __attribute__((noreturn)) static void recover(void) { longjmp(vex.on_panic, 1); }
 
-static void ignore_log(const HChar *text, SizeT size) { (void)text, (void)size; }
+static void write_log(const HChar *text, SizeT size) {
+    if (vex.log) g_string_append_len(vex.log, text, (gssize)size);
+}
 
 static Bool never_follow(void *context, Addr address) {
     (void)context, (void)address;
@@ -71,7 +74,7 @@ static void start_vex(void) {
     control.arm64_allow_reordered_writeback = False;
     control.arm_allow_optimizing_lookback = True;
     control.lookback_amount = DECODER_LOOKBACK + 1;
-    LibVEX_Init(recover, ignore_log, 0, &control);
+    LibVEX_Init(recover, write_log, 0, &control);
     vex.started = true;
 }
 
@@ -124,6 +127,12 @@ bool decoder_decode(struct decoded *decoded, const struct arch *arch, uint64_t a
                     const uint8_t code[DECODER_WINDOW]) {
     if (setjmp(vex.on_panic)) return false;
     return run_front_end(decoded, arch, address, code);
+}
+
+void decoder_print(GString *text, void (*print)(const void *object), const void *object) {
+    vex.log = text;
+    if (!setjmp(vex.on_panic)) print(object);
+    vex.log = NULL;
 }
 
 bool decoder_use_vex(bool (*use)(void *context), void *context) {

@@ -7,6 +7,7 @@
 
 #include "worker/arch/arch.h"
 
+#include <glib.h>
 #include <libvex.h>
 
 enum {
@@ -27,6 +28,9 @@ bool decoder_decode(struct decoded *decoded, const struct arch *arch, uint64_t a
 
 /* For VEX's back end: calls `use` with VEX started and its arena empty. False if VEX panics. */
 bool decoder_use_vex(bool (*use)(void *context), void *context);
+
+/* Appends to `text` what `print`, which calls VEX's ppIR functions, writes. */
+void decoder_print(GString *text, void (*print)(const void *object), const void *object);
 
 /* Where each byte of VEX's register file lives. */
 struct register_byte {

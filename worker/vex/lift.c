@@ -1,7 +1,8 @@
-#include "worker/vex/lifter.h"
+#include "worker/vex/survey.h"
 
 #include <elf.h>
 #include <signal.h>
+#include <inttypes.h>
 #include <string.h>
 
 static const struct processor *processor_of(const struct arch *arch) {
@@ -19,6 +20,7 @@ bool lifter_begin(struct lifter *lifter, unsigned length) {
     if (length > lifter->available) return false;
     lifter->next = lifter->address + length;
     builder_instruction(lifter->builder, lifter->address);
+    if (lifter->survey) survey_instruction(lifter);
     return true;
 }
 
@@ -41,7 +43,22 @@ void lifter_fail(struct lifter *lifter, const char *message) {
     end_unreachably(lifter);
 }
 
-void lifter_unsupported(struct lifter *lifter) { lifter_fail(lifter, "unsupported instruction"); }
+void lifter_unsupported(struct lifter *lifter) { lifter_fail(lifter, LIFT_UNSUPPORTED); }
+
+static struct value bypass(struct machine *machine, const struct value *width, uint64_t option) {
+    char what[64];
+    g_snprintf(what, sizeof what, "part of the instruction at 0x%" PRIx64, machine->address);
+    if (!machine_bypasses(machine, (unsigned)option, what)) machine_fail(machine, LIFT_UNSUPPORTED);
+    return machine_unknown(machine, (unsigned)width->bits);
+}
+
+struct operand lifter_bypass(struct lifter *lifter, unsigned option, unsigned width) {
+    struct operand result = {.width = width};
+    struct word each = lifter_constant(lifter, MIN(width, 64));
+    for (unsigned i = 0; i < operand_words(width); i++)
+        result.words[i] = lifter_effect(lifter, bypass, option, MIN(width, 64), &each, 1);
+    return result;
+}
 
 bool lifter_build_encoding(struct lifter *lifter, const struct encoding *table, uint32_t bits) {
     for (; table->mask; table++)
@@ -118,6 +135,7 @@ size_t lift_block(struct builder *builder, const struct lift_request *request) {
         .request = request,
         .arch = request->arch,
         .processor = processor_of(request->arch),
+        .survey = request->survey,
         .next = request->address,
         .layout = decoder_layout(request->arch),
     };
@@ -125,6 +143,7 @@ size_t lift_block(struct builder *builder, const struct lift_request *request) {
     if (!lift_instruction(&lifter, request)) return 0;
     for (unsigned count = 1; may_go_on(&lifter, request, count); count++)
         if (!lift_instruction(&lifter, request)) break;
+    if (lifter.survey) survey_ending(&lifter);
     end_block(&lifter);
     return lifter.next - request->address;
 }

@@ -5,6 +5,8 @@
 
 enum { LIFT_MAX_BYTES = 400, LIFT_MAX_INSTRUCTIONS = 99 };
 
+#define LIFT_UNSUPPORTED "unsupported instruction"
+
 struct lift_request {
     const struct arch *arch;
     uint64_t address;
@@ -17,6 +19,7 @@ struct lift_request {
     bool (*stops_at)(void *context, uint64_t address);
     void *context;
     uint8_t mode; /* what the processor's mode_slot holds */
+    struct survey *survey; /* NULL in the fast mode */
 };
 
 /* Builds one whole block, and returns how many bytes of code it depends on. An instruction that is invalid

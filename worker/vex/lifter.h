@@ -60,6 +60,7 @@ struct lifter {
     const struct arch *arch;
     const struct processor *processor;
     struct ending ending;
+    struct survey *survey; /* survey.h; NULL in the fast mode */
 
     /* The rest describes the current instruction. */
     uint64_t address, next;
@@ -84,6 +85,8 @@ static inline bool lifter_stops_at(const struct lifter *lifter, uint64_t address
 void lifter_fault(struct lifter *lifter, int signal);
 void lifter_fail(struct lifter *lifter, const char *message);
 void lifter_unsupported(struct lifter *lifter);
+/* A value that Warren cannot compute: the instruction fails, unless the state has this BYPASS_ option. */
+struct operand lifter_bypass(struct lifter *lifter, unsigned option, unsigned width);
 /* As machine_assume, with a static text, if the truth value can hold. */
 void lifter_assume_if(struct lifter *lifter, struct word condition, const char *assumption);
 

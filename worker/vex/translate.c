@@ -1,7 +1,7 @@
 /* The statements and expressions of one instruction's IR. Expressions are trees no deeper than VEX's source
  * nests them, so they are walked by recursion. */
 #include "worker/state/access.h"
-#include "worker/vex/lifter.h"
+#include "worker/vex/survey.h"
 
 #include <signal.h>
 #include <string.h>
@@ -61,6 +61,9 @@ static struct operand get_register(struct lifter *lifter, unsigned offset, unsig
         result.words[i] = builder_get(lifter->builder, place.slot);
         if (width < slot_width(lifter, place.slot))
             result.words[i] = builder_extract(lifter->builder, result.words[i], 8 * place.position, width);
+        if (is_probed(lifter))
+            result.words[i] = probe_register(lifter, PROBE_REGISTER_READ, place.slot, 8 * place.position,
+                                             width, result.words[i]);
     }
     return result;
 }
@@ -69,6 +72,7 @@ void lifter_put_bits(struct lifter *lifter, unsigned slot, unsigned lowest, unsi
                      struct word bits) {
     struct builder *builder = lifter->builder;
     unsigned whole = slot_width(lifter, slot), top = lowest + width;
+    if (is_probed(lifter)) bits = probe_register(lifter, PROBE_REGISTER_WRITE, slot, lowest, width, bits);
     if (width > whole) bits = builder_extract(builder, bits, 0, whole);
     if (lowest) bits = builder_concat(builder, bits, width, builder_get(builder, slot), lowest);
     if (top < whole) {
@@ -214,15 +218,17 @@ struct operand lifter_lower(struct lifter *lifter, IROp operation, const struct 
         const struct lowering *row = &tables[i][operation - Iop_INVALID];
         if (row->lower) return row->lower(lifter, row, arguments);
     }
-    return unsupported(lifter);
+    IRType types[5];
+    typeOfPrimop(operation, &types[0], &types[1], &types[2], &types[3], &types[4]);
+    return lifter_bypass(lifter, OPTION_BYPASS_UNSUPPORTED_IROP, width_of(types[0]));
 }
 
-static struct operand translate_call(struct lifter *lifter, const IRCallee *callee,
-                                     IRExpr *const *arguments) {
+static struct operand translate_call(struct lifter *lifter, const IRCallee *callee, IRExpr *const *arguments,
+                                     enum option_bit bypass, IRType type) {
     const char *name = strchr(callee->name, '_');
     for (const struct known_call *call = lifter->processor->calls; name && call->name; call++)
         if (strcmp(call->name, name + 1) == 0) return call->lower(lifter, arguments, call->parameter);
-    return unsupported(lifter);
+    return lifter_bypass(lifter, bypass, width_of(type));
 }
 
 // NOLINTBEGIN(misc-no-recursion)
@@ -246,7 +252,7 @@ static struct operand translate_choice(struct lifter *lifter, const IRExpr *tree
     return result;
 }
 
-static struct operand translate_tree(struct lifter *lifter, const IRExpr *tree) {
+static struct operand translate_node(struct lifter *lifter, const IRExpr *tree) {
     switch (tree->tag) {
     case Iex_RdTmp:
         if (tree->Iex.RdTmp.tmp >= (unsigned)lifter->types->types_used) return (struct operand){0};
@@ -274,9 +280,17 @@ static struct operand translate_tree(struct lifter *lifter, const IRExpr *tree) 
                                    (IRExpr *[]){four->arg1, four->arg2, four->arg3, four->arg4}, 4);
     }
     case Iex_ITE: return translate_choice(lifter, tree);
-    case Iex_CCall: return translate_call(lifter, tree->Iex.CCall.cee, tree->Iex.CCall.args);
+    case Iex_CCall:
+        return translate_call(lifter, tree->Iex.CCall.cee, tree->Iex.CCall.args,
+                              OPTION_BYPASS_UNSUPPORTED_IRCCALL, tree->Iex.CCall.retty);
     default: return (struct operand){0};
     }
+}
+
+static struct operand translate_tree(struct lifter *lifter, const IRExpr *tree) {
+    if (!is_probed(lifter)) return translate_node(lifter, tree);
+    probe_expression(lifter, tree);
+    return probe_result(lifter, tree, translate_node(lifter, tree));
 }
 
 struct operand translate_expression(struct lifter *lifter, const IRExpr *expression) {
@@ -381,7 +395,11 @@ static void translate_dirty_call(struct lifter *lifter, const IRDirty *call) {
         lifter_unsupported(lifter);
         return;
     }
-    struct operand result = translate_call(lifter, call->cee, call->args);
+    if (is_probed(lifter)) probe_dirty(lifter, call);
+    struct operand result =
+        translate_call(lifter, call->cee, call->args, OPTION_BYPASS_UNSUPPORTED_IRDIRTY,
+                       call->tmp == IRTemp_INVALID ? Ity_I1 : lifter->types->types[call->tmp]);
+    if (is_probed(lifter)) result = probe_dirty_result(lifter, call, result);
     if (call->tmp != IRTemp_INVALID) lifter->temporaries[call->tmp] = result;
 }
 
@@ -423,11 +441,14 @@ static void translate_exit(struct lifter *lifter, const IRStmt *exit) {
         lifter_unsupported(lifter);
 }
 
+static void write_temporary(struct lifter *lifter, IRTemp temporary, const IRExpr *tree) {
+    struct operand data = translate_tree(lifter, tree);
+    lifter->temporaries[temporary] = is_probed(lifter) ? probe_temporary(lifter, temporary, data) : data;
+}
+
 static void translate_statement(struct lifter *lifter, const IRStmt *statement) {
     switch (statement->tag) {
-    case Ist_WrTmp:
-        lifter->temporaries[statement->Ist.WrTmp.tmp] = translate_tree(lifter, statement->Ist.WrTmp.data);
-        break;
+    case Ist_WrTmp: write_temporary(lifter, statement->Ist.WrTmp.tmp, statement->Ist.WrTmp.data); break;
     case Ist_Put:
         put_register(lifter, statement->Ist.Put.offset,
                      translate_expression(lifter, statement->Ist.Put.data));
@@ -455,6 +476,7 @@ static void translate_statement(struct lifter *lifter, const IRStmt *statement) 
 
 static void translate_statements(struct lifter *lifter, IRStmt *const *statements, int count) {
     for (int i = 0; i < count && !has_ended(lifter); i++) {
+        if (is_probed(lifter)) probe_statement(lifter, i);
         if (statements[i]->tag == Ist_CAS && i + 1 < count && is_retry(statements[i + 1])) {
             const IRCAS *swap = statements[i++]->Ist.CAS.details;
             translate_store(lifter, swap->addr, swap->dataLo);
@@ -493,6 +515,11 @@ static void translate_branch(struct lifter *lifter, const IRStmt *exit, const IR
 }
 
 void translate_instruction(struct lifter *lifter, const struct decoded *decoded) {
+    struct decoded sliced;
+    if (lifter->survey) {
+        sliced = survey_ir(lifter, *decoded);
+        decoded = &sliced;
+    }
     const IRSB *ir = decoded->ir;
     if (ir->tyenv->types_used > MAX_TEMPORARIES) {
         lifter_unsupported(lifter);
@@ -507,6 +534,7 @@ void translate_instruction(struct lifter *lifter, const struct decoded *decoded)
     bool branches = ends_with_branch(lifter, decoded);
     int count = ir->stmts_used - (branches ? 2 : 0);
     translate_statements(lifter, ir->stmts, count);
+    if (branches && is_probed(lifter)) probe_statement(lifter, count);
     if (!has_ended(lifter) && branches) translate_branch(lifter, ir->stmts[count], ir->stmts[count + 1]);
     if (!has_ended(lifter) && decoded->jump != Ijk_INVALID) translate_ending(lifter, decoded->jump);
     lifter->temporaries = NULL;

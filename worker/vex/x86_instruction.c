@@ -2,6 +2,7 @@
 
 #include "worker/arch/amd64.h"
 #include "worker/arch/x86.h"
+#include "worker/vex/survey.h"
 
 #include <string.h>
 
@@ -161,15 +162,18 @@ static bool is_high_byte(const struct lifter *lifter, unsigned number, unsigned 
 
 struct word x86_get(struct lifter *lifter, unsigned number, unsigned width) {
     bool high = is_high_byte(lifter, number, width);
-    struct word whole = builder_get(lifter->builder, x86_slot(lifter->arch, high ? number - 4 : number));
-    return width == 64 ? whole : builder_extract(lifter->builder, whole, high ? 8 : 0, width);
+    unsigned slot = x86_slot(lifter->arch, high ? number - 4 : number);
+    struct word whole = builder_get(lifter->builder, slot);
+    struct word bits = width == 64 ? whole : builder_extract(lifter->builder, whole, high ? 8 : 0, width);
+    return is_probed(lifter) ? probe_register(lifter, PROBE_REGISTER_READ, slot, high ? 8 : 0, width, bits)
+                             : bits;
 }
 
 void x86_put(struct lifter *lifter, unsigned number, unsigned width, struct word bits) {
     bool high = is_high_byte(lifter, number, width);
     unsigned slot = x86_slot(lifter->arch, high ? number - 4 : number);
     if (width >= 32)
-        builder_put(lifter->builder, slot, bits);
+        lifter_put_bits(lifter, slot, 0, 8 * lifter->arch->word_size, bits);
     else
         lifter_put_bits(lifter, slot, high ? 8 : 0, width, bits);
 }

@@ -197,6 +197,10 @@ void x86_repeat(struct lifter *lifter, const struct x86_instruction *instruction
         lifter_unsupported(lifter);
         return;
     }
+    if (lifter->survey) { /* a step of its own for each element, with its accesses in sight */
+        x86_translate(lifter, instruction);
+        return;
+    }
     unsigned width = instruction->opcode & 1 ? instruction->width : 8, whole = 8 * lifter->arch->word_size;
     bool copies = instruction->opcode < 0xaa;
     struct word arguments[REPEAT_ARGUMENTS] = {x86_get(lifter, X86_CX, whole), x86_get(lifter, X86_DI, whole),

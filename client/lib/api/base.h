@@ -53,8 +53,18 @@ void state_jump(struct state *state, struct value target);
 struct warren_error *state_load(struct warren_state **state, struct warren_project *project,
                                 const struct given_list *given);
 
+/* ---- Engines, of client/lib/engine ---- */
+
+void stepping_free(struct warren_project *project);
+history_unpacker history_unpack;
+
 /* ---- Hooks and plugins ---- */
 
+/* A hook that is in no table, for one step. It does not take the options' context. */
+struct warren_error *hook_for_step(struct hook **hook, struct warren_project *project, uint64_t address,
+                                   const struct warren_hook_options *options);
+void hook_release(struct hook *hook);
+const char *hook_name(const struct hook *hook);
 void hooks_release(struct warren_project *project);
 struct warren_error *plugins_load(struct warren_project *project);
 /* To be called when nothing else of theirs is left. */

@@ -86,6 +86,7 @@ struct warren_project {
     bool is_starting;  /* the C library is being started for a blank state */
     GPtrArray *plugins;
     GHashTable *registry;
+    struct stepping *stepping; /* client/lib/engine; NULL until first used */
 };
 
 /* The project of a job that `client` can reach. Borrows the client, which must outlive the project unless it

@@ -269,28 +269,50 @@ static void replace_hook(struct warren_project *project, uint64_t address, struc
     hook_unref(old);
 }
 
-struct warren_error *warren_project_hook(struct warren_project *project, uint64_t address,
-                                         const struct warren_hook_options *options) {
-    struct warren_hook_options settings;
-    API_NOT_NULL(project);
-    API_OPTIONS(settings, options);
+static struct warren_error *hook_new(struct user_hook **made, struct warren_project *project,
+                                     uint64_t address, struct warren_hook_options settings) {
     API_REQUIRE(!settings.run != !settings.summary, "a hook has either `run` or `summary`");
     API_REQUIRE(!settings.length || (settings.run && !settings.is_function),
                 "a function has no length to skip");
-    API_REQUIRE(settings.replace || !hook_at(project, address), "0x%" PRIx64 " is already hooked", address);
-    const char *plugin = plugins_loading(project);
-    API_REQUIRE(plugin || !project->is_in_plugin, "a plugin hooks only in warren_plugin_init");
     const struct summary *summary = settings.summary ? libc_summary(settings.summary) : NULL;
     if (settings.summary && !summary)
         return api_error(WARREN_ERROR_INPUT, "there is no summary of \"%.60s\"", settings.summary);
     g_autofree char *place = NULL;
     API_TRY(warren_project_describe_addr(&place, project, address));
 
-    struct user_hook *hook = g_new(struct user_hook, 1);
-    *hook = (struct user_hook){{run}, 1, project, settings, summary, .is_of_plugin = plugin != NULL};
+    const char *plugin = plugins_loading(project);
+    struct user_hook *hook = *made = g_new(struct user_hook, 1);
+    *hook = (struct user_hook){{run}, 1, project, settings, summary, .is_of_plugin = project->is_in_plugin};
     hook->name = g_utf8_make_valid(settings.name ? settings.name : summary ? summary->name : "callback", -1);
     hook->assumption = g_strdup_printf("the hook \"%s\"%s%s at %s", hook->name,
                                        plugin ? " of the plugin " : "", plugin ? plugin : "", place);
+    return NULL;
+}
+
+struct warren_error *hook_for_step(struct hook **hook, struct warren_project *project, uint64_t address,
+                                   const struct warren_hook_options *options) {
+    struct warren_hook_options settings;
+    API_OPTIONS(settings, options);
+    settings.release = NULL;
+    struct user_hook *made = NULL;
+    API_TRY(hook_new(&made, project, address, settings));
+    *hook = &made->base;
+    return NULL;
+}
+
+void hook_release(struct hook *hook) { hook_unref((struct user_hook *)hook); }
+const char *hook_name(const struct hook *hook) { return ((const struct user_hook *)hook)->name; }
+
+struct warren_error *warren_project_hook(struct warren_project *project, uint64_t address,
+                                         const struct warren_hook_options *options) {
+    struct warren_hook_options settings;
+    API_NOT_NULL(project);
+    API_OPTIONS(settings, options);
+    API_REQUIRE(settings.replace || !hook_at(project, address), "0x%" PRIx64 " is already hooked", address);
+    API_REQUIRE(plugins_loading(project) || !project->is_in_plugin,
+                "a plugin hooks only in warren_plugin_init");
+    struct user_hook *hook = NULL;
+    API_TRY(hook_new(&hook, project, address, settings));
     replace_hook(project, address, hook);
     return NULL;
 }

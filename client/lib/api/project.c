@@ -51,6 +51,7 @@ static void project_free(struct warren_project *project) {
     project->references = 1; /* what is released below may take and drop references */
 
     if (project->engine) hooks_release(project);
+    stepping_free(project);
     g_hash_table_unref(project->registry);
     /* Only a plugin that has kept a handle for good leaves any. */
     while (project->states.head) warren_state_unref(project->states.head->data);
@@ -88,6 +89,7 @@ static struct warren_error *serve(struct warren_project *project, struct search 
     project->symbols = symbol_table_new(project->loaded->variable_count);
     search->guest.context = project;
     search->guest.mark = mark;
+    state_codec_keep_history(search->codec, history_unpack);
     return plugins_load(project);
 }
 

@@ -1,123 +1,8 @@
 /* Projects, expressions, states, the solver and hooks, through the public API. */
-#include "client/lib/api/handles.h"
+#include "tests/unit/library/fixture.h"
 
 #include <glib/gstdio.h>
 #include <math.h>
-#include <setjmp.h>
-
-#include <cmocka.h>
-
-/* What one test has made, so that it can nest calls. */
-static struct {
-    char *folder, *program;
-    struct warren_project *project;
-    GPtrArray *exprs, *states, *memory;
-    struct warren_expr *expr; /* outputs on their way to `keep` */
-    struct warren_state *state;
-} the;
-
-#define OK(call) check_error(call, WARREN_OK, "", __LINE__)
-#define FAILS(code, text, call) check_error(call, WARREN_ERROR_##code, text, __LINE__)
-#define EXPR(function, ...) keep_expr(warren_##function(&the.expr, __VA_ARGS__), __LINE__)
-#define STATE(function, ...) keep_state(warren_##function(&the.state, __VA_ARGS__), __LINE__)
-#define OPTIONS(kind, ...) \
-    (&(struct warren_##kind##_options){sizeof(struct warren_##kind##_options), __VA_ARGS__})
-#define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
-
-static void check_error(struct warren_error *error, enum warren_code code, const char *text, int line) {
-    if (warren_error_code(error) != code || !strstr(warren_error_message(error), text))
-        fail_msg("line %d: code %d, \"%s\"", line, warren_error_code(error), warren_error_message(error));
-    warren_error_free(error);
-}
-
-static void *keep(GPtrArray *list, void *item) {
-    g_ptr_array_add(list, item);
-    return item;
-}
-
-static struct warren_expr *keep_expr(struct warren_error *error, int line) {
-    check_error(error, WARREN_OK, "", line);
-    return keep(the.exprs, the.expr);
-}
-
-static struct warren_state *keep_state(struct warren_error *error, int line) {
-    check_error(error, WARREN_OK, "", line);
-    return keep(the.states, the.state);
-}
-
-static struct warren_expr *bvv(uint64_t value, size_t width) {
-    return EXPR(expr_bvv, the.project, value, width);
-}
-static struct warren_expr *bvs(const char *name, size_t width) {
-    return EXPR(expr_bvs, the.project, name, width);
-}
-static struct warren_expr *text_of(const char *text) {
-    return EXPR(expr_bytes, the.project, text, strlen(text));
-}
-static struct warren_expr *with(struct warren_expr *a, enum warren_binary operation, uint64_t b) {
-    return EXPR(expr_binary_value, operation, a, b);
-}
-static struct warren_expr *equal(struct warren_expr *a, struct warren_expr *b) {
-    return EXPR(expr_binary, WARREN_EQ, a, b);
-}
-static struct warren_state *entry(void) { return STATE(project_entry_state, the.project, NULL); }
-static struct warren_expr *reg(struct warren_state *state, const char *name) {
-    return EXPR(registers_load, state, name);
-}
-
-static uint64_t number(struct warren_expr *constant) {
-    uint64_t value = 0;
-    OK(warren_expr_concrete_value(&value, constant));
-    return value;
-}
-
-static uint64_t only(struct warren_state *state, struct warren_expr *expr, struct warren_expr *extra) {
-    uint64_t value = 0;
-    OK(warren_solver_eval_one(&value, state, expr, extra));
-    return value;
-}
-
-static bool admits(struct warren_state *state, struct warren_expr *extra) {
-    bool satisfiable = false;
-    OK(warren_solver_satisfiable(&satisfiable, state, extra));
-    return satisfiable;
-}
-
-static uint64_t symbol(const char *name) {
-    uint64_t address = 0;
-    OK(warren_project_find_symbol(&address, the.project, name));
-    return address;
-}
-
-static const char *dumps(struct warren_state *state, int descriptor) {
-    struct warren_bytes bytes = {0};
-    OK(warren_posix_dumps(&bytes, state, descriptor));
-    return keep(the.memory, bytes.data);
-}
-
-static void unref_expr(gpointer expr) { warren_expr_unref(expr); }
-static void unref_state(gpointer state) { warren_state_unref(state); }
-
-static int close_project(void **unused G_GNUC_UNUSED) {
-    g_ptr_array_set_size(the.exprs, 0);
-    g_ptr_array_set_size(the.states, 0);
-    g_ptr_array_set_size(the.memory, 0);
-    if (the.project) assert_int_equal(the.project->references, 1);
-    warren_project_unref(g_steal_pointer(&the.project));
-    return 0;
-}
-
-static int compile(const char *program, const char *compiler) {
-    const char *command[] = {compiler, "-fcf-protection=none", GUEST_SOURCE, "-o", program, NULL};
-    int status = 1;
-    g_spawn_sync(NULL, (char **)command, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL, &status, NULL);
-    return status;
-}
-
-static void open_with(const struct warren_project_options *options) {
-    close_project(NULL);
-    OK(warren_project_new(&the.project, the.program, options));
-}
 
 static int open_project(void **unused G_GNUC_UNUSED) {
     open_with(OPTIONS(project, .standard_input = LIST("sym:4")));
@@ -153,12 +38,6 @@ static struct warren_state *path_printing(struct warren_state *start, const char
     for (unsigned i = the.states->len - count; i < the.states->len; i++)
         if (strstr(dumps(the.states->pdata[i], 1), text)) return the.states->pdata[i];
     return NULL;
-}
-
-static bool assumes(struct warren_state *state, const char *text) {
-    for (size_t i = 0; warren_state_assumes(state, i); i++)
-        if (strstr(warren_state_assumes(state, i), text)) return true;
-    return false;
 }
 
 /* ---- Tests ---- */
@@ -656,17 +535,6 @@ static void misuse_is_an_error(void **unused G_GNUC_UNUSED) {
     FAILS(MISUSE, "another project", warren_state_merge(&the.state, both, 2));
 }
 
-static int build_guest(void **unused G_GNUC_UNUSED) {
-    the.exprs = g_ptr_array_new_with_free_func(unref_expr);
-    the.states = g_ptr_array_new_with_free_func(unref_state);
-    the.memory = g_ptr_array_new_with_free_func(warren_free);
-    the.folder = g_dir_make_tmp("warren-XXXXXX", NULL);
-    the.program = g_build_filename(the.folder, "guest", NULL);
-    return compile(the.program, "gcc");
-}
-
-static int remove_guest(void **unused G_GNUC_UNUSED) { return g_remove(the.program) | g_rmdir(the.folder); }
-
 int main(void) {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, open_project, close_project)
     const struct CMUnitTest tests[] = {
@@ -688,5 +556,6 @@ int main(void) {
         TEST(workers_take_edited_states),
         TEST(misuse_is_an_error),
     };
+    the.source = GUEST_SOURCE;
     return cmocka_run_group_tests(tests, build_guest, remove_guest);
 }

@@ -1,0 +1,40 @@
+/* The compiler's instrumented mode: what the lifter notes, and adds, for a block that is stepped by itself.
+ *
+ * A block's statements are numbered from 0. Each instruction has a mark, and then the statements that VEX's
+ * front end gives for it, if Warren uses them. Temporaries are numbered within their instruction. */
+#pragma once
+
+#include "worker/vex/lifter.h"
+#include "worker/vex/step_block.h"
+
+struct survey {
+    const struct step_shape *shape;
+    struct step_block *block; /* filled in as it is lifted */
+    struct step_outcome *outcome;
+    struct arena *arena; /* the block's */
+    uint64_t addresses[LIFT_MAX_INSTRUCTIONS + 2];
+    uint16_t first_statements[LIFT_MAX_INSTRUCTIONS + 2];
+    unsigned statement_count, first_of_ir;
+};
+
+/* These three need a survey. An instruction has begun. */
+void survey_instruction(struct lifter *lifter);
+/* Its IR is about to be translated. Returns it without what a slice leaves out. */
+struct decoded survey_ir(struct lifter *lifter, struct decoded decoded);
+/* The block is about to end. A final branch is not taken, but left in the outcome. */
+void survey_ending(struct lifter *lifter);
+
+static inline bool is_probed(const struct lifter *lifter) {
+    return G_UNLIKELY(lifter->survey) && lifter->survey->shape->is_probed;
+}
+
+/* The rest need is_probed. Each adds a probe, and returns what the watcher makes of the value. */
+void probe_statement(struct lifter *lifter, unsigned index);
+void probe_expression(struct lifter *lifter, const IRExpr *tree);
+struct operand probe_result(struct lifter *lifter, const IRExpr *tree, struct operand result);
+struct operand probe_temporary(struct lifter *lifter, IRTemp temporary, struct operand data);
+void probe_dirty(struct lifter *lifter, const IRDirty *call);
+struct operand probe_dirty_result(struct lifter *lifter, const IRDirty *call, struct operand result);
+/* PROBE_REGISTER_READ or PROBE_REGISTER_WRITE, of `width` bits from bit `lowest`. */
+struct word probe_register(struct lifter *lifter, enum probe_kind kind, unsigned slot, unsigned lowest,
+                           unsigned width, struct word bits);
