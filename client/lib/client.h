@@ -14,6 +14,9 @@
 #include "proto/wire.pb-c.h"
 #include "worker/process/supervisor.h"
 
+/* Declares an arena that lasts until the end of the block. */
+#define SCOPED_ARENA(name) __attribute__((cleanup(arena_release))) struct arena name = {0}
+
 struct client;
 struct server;
 

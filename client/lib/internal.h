@@ -40,6 +40,3 @@ const Pb__Reply *client_tell(struct client *client, Pb__Request *request, Pb__Re
 /* A copy in `arena`, verified against its id. */
 bool client_read_blob(struct client *client, uint64_t job, ProtobufCBinaryData id,
                       ProtobufCBinaryData *content, struct arena *arena, GError **error);
-
-/* Declares an arena that lasts until the end of the block. */
-#define SCOPED_ARENA(name) __attribute__((cleanup(arena_release))) struct arena name = {0}

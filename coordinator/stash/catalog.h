@@ -4,14 +4,12 @@
  * records are ahead of the store: free the catalog and load it again. */
 #pragma once
 
+#include "coordinator/stash/terms.h"
 #include "coordinator/store/store.h"
 #include "proto/job.pb-c.h"
 #include "proto/wire.pb-c.h"
 
-enum {
-    CATEGORY_COUNT = PB__CATEGORY__CATEGORY_CUT + 1,
-    TALLY_KIND_COUNT = PB__TALLY_KIND__TALLY_FIND_ASSUME + 1
-};
+enum { TALLY_KIND_COUNT = PB__TALLY_KIND__TALLY_FIND_ASSUME + 1 };
 
 /* Every key but the header's begins with its job's id. */
 enum { JOB_PREFIX = 8 };

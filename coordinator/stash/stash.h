@@ -7,33 +7,20 @@
  *
  * Leased states stay in `active`, in a list of their own, so that the next one to lease is always the head of
  * another list. Only memory knows which list that is: after a restart it is a list like any other, and all
- * leases are void. */
+ * leases are void. Here `active` is whichever stash stash_source names. */
 #pragma once
 
 #include "coordinator/stash/catalog.h"
 
-#define STASH_ACTIVE "active"
-#define STASH_SURPLUS "surplus"
-#define STASH_HOOKED "_HOOKED" /* active states that wait for the client's hooks */
-
-enum {
-    ENTRY_LIST_PREFIX = JOB_PREFIX + 8,
-    STASH_NAME_LIMIT = 64,
-    STASH_LIMIT = 256,
-    STASH_LIST_LIMIT = 4096
-};
+enum { ENTRY_LIST_PREFIX = JOB_PREFIX + 8, STASH_LIST_LIMIT = 4096 };
 
 struct entry {
     uint32_t rank;
     uint64_t position, state;
 };
 
-/* The stash where workers' states of that category usually go, and where they go in this job. */
-const char *stash_for_category(Pb__Category category);
+/* Where workers' states of that category go in this job. */
 const char *stash_in_job(const Pb__JobRecord *record, Pb__Category category);
-/* The one that workers explore. It is called `active` in what follows, whatever its name. */
-static inline Pb__Stash *stash_source(const Pb__JobRecord *record) { return record->stashes[record->source]; }
-bool stash_check_name(const char *name, GError **error);
 uint64_t stash_size(const Pb__Stash *stash);
 void stash_append(struct job *job, const char *name, Pb__Category category, struct entry entry);
 

@@ -9,5 +9,3 @@ Pb__Phase status_phase(const struct job *job);
 const char *status_lack_of_room(const Pb__JobRecord *record, const Pb__JobSettings *settings);
 /* Borrows from the job's record, until that changes. */
 Pb__JobStatus *status_describe(struct job *job, bool detailed, struct arena *arena);
-/* Sets the status's `reasons`, from its note and its stops. */
-void status_give_reasons(const Pb__JobRecord *record, Pb__JobStatus *status, struct arena *arena);

@@ -1,0 +1,164 @@
+/* Merging the states of a stash, group by group. */
+#include "client/lib/manager/manager.h"
+
+struct merger {
+    struct warren_manager *manager;
+    const struct warren_merge_options *options;
+    GHashTable *by_key; /* GBytes * -> struct warren_state_list *, borrowed */
+    GPtrArray *groups;  /* in the order of their first states */
+};
+
+/* ---- Groups ---- */
+
+static GBytes *default_key(const struct warren_state *handle) {
+    const struct state *state = handle->state;
+    uint64_t words[] = {state->phase, state->address, state->address_space, state->address_fields[0],
+                        state->address_fields[1]};
+    GByteArray *key = g_byte_array_append(g_byte_array_new(), (const uint8_t *)words, sizeof words);
+    const struct warren_frame *frame = NULL;
+    for (size_t i = 0; (frame = warren_callstack_frame(handle, i)); i++)
+        g_byte_array_append(key, (const uint8_t *)&frame->func_addr, sizeof frame->func_addr);
+    return g_byte_array_free_to_bytes(key);
+}
+
+static struct warren_error *add_to_group(void *context, struct warren_state *state,
+                                         size_t index G_GNUC_UNUSED) {
+    struct merger *merger = context;
+    const struct warren_merge_options *options = merger->options;
+    uint64_t number = 0;
+    if (options->merge_key) API_TRY(options->merge_key(&number, options->context, state));
+    g_autoptr(GBytes) key = options->merge_key ? g_bytes_new(&number, sizeof number) : default_key(state);
+    struct warren_state_list *group = g_hash_table_lookup(merger->by_key, key);
+    if (!group) {
+        group = warren_state_list_new();
+        g_ptr_array_add(merger->groups, group);
+        g_hash_table_insert(merger->by_key, g_bytes_ref(key), group);
+    }
+    return warren_state_list_append(group, state);
+}
+
+/* ---- Closest relatives first ---- */
+
+struct relative {
+    struct warren_state *state;
+    const uint32_t *choices;
+    size_t depth, index;
+    size_t shared; /* how many forks it has in common with the one before it */
+};
+
+static size_t shared_forks(const struct relative *a, const struct relative *b) {
+    size_t count = 0;
+    while (count < MIN(a->depth, b->depth) && a->choices[count] == b->choices[count]) count++;
+    return count;
+}
+
+static int in_tree_order(const void *left, const void *right) {
+    const struct relative *a = left, *b = right;
+    size_t at = shared_forks(a, b);
+    if (at < MIN(a->depth, b->depth)) return a->choices[at] < b->choices[at] ? -1 : 1;
+    return a->depth != b->depth ? (a->depth < b->depth ? -1 : 1)
+                                : (a->index > b->index) - (a->index < b->index);
+}
+
+/* Merges the last two of the stack. The one that came first in the stash leads, and gives its slots. */
+static struct warren_error *merge_top(struct relative *stack, size_t *height,
+                                      struct warren_state_list *made) {
+    struct relative *low = &stack[*height - 2], *high = &stack[--*height];
+    bool is_in_order = low->index < high->index;
+    struct warren_state *pair[] = {is_in_order ? low->state : high->state,
+                                   is_in_order ? high->state : low->state};
+    API_TRY(warren_state_merge(&low->state, pair, 2));
+    low->index = MIN(low->index, high->index);
+    state_list_take(made, low->state);
+    return NULL;
+}
+
+/* Relatives differ by few constraints, so the conditions that tell them apart stay small. */
+static struct warren_error *merge_relatives(struct warren_state **merged,
+                                            const struct warren_state_list *group) {
+    SCOPED_ARENA(arena);
+    SCOPED_LIST(made);
+    struct relative *all = ARENA_NEW(&arena, struct relative, group->count);
+    for (size_t i = 0; i < group->count; i++) {
+        const struct lineage *lineage = group->items[i]->state->lineage;
+        all[i] = (struct relative){group->items[i], lineage_choices(lineage, &arena), lineage_depth(lineage),
+                                   i, 0};
+    }
+    qsort(all, group->count, sizeof *all, in_tree_order);
+    for (size_t i = 1; i < group->count; i++) all[i].shared = shared_forks(&all[i - 1], &all[i]);
+    size_t height = 0;
+    for (size_t i = 0; i < group->count; i++) {
+        while (height > 1 && all[height - 1].shared >= all[i].shared) API_TRY(merge_top(all, &height, &made));
+        all[height++] = all[i];
+    }
+    while (height > 1) API_TRY(merge_top(all, &height, &made));
+    *merged = warren_state_ref(all[0].state);
+    return NULL;
+}
+
+/* ---- The stash ---- */
+
+/* `*merged` stays NULL for a group that cannot be merged. */
+static struct warren_error *merge_group(struct warren_state **merged, const struct merger *merger,
+                                        const struct warren_state_list *group) {
+    const struct warren_merge_options *options = merger->options;
+    if (options->merge_func) {
+        API_TRY(options->merge_func(merged, options->context, group->items, group->count));
+        return manager_check_states(merger->manager, merged, *merged != NULL);
+    }
+    warren_error_free(merger->manager->settings->options.no_hierarchy
+                          ? warren_state_merge(merged, group->items, group->count)
+                          : merge_relatives(merged, group));
+    return NULL;
+}
+
+static struct warren_error *merge_groups(struct warren_state_list *result, const struct merger *merger) {
+    for (guint i = 0; i < merger->groups->len; i++) {
+        const struct warren_state_list *group = merger->groups->pdata[i];
+        if (group->count == 1) state_list_take(result, warren_state_ref(group->items[0]));
+    }
+    for (guint i = 0; i < merger->groups->len; i++) {
+        const struct warren_state_list *group = merger->groups->pdata[i];
+        g_autoptr(warren_state) merged = NULL;
+        if (group->count == 1) continue;
+        API_TRY(manager_poll(merger->manager));
+        API_TRY(merge_group(&merged, merger, group));
+        for (size_t k = 0; !merged && k < group->count; k++)
+            state_list_take(result, warren_state_ref(group->items[k]));
+        if (merged) state_list_take(result, warren_state_ref(merged));
+    }
+    return NULL;
+}
+
+static void free_group(gpointer group) { warren_state_list_free(group); }
+
+static struct warren_error *merge_stash(struct warren_manager *manager, const char *stash,
+                                        const struct warren_merge_options *options) {
+    struct warren_move_options pruning = {sizeof pruning, .from_stash = stash};
+    if (!options->no_prune) API_TRY(warren_manager_prune(manager, &pruning));
+    g_autoptr(owned_rope) states = NULL;
+    API_TRY(manager_read(&states, manager, stash));
+    g_autoptr(GHashTable) by_key =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(free_group);
+    struct merger merger = {manager, options, by_key, groups};
+    SCOPED_LIST(result);
+    API_TRY(manager_each(manager, states, add_to_group, &merger));
+    API_TRY(merge_groups(&result, &merger));
+    if (options->merge_func) ledger_assume(&manager->ledger, "states that a callback has merged", false);
+    manager->expected -= MIN(manager->expected, rope_count(states) - result.count);
+    manager_replace(manager, stash, states, rope_of_list(&result));
+    return NULL;
+}
+
+struct warren_error *warren_manager_merge(struct warren_manager *manager,
+                                          const struct warren_merge_options *options) {
+    struct warren_merge_options own;
+    API_NOT_NULL(manager);
+    API_OPTIONS(own, options);
+    const char *stash = own.stash ? own.stash : STASH_ACTIVE;
+    API_REQUIRE(!g_str_equal(stash, WARREN_ALL), "one stash is merged at a time");
+    API_TRY(manager_catch_up(NULL, manager));
+    manager_begin(manager);
+    return manager_end(manager, merge_stash(manager, stash, &own), false);
+}
