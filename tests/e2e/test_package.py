@@ -50,14 +50,18 @@ def test_nothing_points_back_into_the_build(usr):
             assert f"{ROOT}/".encode() not in content and f"{WARREN.parent}/".encode() not in content, path
 
 
-def test_the_package_depends_on_every_library_that_is_named_in_it(deb, usr):
-    depends = re.findall(r"(?:^|, )([^ ,\n]+)", output("dpkg-deb", "--field", deb, "Depends"))
-    text = b"".join(binary.read_bytes() for binary in binaries(usr))
-    names = {name.decode() for name in re.findall(rb"lib[\w+-]+\.so(?:\.\d+)+(?=\0)", text)}
-    names -= {path.name for path in usr.rglob("*")}
-    assert any(name.startswith("libz3") for name in names)
-    listings = output("dpkg-query", "--listfiles", *depends)
-    assert {name for name in names if f"/{name}\n" not in listings} == set()
+def test_the_package_depends_on_the_libraries_that_it_loads(deb, usr):
+    def files_of(packages):
+        return {Path(line).name for line in output("dpkg-query", "--listfiles", *packages).splitlines()}
+
+    built_with = files_of(
+        " ".join(re.findall(r"(?m)^build (.*)", (ROOT / "deploy/packages").read_text())).split()
+    )
+    depends = files_of(re.findall(r"(?:^|, )([^ ,\n]+)", output("dpkg-deb", "--field", deb, "Depends")))
+    text = b"".join(binary.read_bytes() for binary in binaries(usr)).decode("latin-1")
+    named = {name for name, stem in re.findall(r"((lib[\w+.-]+\.so)(?:\.\d+)+)\0", text) if stem in built_with}
+    assert "libz3.so.4" in named
+    assert named - depends == set()
 
 
 def test_cmake_finds_the_library(usr, tmp_path):
