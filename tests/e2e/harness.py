@@ -14,7 +14,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 ROOT = Path(__file__).resolve().parents[2]
 TARGETS = ROOT / "tests" / "targets"
@@ -22,6 +22,15 @@ WARREN = Path(os.environ.get("WARREN", ROOT / "build" / "warren")).resolve()
 SEED = int(os.environ.get("WARREN_SEED", "1"))
 ROUNDS = int(os.environ.get("WARREN_ROUNDS", "1"))
 COMPILERS = {".c": "gcc", ".cpp": "g++", ".rs": "rustc", ".S": "gcc"}
+# By ELF machine and byte order: qemu-user's name for each processor that the host is not, and its triple.
+FOREIGN = {
+    (8, "big"): ("mips", "mips-linux-gnu"),
+    (8, "little"): ("mipsel", "mipsel-linux-gnu"),
+    (22, "big"): ("s390x", "s390x-linux-gnu"),
+    (183, "little"): ("aarch64", "aarch64-linux-gnu"),
+    (40, "little"): ("arm", "arm-linux-gnueabihf"),
+    (21, "little"): ("ppc64le", "powerpc64le-linux-gnu"),
+}
 PATIENCE = 120  # seconds; only a hang should reach it
 
 
@@ -122,17 +131,26 @@ def explore(program: Path | str, *arguments: object, workers: int = 1, **options
     return conclude("explore", "--workers", workers, program, *arguments, **options)
 
 
+def emulator_of(program: Path | str) -> list[str]:
+    """What goes in front of a program to run it: qemu-user for another processor's ELF file, or nothing."""
+    with open(program, "rb") as file:
+        header = file.read(20)
+    order: Literal["big", "little"] = "big" if header[5:6] == b"\2" else "little"
+    found = FOREIGN.get((int.from_bytes(header[18:], order), order)) if header[:4] == b"\x7fELF" else None
+    return [f"/usr/bin/qemu-{found[0]}", "-L", f"/usr/{found[1]}"] if found else []
+
+
 def replay(
     program: Path | str, record: Record, launcher: Sequence[str] = ()
 ) -> subprocess.CompletedProcess[bytes]:
     """Runs the real program on a record's input, in an empty folder. Its output is bytes.
 
-    `launcher` goes in front of the command, for a guest that needs an emulator or a loader of its own.
+    `launcher` goes in front of the command, for a guest that needs more than `emulator_of` gives.
     """
     with tempfile.TemporaryDirectory() as folder:
         for name, content in record.files.items():
             Path(folder, Path(name).name).write_bytes(content)
-        command: list[str | bytes | Path] = [*launcher, program, *record.args]
+        command: list[str | bytes | Path] = [*(launcher or emulator_of(program)), program, *record.args]
         environment = {name.encode(): value for name, value in record.env.items()}
         return subprocess.run(
             command, input=record.stdin, env=environment, cwd=folder, capture_output=True, timeout=PATIENCE

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import ROUNDS, SEED, explore
+from harness import ROUNDS, SEED, emulator_of, explore
 from random_program import random_program
 
 BUILDS = [(cc, level) for cc in ("gcc", "clang") for level in ("-O0", "-O1", "-O2", "-Os")]
@@ -21,10 +21,14 @@ def marks_of(output):
 def sample(request, guest, guest_from_text):
     """A guest, and the output that its machine code gives for each input."""
     cc, level = BUILDS[request.param % len(BUILDS)]
-    code = guest_from_text(random_program(request.param), f"{level} -fwrapv -w -c", cc)
-    lines = subprocess.check_output([guest("two_bytes_all.c", f"-O1 {code}")]).splitlines()
+    return build_sample(guest, guest_from_text(random_program(request.param), f"{level} -fwrapv -w -c", cc))
+
+
+def build_sample(guest, code, cc=None):
+    enumerator = guest("two_bytes_all.c", f"-O1 {code}", cc)
+    lines = subprocess.check_output([*emulator_of(enumerator), enumerator]).splitlines()
     assert len(lines) == 65536
-    return guest("two_bytes_guest.c", f"-O1 {code}"), lines
+    return guest("two_bytes_guest.c", f"-O1 {code}", cc), lines
 
 
 def check_record(record, outputs):

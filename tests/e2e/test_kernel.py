@@ -42,8 +42,12 @@ def every_path(program, *options):
 @pytest.mark.parametrize(("library", "topic"), list(itertools.product(LIBRARIES, TOPICS)))
 def test_calls_answer_as_the_real_kernel_does(guest, library, topic):
     cc, flags = LIBRARIES[library]
+    compare_calls(guest("system_calls.c", flags, cc), topic)
+
+
+def compare_calls(caller, topic):
     inputs = ["--stdin", "text:hello, world\n", "--file", "given=text:0123456789"]
-    [record] = every_path(guest("system_calls.c", flags, cc), *inputs, "--", topic)
+    [record] = every_path(caller, *inputs, "--", topic)
     assert len(record.stdout.splitlines()) > 15
 
 

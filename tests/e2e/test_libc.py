@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import ROOT, ROUNDS, SEED, TARGETS, explore, replay, solve
+from harness import ROOT, ROUNDS, SEED, TARGETS, emulator_of, explore, replay, solve
 
 SOURCES = sorted((TARGETS / "libc").glob("*.c"))
 CASES = [
@@ -22,12 +22,16 @@ def cc(request):
 
 @pytest.fixture(scope="module")
 def driver(guest, cc):
+    return build_driver(guest, cc)
+
+
+def build_driver(guest, cc):
     return guest(SOURCES[0], " ".join(["-O0 -fno-builtin -w -U_FORTIFY_SOURCE", *map(str, SOURCES[1:])]), cc)
 
 
 def compare(driver, folder, arguments, *options, pool=()):
     native = subprocess.run(
-        [driver, *arguments], input=b"", env={}, cwd=folder, capture_output=True, check=True
+        [*emulator_of(driver), driver, *arguments], input=b"", env={}, cwd=folder, capture_output=True, check=True
     )
     result = explore(driver, *options, "--", *arguments, *pool)
     assert result.complete, result.reasons

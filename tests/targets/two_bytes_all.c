@@ -16,6 +16,7 @@ int main(void) {
     struct sigaction action = {.sa_handler = on_crash, .sa_flags = SA_NODEFER};
     sigaction(SIGFPE, &action, NULL);
     sigaction(SIGILL, &action, NULL);
+    sigaction(SIGTRAP, &action, NULL);
     for (volatile int input = 0; input < 65536; input++) {
         if (!sigsetjmp(after_crash, 0)) {
             mark('<');

@@ -65,6 +65,7 @@ struct linux_constants {
     uint32_t count_readable, clone_file; /* the ioctls FIONREAD and FICLONE */
     uint16_t poll_writable;              /* POLLOUT and POLLWRNORM */
     uint8_t descriptor_limit;            /* RLIMIT_NOFILE */
+    bool limits_are_signed;              /* getrlimit's infinity is the greatest signed word */
 };
 
 struct linux_stat {

@@ -18,7 +18,7 @@ static const struct linux_call calls[] = {
     CALL(37, KILL), CALL(38, RENAME), CALL(39, MKDIR), CALL(40, RMDIR), CALL(41, DUP),
     CALL(42, PIPE_IN_REGISTERS), CALL(45, BRK), CALL(46, SETID), CALL(47, GETGID), CALL(49, GETUID),
     CALL(50, GETGID), CALL(54, IOCTL), CALL(55, FCNTL), CALL(60, UMASK), CALL(63, DUP2), CALL(64, GETPPID),
-    CALL(65, GETPID), CALL(70, SETREID), CALL(71, SETREID), CALL(78, GETTIMEOFDAY), CALL(80, GETGROUPS),
+    CALL(65, GETPID), CALL(70, SETREID), CALL(71, SETREID), CALL(76, GETRLIMIT), CALL(78, GETTIMEOFDAY), CALL(80, GETGROUPS),
     CALL(85, READLINK), CALL(90, MMAP), CALL(91, MUNMAP), CALL(93, FTRUNCATE), CALL(94, FCHMOD),
     CALL(104, SETITIMER), CALL(116, SYSINFO), CALL(118, FSYNC), CALL(122, UNAME), CALL(125, MPROTECT),
     CALL(133, FCHDIR), CALL(140, LLSEEK), CALL(142, SELECT), CALL(145, READV), CALL(146, WRITEV),
@@ -37,7 +37,7 @@ static const struct linux_call calls[] = {
     CALL(403, CLOCK_GETTIME64), CALL(407, CLOCK_NANOSLEEP64), CALL(422, FUTEX), CALL(439, FACCESSAT),
 
     NAME(2, fork), NAME(9, link), NAME(11, execve), NAME(21, mount), NAME(43, times), NAME(57, setpgid),
-    NAME(61, chroot), NAME(66, setsid), NAME(75, setrlimit), NAME(76, getrlimit), NAME(77, getrusage),
+    NAME(61, chroot), NAME(66, setsid), NAME(75, setrlimit), NAME(77, getrusage),
     NAME(83, symlink), NAME(92, truncate), NAME(95, fchown), NAME(96, getpriority), NAME(102, socketcall),
     NAME(114, wait4), NAME(117, ipc), NAME(119, sigreturn), NAME(120, clone), NAME(123, modify_ldt),
     NAME(136, personality), NAME(143, flock), NAME(144, msync), NAME(154, mlock), NAME(169, bind),
@@ -132,7 +132,7 @@ static const char *foreign_variant(uint32_t flags) {
                    .ignored = 0x800 | 0x4010 | 0x40000},                                                     \
     .constants = {.map_anonymous = 0x800, .map_no_reserve = 0x400, .map_ignored = 0x56000,                   \
                   .count_readable = 0x467f, .clone_file = 0x80049409, .poll_writable = 0x4,                  \
-                  .descriptor_limit = 5},                                                                    \
+                  .descriptor_limit = 5, .limits_are_signed = true},                                          \
     .errors = {errors, G_N_ELEMENTS(errors)},                                                                \
     .signals = &signals,                                                                                     \
     .action = {.flags = {0, 4}, .handler = {4, 4}, .mask = 8},                                               \

@@ -142,7 +142,7 @@ static void run_setlocale(struct machine *machine) {
     if (*name ? strcmp(name, "C") != 0 && strcmp(name, "POSIX") != 0 : names_a_locale(machine))
         summary_decline(machine, "locales other than \"C\"");
     access_write(machine, result, "C", sizeof "C");
-    call_return_int(machine, value_of(result));
+    call_return(machine, value_of(result));
 }
 
 static const char *message_of(struct machine *machine, int error) {

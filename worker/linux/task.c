@@ -143,7 +143,8 @@ struct value system_sysinfo(struct request *request) {
 static struct value tell_limit(struct request *request, unsigned resource, uint64_t address, unsigned size) {
     enum { STACK = 3, CORE = 4, RESOURCE_COUNT = 16 };
     request_require(request, resource < RESOURCE_COUNT, EINVAL);
-    uint64_t hard = resource == request->kernel->constants.descriptor_limit ? DESCRIPTOR_LIMIT : UINT64_MAX;
+    uint64_t infinity = size == 4 && request->kernel->constants.limits_are_signed ? INT32_MAX : UINT64_MAX;
+    uint64_t hard = resource == request->kernel->constants.descriptor_limit ? DESCRIPTOR_LIMIT : infinity;
     request_store(request, address, size, resource == STACK ? TASK_STACK_BYTES : resource == CORE ? 0 : hard);
     request_store(request, address + size, size, hard);
     return value_of(0);
