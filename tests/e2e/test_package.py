@@ -59,7 +59,8 @@ def test_the_package_depends_on_the_libraries_that_it_loads(deb, usr):
     )
     depends = files_of(re.findall(r"(?:^|, )([^ ,\n]+)", output("dpkg-deb", "--field", deb, "Depends")))
     text = b"".join(binary.read_bytes() for binary in binaries(usr)).decode("latin-1")
-    named = {name for name, stem in re.findall(r"((lib[\w+.-]+\.so)(?:\.\d+)+)\0", text) if stem in built_with}
+    names = re.findall(r"((lib[\w+.-]+\.so)(?:\.\d+)+)\0", text)
+    named = {name for name, stem in names if stem in built_with}
     assert "libz3.so.4" in named
     assert named - depends == set()
 

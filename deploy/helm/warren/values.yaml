@@ -39,7 +39,7 @@ autoscaling:
   enabled: false
   minReplicas: 1
   maxReplicas: 32
-  backlogPerPod: 64
+  backlogPerPod: 8 # about four for each core of a pod
 
 networkPolicy:
   enabled: true
