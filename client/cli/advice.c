@@ -11,7 +11,7 @@ enum { MANY_FORKS = 1000 };
 static const struct {
     const char *cause, *remedy;
 } remedies[] = {
-    {"summar", "--libc real runs the program's own C library in place of the summaries."},
+    {"use --libc real", "--libc real runs the program's own C library in place of the summaries."},
     {"not modelled", "--return FUNCTION=VALUE stands in for a function that needs what is not modelled."},
     {"instruction", "--skip ADDRESS steps over an instruction that cannot be run."},
     {"memory limit", "--max-memory SIZE gives each worker more room."},

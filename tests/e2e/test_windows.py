@@ -120,6 +120,15 @@ def test_symbolic_text_is_translated_exactly(mingw):
     assert {record.stdout for record in result.records} == possible
 
 
+def test_read_translates_too(mingw):
+    program = mingw(
+        "#include <io.h>\nint main(void) { char t[8]; _write(1, t, _read(0, t, 8)); return _read(0, t, 8); }"
+    )
+    [record] = explore(program, "--stdin", "text:a\r\nb\x1ac").records
+    assert (record.stdout, record.exit) == (b"a\r\nb", 0)
+    check_on_wine(program, record)
+
+
 def test_a_symbolic_line_feed_is_printed_with_a_return(mingw):
     program = mingw("#include <stdio.h>\nint main(void) { putchar(getchar()); putchar('!'); }")
     [record] = explore(program, "--stdin", "sym:1", "--find", "stdout:\r\n!").records

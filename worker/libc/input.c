@@ -10,6 +10,9 @@ static void get_byte(struct machine *machine, unsigned stream) {
     struct reading reading;
     struct cell cell = {0};
     if (stream_begin(&reading, machine, stream)) {
+        /* MinGW's own scanf reads like this, and branches on each byte: best on one that is known. */
+        if (is_windows(machine) && summary_has_target(machine))
+            reading.start = value_of(machine_concretize(machine, reading.start));
         cell = source_cell_at(&reading.source, reading.start);
         struct value end = plus(machine, reading.start, value_of(1));
         stream_finish(&reading, end, end);

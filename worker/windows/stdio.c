@@ -94,11 +94,30 @@ static void run_setmode(struct machine *machine) {
     call_return(machine, value_of(was_text ? MODE_TEXT : MODE_BINARY));
 }
 
+/* Windows counts the bytes that it reads before it translates them, so only a read of all is covered. */
+static void read_translated(struct machine *machine, int descriptor) {
+    struct kernel_stream file;
+    text_mode_open(machine, descriptor, &file);
+    if (machine_decide(machine, value_ult(machine->pool, argument_int(machine, 2), value_of(file.capacity))))
+        summary_decline(machine, "_read of part of a text that has CR or Ctrl-Z");
+    struct source source;
+    source_open(&source, machine, SOURCE_STREAM, file.address);
+    source.size = file.size;
+    source.capacity = file.capacity;
+    struct scan rest = {.start = source_clamp(&source, file.position), .limit = NO_LIMIT, .set = &every_byte};
+    struct text text = scan_text(&source, rest, NULL);
+    text_store(machine, argument_pointer(machine, 1), text);
+    kernel_stream_seek(machine, descriptor, value_of(file.capacity));
+    call_return(machine, text.length);
+}
+
 static void run_read(struct machine *machine) {
-    if (text_mode_changes(machine, argument_number(machine, 0)))
-        summary_decline(machine, "_read of text that has CR or Ctrl-Z");
+    int descriptor = argument_number(machine, 0);
     call_set_argument(machine, 2, argument_int(machine, 2));
-    windows_forward(machine, "read");
+    if (text_mode_changes(machine, descriptor))
+        read_translated(machine, descriptor);
+    else
+        windows_forward(machine, "read");
 }
 
 static bool write_bytes(struct machine *machine, unsigned descriptor, struct text text) {
