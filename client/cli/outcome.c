@@ -95,7 +95,7 @@ void outcome_print(const struct client_state *state, const char *program) {
         printf("  # The input has %zu bytes; --inputs FILE writes it out.\n", input_size(outcome));
     } else {
         for (size_t i = 0; i < outcome->n_files; i++) print_file(outcome->files[i]);
-        print_command(outcome, program);
+        if (program) print_command(outcome, program);
     }
     for (size_t i = 0; i < outcome->n_symbols; i++) print_symbol(outcome->symbols[i]);
     print_output("stdout", outcome->standard_output);

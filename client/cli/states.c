@@ -117,7 +117,7 @@ bool command_state(struct invocation *invocation, GError **error) {
         return true;
     }
     g_autofree char *program = report_program_name(spec);
-    outcome_print(state, program);
+    outcome_print(state, spec->board ? NULL : program);
     if (*description) putchar('\n');
     text_print_lines(stdout, description);
     return true;

@@ -217,7 +217,9 @@ bool job_prepare(struct job *job, const char *program, const char *sysroot, stru
         !spec->board && !job->totals.names_symbols && job->spec.standard_input->n_pieces == 0;
     if (job->has_default_stdin && !add_piece(job, job->spec.standard_input, DEFAULT_STDIN, error))
         return false;
-    return explorer_prepare(&job->spec, program, sysroot, blobs, &job->arena, error);
+    if (!explorer_prepare(&job->spec, program, sysroot, blobs, &job->arena, error)) return false;
+    return !spec->is_library || spec->n_steering || job->makes_own_states ||
+           error_set(error, ERROR_INPUT, "%s is a shared library, not a program; name a function with --call", program);
 }
 
 const char *job_note(const struct job *job) {

@@ -14,6 +14,7 @@ struct job {
     struct input_totals totals;
     size_t option_count;
     bool has_default_stdin;
+    bool makes_own_states; /* its user will, so a library needs no --call */
 };
 
 void job_init(struct job *job);

@@ -70,11 +70,7 @@ Pb__JobFile *host_file_bundle(const struct host_file *file, const char *guest_pa
     return message;
 }
 
-/* Steering can start somewhere else, so it makes a library worth loading. */
-static bool can_start(const struct image *image, const Pb__JobSpec *spec, const char *path, GError **error) {
-    if (image->is_library && !spec->n_steering)
-        return error_set(error, ERROR_INPUT,
-                         "%s is a shared library, not a program; name a function with --call", path);
+static bool can_start(const struct image *image, const char *path, GError **error) {
     return image->is_library || image_segment_at(image, image->header.e_entry) ||
            error_set(error, ERROR_INPUT, "%s is a malformed ELF file: its entry point is outside it", path);
 }
@@ -83,7 +79,8 @@ bool program_bundle(Pb__JobSpec *spec, const char *path, struct blob_set *blobs,
                     GError **error) {
     struct host_file file;
     open_for(&file, spec->board, path, error);
-    bool is_sound = file.image && can_start(file.image, spec, path, error);
+    bool is_sound = file.image && can_start(file.image, path, error);
+    spec->is_library = is_sound && file.image->is_library;
     if (is_sound) spec->program = host_file_bundle(&file, path, blobs, arena);
     host_file_close(&file);
     return is_sound;

@@ -148,6 +148,7 @@ struct warren_error *warren_project_new(struct warren_project **project, const c
     made->blobs = blob_set_new(NULL, NULL);
     struct job job;
     job_init(&job);
+    job.makes_own_states = true;
     job.spec.libc = (Pb__LibcMode)settings.libc;
     GError *failure = NULL;
     if (add_options(&job, settings.standard_input, "standard_input", job_add_stdin, &failure) &&

@@ -1,5 +1,6 @@
 /* The stock layers that hand a step to the worker's own. */
 #include "client/lib/engine/step.h"
+#include "worker/engine/platform.h"
 #include "worker/arch/linux.h"
 
 #include <inttypes.h>
@@ -118,7 +119,7 @@ static bool has_called(struct warren_successors *step, struct state *state, uint
     if (!address || (address == old_return_address && now.bits == before.bits)) return false;
     driver_enter(driver, state);
     bool is_ours = address == STEERING_RETURN_ADDRESS || engine_hook_at(step->project->engine, address) ||
-                   libc_hook_at(&driver->machine, address);
+                   platform_hook_at(&driver->machine, address);
     driver_leave(driver);
     return is_ours;
 }
@@ -192,7 +193,7 @@ static const struct layer *find_procedure(struct engine *engine, const char **na
     const struct state *state = engine->driver->state;
     const struct hook *hook = engine_hook_at(engine, machine->address);
     const struct summary *summary = steering_hook_at(engine->steering, machine->address);
-    if (!summary) summary = libc_hook_at(machine, machine->address);
+    if (!summary) summary = platform_hook_at(machine, machine->address);
     if (steering_is_due(engine)) {
         *name = "steering";
         return &steering_layer;
