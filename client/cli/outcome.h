@@ -3,5 +3,6 @@
 
 #include "client/lib/client.h"
 
-/* `program` is the command's first word. The state need not have an outcome. */
+/* `program` is the command's first word, or NULL for firmware, which has none. The state need not have an
+ * outcome. */
 void outcome_print(const struct client_state *state, const char *program);

@@ -41,8 +41,9 @@ static bool print_state(void *program, const struct client_state *state, GError 
 static bool print_stash(const struct report *report, const char *stash, uint64_t shown, GError **error) {
     uint64_t size = status_stash_size(report->status, stash);
     if (size == 0) return true;
-    g_autofree char *program =
-        report->program ? g_strdup(report->program) : report_program_name(report->spec);
+    g_autofree char *program = report->spec->board ? NULL
+                               : report->program   ? g_strdup(report->program)
+                                                   : report_program_name(report->spec);
     if (!client_each_state(report->client, report->status->id, stash, shown, true, print_state, program,
                            error))
         return false;

@@ -47,10 +47,14 @@ void engine_set_hook(struct engine *engine, uint64_t address, struct hook *hook)
     block_cache_invalidate(engine->blocks);
 }
 
-bool engine_stops_at(struct engine *engine, uint64_t address) {
+bool engine_is_watched_at(const struct engine *engine, uint64_t address) {
     return engine_hook_at(engine, address) ||
            g_hash_table_contains(engine->stops, GSIZE_TO_POINTER(address)) ||
-           steering_acts_at(engine->steering, address) || platform_hook_at(&engine->driver->machine, address);
+           steering_acts_at(engine->steering, address);
+}
+
+bool engine_stops_at(struct engine *engine, uint64_t address) {
+    return engine_is_watched_at(engine, address) || platform_hook_at(&engine->driver->machine, address);
 }
 
 char *engine_disassemble(struct machine *machine, uint64_t address, size_t *length) {

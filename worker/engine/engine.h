@@ -60,6 +60,8 @@ void engine_run_summary(struct engine *engine, const struct summary *summary);
 struct given_list;
 void engine_load(struct machine *machine, const struct given_list *given);
 
+/* Whether the user has a target, a hook or steering at this address. */
+bool engine_is_watched_at(const struct engine *engine, uint64_t address);
 /* Whether anything but the instruction at this address has a say there. */
 bool engine_stops_at(struct engine *engine, uint64_t address);
 

@@ -31,7 +31,8 @@ static bool process(struct engine *engine) {
     const struct summary *summary = steering_hook_at(engine->steering, driver->machine.address);
     if (!summary) summary = platform_hook_at(&driver->machine, driver->machine.address);
     if (!summary) return false;
-    if (driver->state->memory.has_leftovers) leave_junk_below_stack(&driver->machine);
+    if (driver->state->memory.has_leftovers && program_system(engine->program) != SYSTEM_NONE)
+        leave_junk_below_stack(&driver->machine);
     engine_run_summary(engine, summary);
     return true;
 }

@@ -20,7 +20,7 @@ void platform_start(struct machine *machine, const struct given_list *given) {
 const struct summary *platform_hook_at(struct machine *machine, uint64_t address) {
     enum system system = program_system(machine->program);
     if (system == SYSTEM_LINUX) return libc_hook_at(machine, address);
-    return system == SYSTEM_WINDOWS ? windows_hook_at(machine, address) : NULL;
+    return system == SYSTEM_WINDOWS ? windows_hook_at(machine, address) : firmware_hook_at(machine, address);
 }
 
 void platform_system_call(struct machine *machine) {

@@ -32,7 +32,7 @@ static bool step_copy(struct engine *engine, struct state **copy) {
     uint64_t forks = driver->forks;
     driver_enter(driver, *copy);
     bool is_plain =
-        driver->state->phase == PHASE_RUNNING && !engine_stops_at(engine, driver->machine.address);
+        driver->state->phase == PHASE_RUNNING && !engine_is_watched_at(engine, driver->machine.address);
     if (is_plain) engine_step_instruction(engine);
     *copy = driver_leave(driver);
     is_plain &= driver->forks == forks && (*copy)->phase == PHASE_RUNNING;
@@ -90,6 +90,7 @@ static void end_halt(struct engine *engine) {
         if (copy->address != running->address || !are_alike(copy, running)) continue;
         running->phase = PHASE_EXITED;
         running->operand = value_of(0);
+        state_assume(running, "no interrupt comes");
         break;
     }
     state_free(copy);
@@ -101,6 +102,7 @@ void waiting_prune(struct engine *engine) {
     if (driver->state->phase != PHASE_RUNNING) return;
     if (driver->siblings->len == 1 && driver->before_read)
         drop_repeat(engine);
-    else if (!driver->siblings->len && driver->state->block_count >= driver->block_limit)
+    else if (!driver->siblings->len && (driver->state->block_count >= driver->block_limit ||
+                                        firmware_hook_at(&engine->driver->machine, driver->machine.address)))
         end_halt(engine);
 }

@@ -70,8 +70,9 @@ static void print(struct machine *machine, struct value data) {
 static bool access_device(struct machine *machine, struct value address, unsigned size, struct value *data,
                           bool is_store) {
     const Pb__Board *board = program_spec(machine->program)->board;
-    for (size_t i = 0; i < board->n_devices; i++) {
-        const Pb__Range *device = board->devices[i];
+    static const Pb__Range cortex_system = {.start = 0xe0000000, .size = 1 << 20};
+    for (size_t i = 0; i < board->n_devices + firmware_is_cortex_m(machine); i++) {
+        const Pb__Range *device = i < board->n_devices ? board->devices[i] : &cortex_system;
         uint64_t last = device->start + device->size - size;
         if (size > device->size ||
             !machine_decide(machine, value_within(machine->pool, address, device->start, last)))
@@ -86,6 +87,4 @@ static bool access_device(struct machine *machine, struct value address, unsigne
     return false;
 }
 
-void firmware_attach(struct driver *driver) {
-    if (program_spec(driver->machine.program)->board->n_devices) driver->access_device = access_device;
-}
+void firmware_attach(struct driver *driver) { driver->access_device = access_device; }

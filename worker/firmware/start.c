@@ -2,9 +2,14 @@
 #include "worker/firmware/firmware.h"
 
 #include "worker/loader/files.h"
+#include "worker/loader/format.h"
 
 enum { SPARE_STACK_BYTES = 1 << 20, STACK_ALIGNMENT = 16 };
 enum { CORTEX_RAM = 0x20000000, CORTEX_RAM_END = 0x40000000 };
+
+bool firmware_is_cortex_m(const struct machine *machine) {
+    return board_has_vectors(program_spec(machine->program)->board);
+}
 
 static void map_ram(struct machine *machine, uint64_t start, uint64_t end) {
     access_map(machine, (struct region){.start = page_floor(start),

@@ -447,6 +447,26 @@ static void calls_follow_the_32_bit_convention(void **unused G_GNUC_UNUSED) {
     FAILS(MISUSE, "a word only 32", warren_memory_load_at(&the.expr, call, bvv(0, 64), 1, WARREN_BIG_ENDIAN));
 }
 
+static void libraries_and_firmware_are_projects(void **unused G_GNUC_UNUSED) {
+    g_autofree char *file = g_build_filename(the.folder, "other", NULL);
+    assert_int_equal(compile(file, "gcc -shared -fPIC"), 0);
+    close_project(NULL);
+    OK(warren_project_new(&the.project, file, NULL));
+    struct warren_expr *x = bvs("x", 31);
+    struct warren_state *call = STATE(project_call_state, the.project, symbol("doubled"), &x, 1, NULL);
+    assert_int_equal(only(path_printing(call, "doubled"), x, NULL), 0x1234 / 2);
+
+    close_project(NULL);
+    assert_true(
+        g_file_set_contents(file, "\xa0\x01\x90\x01\x01\xf4", -1, NULL)); /* mov al, [0x1019001]; hlt */
+    OK(warren_project_new(
+        &the.project, file,
+        OPTIONS(project, .arch = "x86", .base = "0x100", .entry = "0x100", .devices = LIST("0x1019000:4"))));
+    assert_int_equal(g_remove(file), 0);
+    assert_int_equal(run_all(entry()), 1);
+    assert_true(warren_expr_symbolic(reg(last_state(), "al")));
+}
+
 /* A worker knows nothing of the project, yet replays the find and reports the input that was given. */
 static void workers_take_edited_states(void **unused G_GNUC_UNUSED) {
     struct warren_content input = {.expr = bvs("key", 32)};
@@ -553,6 +573,7 @@ int main(void) {
         TEST(merged_states_stand_for_both),
         TEST(hooks_replace_code),
         TEST(calls_follow_the_32_bit_convention),
+        TEST(libraries_and_firmware_are_projects),
         TEST(workers_take_edited_states),
         TEST(misuse_is_an_error),
     };

@@ -90,7 +90,8 @@ int close_project(void **unused G_GNUC_UNUSED) {
 }
 
 int compile(const char *program, const char *compiler) {
-    const char *command[] = {compiler, "-fcf-protection=none", the.source, "-o", program, NULL};
+    const char *command[] = {"sh",    "-c", "$0 -fcf-protection=none \"$1\" -o \"$2\"", compiler, the.source,
+                             program, NULL};
     int status = 1;
     g_spawn_sync(NULL, (char **)command, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL, &status, NULL);
     return status;
