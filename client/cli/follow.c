@@ -109,6 +109,7 @@ static void print_log(void *context G_GNUC_UNUSED, const char *line) {
 /* The workers start first, so that they are ready by the time that the job is. */
 static bool start_local_job(struct invocation *invocation, struct monitor *monitor, GError **error) {
     struct options *options = invocation->options;
+    if (!options->workers) options->workers = job_threads(&options->job);
     struct worker_options workers = {
         options->workers, options->memory, {.write = print_log}, .plugins = options->plugins};
     invocation->client = client_start(&workers, error);

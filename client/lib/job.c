@@ -1,7 +1,9 @@
 #include "client/lib/job.h"
 
 #include "client/lib/quantity.h"
+#include "common/file.h"
 #include "worker/explore/explorer.h"
+#include "worker/rules/kinds.h"
 
 #include <string.h>
 
@@ -143,8 +145,41 @@ bool job_set_libc(struct job *job, const char *option G_GNUC_UNUSED, const char 
     return error_set(error, ERROR_INPUT, "expected auto, summary or real");
 }
 
+/* Workers share no files, so KEY=file:PATH takes the file's text along. */
+static bool read_in_file(struct job *job, char **parameter, GError **error) {
+    enum { MAX_BYTES = 64 << 20 };
+    static const char prefix[] = "=file:";
+    char *value = strchr(*parameter, '=');
+    if (!value || !g_str_has_prefix(value, prefix)) return true;
+    g_autoptr(GBytes) content = file_read(value + strlen(prefix), MAX_BYTES, error);
+    if (!content) return false;
+    size_t size = 0;
+    const char *text = g_bytes_get_data(content, &size);
+    if (size && !g_utf8_validate_len(text, size, NULL))
+        return error_set(error, ERROR_INPUT, "%s is not text", value + strlen(prefix));
+    g_autofree char *whole =
+        g_strdup_printf("%.*s=%.*s", (int)(value - *parameter), *parameter, (int)size, size ? text : "");
+    *parameter = arena_copy(&job->arena, whole, strlen(whole));
+    return true;
+}
+
+uint64_t job_threads(const struct job *job) {
+    uint64_t threads = 0;
+    for (size_t i = 0; i < job->spec.n_techniques; i++) {
+        const Pb__Technique *given = job->spec.techniques[i];
+        if (rule_kind_named(given->name) != &rule_threading) continue;
+        struct rule *rule = rule_new(&rule_threading, given->parameters, given->n_parameters,
+                                     &(struct rule_setting){0}, NULL);
+        if (rule) threads = ((const struct threading *)rule)->threads;
+        rule_free(rule);
+    }
+    return threads;
+}
+
 bool job_add_technique(struct job *job, const char *option G_GNUC_UNUSED, const char *value, GError **error) {
     Pb__Technique *technique = input_parse_named(value, &job->arena, error);
+    for (size_t i = 0; technique && i < technique->n_parameters; i++)
+        if (!read_in_file(job, &technique->parameters[i], error)) return false;
     if (technique) APPEND(job, &job->spec, techniques, technique);
     return technique != NULL;
 }

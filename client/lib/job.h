@@ -35,3 +35,5 @@ bool job_prepare(struct job *job, const char *program, const char *sysroot, stru
                  GError **error);
 /* What the user should know of a prepared job, or NULL. */
 const char *job_note(const struct job *job);
+/* The workers that --technique threading asks for, or 0. */
+uint64_t job_threads(const struct job *job);

@@ -48,6 +48,11 @@ static bool look_up(const struct job *job, const char *name, Pb__Stash **stash, 
     return error_set(error, ERROR_INPUT, "job %" G_GUINT64_FORMAT " has no stash '%.64s'", job->id, name);
 }
 
+bool stash_has_room_for(const struct job *job, const char *name) {
+    const Pb__Stash *stash = find_stash(job, name);
+    return stash ? stash != stash_source(job->record) : job->record->n_stashes < STASH_LIMIT;
+}
+
 uint64_t stash_size(const Pb__Stash *stash) {
     uint64_t size = 0;
     for (size_t i = 0; i < stash->n_lists; i++) size += stash->lists[i]->count;

@@ -21,6 +21,8 @@ struct entry {
 
 /* Where workers' states of that category go in this job. */
 const char *stash_in_job(const Pb__JobRecord *record, Pb__Category category);
+/* Whether the job has that stash or may make it, and it is not the one that workers explore. */
+bool stash_has_room_for(const struct job *job, const char *name);
 uint64_t stash_size(const Pb__Stash *stash);
 void stash_append(struct job *job, const char *name, Pb__Category category, struct entry entry);
 

@@ -1,5 +1,6 @@
 #include "coordinator/stash/states.h"
 
+#include "common/stashes.h"
 #include "coordinator/stash/blobs.h"
 #include "coordinator/stash/tally.h"
 
@@ -44,6 +45,10 @@ static bool check_successor(struct job *job, const Pb__Successor *successor, GHa
     if ((is_active ? !successor->record.len : successor->ticket || successor->is_hooked) ||
         (successor->ticket && successor->is_hooked))
         return error_set(error, ERROR_DAMAGED, "a successor is neither active nor finished");
+    if (*successor->stash &&
+        (successor->category != PB__CATEGORY__CATEGORY_CUT || !stash_check_name(successor->stash, NULL) ||
+         !stash_may_hold_cuts(successor->stash)))
+        return error_set(error, ERROR_DAMAGED, "a successor names a stash that cannot hold it");
     for (size_t i = 0; i < summary->n_blobs; i++) {
         ProtobufCBinaryData id = summary->blobs[i];
         uint64_t size = 0;
@@ -139,9 +144,17 @@ static void place_successor(struct job *job, const Pb__Successor *successor, str
 }
 
 struct entry states_file(struct job *job, const Pb__Successor *successor, bool leased) {
+    if (strcmp(successor->stash, STASH_DROP) == 0) {
+        job->record->filed[successor->category]++;
+        tally_reason(job, successor->category, successor->summary->reason, 1);
+        job_touch(job);
+        return (struct entry){0};
+    }
     struct placed placed;
     place_successor(job, successor, &placed);
-    return store_state(job, &placed.state, leased, successor->is_hooked ? STASH_HOOKED : NULL);
+    const char *own =
+        *successor->stash && stash_has_room_for(job, successor->stash) ? successor->stash : NULL;
+    return store_state(job, &placed.state, leased, successor->is_hooked ? STASH_HOOKED : own);
 }
 
 uint64_t states_add(struct job *job, const Pb__Successor *successor) {

@@ -122,7 +122,7 @@ def test_every_order_gives_every_path(guest, technique):
         ("--return", "check", "expected ="),
         ("--find", "return", "--call"),
         ("--find", "check:eax ==", "expected a value"),
-        ("--technique", "dfs:x=1", "no parameters"),
+        ("--technique", "bfs:x=1", "no parameters"),
         ("--technique", "solver:nothing=off", "nothing"),
     ],
 )

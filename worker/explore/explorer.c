@@ -1,7 +1,7 @@
 #include "worker/explore/explorer.h"
 
 #include "worker/explore/describe.h"
-#include "worker/explore/search.h"
+#include "worker/explore/rulings.h"
 
 struct explorer {
     struct search search;
@@ -20,7 +20,8 @@ struct explorer *explorer_new(const Pb__JobSpec *spec, struct blob_set *blobs, G
     search->engine = engine_new(search->plan.program, search->plan.steering);
     struct driver *driver = search->engine->driver;
     /* A search for a target may never get to most siblings, so it settles each only when its turn comes. */
-    driver->effort = search->plan.order == ORDER_FAIR ? SOLVER_EFFORT_CHEAP : SOLVER_EFFORT_FIRST;
+    driver->effort =
+        search->plan.order == ORDER_FAIR && !search->plan.rules ? SOLVER_EFFORT_CHEAP : SOLVER_EFFORT_FIRST;
     plan_configure_solver(&search->plan, driver->solver, NULL);
     tracer_set_heat(block_cache_tracer(search->engine->blocks), (int32_t)search->plan.heat);
     targets_add_stops(search->plan.targets, search->engine);
@@ -110,6 +111,7 @@ const Pb__SimSuccessors *explorer_report(struct explorer *explorer, size_t keep)
     size_t held = frontier_size(search->frontier);
     bool is_short = explorer->memory && held > 1 && search_bytes(search) > explorer->memory;
     if (is_short) keep = MIN(keep, held / 2);
+    if (search->plan.rules) keep = MIN(keep, rulings_keep(search, held));
     if (held > keep) give_up(search, held - keep);
     if (is_short) search_collect(search);
 

@@ -10,6 +10,8 @@ enum {
 };
 /* Without the fair order, hard states wait until nothing else is left, or a great deal else has been done. */
 enum { HARD_DELAY_BITS = 12 };
+/* A deferred state waits as long as one on which the solver has spent this. */
+enum { DEFERRED_EFFORT = 5 };
 
 struct bucket {
     uint64_t key;
@@ -125,6 +127,7 @@ static struct bucket *returning_bucket(struct frontier *frontier, bool is_spinni
 static struct bucket *choose_bucket(struct frontier *frontier, const struct state *state,
                                     struct placement placement) {
     bool is_new = false;
+    if (placement.is_deferred) return hard_bucket(frontier, DEFERRED_EFFORT);
     if (placement.is_hard) return hard_bucket(frontier, state->effort);
     if (frontier->order != ORDER_FAIR) return find_bucket(frontier, 0, &is_new);
     /* A path from a rare place would be lost in the crowd at whatever common code its turn happens to end. */

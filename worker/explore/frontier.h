@@ -36,6 +36,7 @@ struct placement {
     uint64_t context; /* tells apart the callers of one place */
     bool is_novel;    /* its code has never run */
     bool is_hard;     /* it has had a real try, at the solver or at being a sound find */
+    bool is_deferred; /* a technique would rather that all others ran first */
     bool has_run;     /* it is the one last popped, back from its turn */
     bool is_spinning; /* that turn ran out of blocks or of time */
 };

@@ -24,10 +24,6 @@ static bool use_compiler(struct plan *plan, const Pb__Technique *technique, GErr
     return read_number(&plan->heat, technique, "after=RUNS", 0, INT32_MAX, error);
 }
 
-static bool use_length_limiter(struct plan *plan, const Pb__Technique *technique, GError **error) {
-    return read_number(&plan->max_length, technique, "max_length=BLOCKS", 1, INT64_MAX, error);
-}
-
 static bool use_solver(struct plan *plan, const Pb__Technique *technique, GError **error) {
     if (plan->solver) return error_set(error, ERROR_INPUT, "it is given twice");
     plan->solver = technique;
@@ -50,7 +46,6 @@ bool plan_configure_solver(const struct plan *plan, struct solver *solver, GErro
     return true;
 }
 
-static void use_depth_first(struct plan *plan) { plan->order = ORDER_DEPTH_FIRST; }
 static void use_breadth_first(struct plan *plan) { plan->order = ORDER_BREADTH_FIRST; }
 static void use_fair(struct plan *plan) { plan->order = ORDER_FAIR; }
 static void use_merging(struct plan *plan) { plan->merges = true; }
@@ -62,13 +57,38 @@ static const struct technique {
     void (*use)(struct plan *plan);
     bool (*use_with)(struct plan *plan, const Pb__Technique *technique, GError **error);
 } techniques[] = {
-    {"dfs", use_depth_first, NULL},     {"bfs", use_breadth_first, NULL},
-    {"fair", use_fair, NULL},           {"merge", use_merging, NULL},
-    {"no-merge", use_no_merging, NULL}, {"length-limiter", NULL, use_length_limiter},
-    {"solver", NULL, use_solver},       {"compile", NULL, use_compiler},
+    {"bfs", use_breadth_first, NULL},   {"fair", use_fair, NULL},     {"merge", use_merging, NULL},
+    {"no-merge", use_no_merging, NULL}, {"solver", NULL, use_solver}, {"compile", NULL, use_compiler},
 };
 
+static bool use_rule(struct plan *plan, const struct rule_kind *kind, const Pb__Technique *given,
+                     GError **error) {
+    g_autoptr(GArray) finds = targets_places(plan->targets, MATCH_FIND);
+    g_autoptr(GArray) avoids = targets_places(plan->targets, MATCH_AVOID);
+    struct rule *rule = rule_new(kind, given->parameters, given->n_parameters,
+                                 &(struct rule_setting){plan->steering, finds, avoids}, error);
+    if (!rule) {
+        g_prefix_error(error, "--technique %s: ", kind->name);
+        return false;
+    }
+    if (!plan->rules) plan->rules = g_ptr_array_new_with_free_func((GDestroyNotify)rule_free);
+    g_ptr_array_add(plan->rules, rule);
+    if (rule->wants_depth_first) plan->order = ORDER_DEPTH_FIRST;
+    return true;
+}
+
+void plan_heed_watchers(struct plan *plan) {
+    plan->merges &= !targets_watch_blocks(plan->targets);
+    for (unsigned i = 0; plan->rules && i < plan->rules->len; i++) {
+        const struct rule *rule = plan->rules->pdata[i];
+        plan->merges &= !rule->watches_blocks;
+        if (rule->picks) plan->order = ORDER_BREADTH_FIRST; /* which ends a turn at each fork */
+    }
+}
+
 static bool use_technique(struct plan *plan, const Pb__Technique *given, GError **error) {
+    const struct rule_kind *kind = rule_kind_named(given->name);
+    if (kind) return use_rule(plan, kind, given, error);
     g_autoptr(GString) names = g_string_new(NULL);
     for (const struct technique *known = techniques; known < techniques + G_N_ELEMENTS(techniques); known++) {
         g_string_append_printf(names, "%s%s", names->len ? ", " : "", known->name);
@@ -80,6 +100,7 @@ static bool use_technique(struct plan *plan, const Pb__Technique *given, GError 
         g_prefix_error(error, "--technique %s: ", known->name);
         return false;
     }
+    rule_list_kinds(names);
     g_autofree char *printable = g_strescape(given->name, NULL);
     return error_set(error, ERROR_INPUT, "unknown technique \"%.60s\"; there are %s", printable, names->str);
 }
@@ -106,21 +127,24 @@ bool plan_read(struct plan *plan, const Pb__JobSpec *spec, struct blob_set *blob
     *plan = (struct plan){.spec = spec,
                           .order = spec->n_find ? ORDER_FAIR : ORDER_DEPTH_FIRST,
                           .merges = spec->n_find && spec->find_limit == 1,
-                          .heat = TRACE_HEAT,
-                          .max_length = UINT64_MAX};
+                          .heat = TRACE_HEAT};
     for (size_t i = 0; i < spec->n_plugins; i++)
         if (!check_plugin(spec, i, error)) return false;
-    for (size_t i = 0; i < spec->n_techniques; i++)
-        if (!use_technique(plan, spec->techniques[i], error)) return false;
     plan->program = program_open(spec, blobs, error);
     if (plan->program) plan->steering = steering_new(plan->program, error);
     if (plan->steering) plan->targets = targets_new(spec, plan->steering, error);
-    if (plan->targets) return true;
-    plan_release(plan);
-    return false;
+    bool is_valid = plan->targets;
+    for (size_t i = 0; is_valid && i < spec->n_techniques; i++)
+        is_valid = use_technique(plan, spec->techniques[i], error);
+    if (is_valid)
+        plan_heed_watchers(plan);
+    else
+        plan_release(plan);
+    return is_valid;
 }
 
 void plan_release(struct plan *plan) {
+    if (plan->rules) g_ptr_array_unref(g_steal_pointer(&plan->rules));
     targets_free(g_steal_pointer(&plan->targets));
     steering_free(g_steal_pointer(&plan->steering));
     if (plan->program) program_free(g_steal_pointer(&plan->program));

@@ -178,10 +178,12 @@ static void assume(struct report *report, const char *text) {
     g_array_append_val(report->lists[ASSUMES], copy);
 }
 
-void report_finished(struct report *report, Pb__Category category, const char *reason) {
+void report_finished(struct report *report, Pb__Category category, const char *reason, const char *stash) {
     struct driver *driver = report->engine->driver;
     Pb__Successor *successor = add_successor(report, category, driver->state, reason);
     successor->summary->address = driver->machine.address;
+    if (stash) successor->stash = copy_text(report, stash);
+    if (g_strcmp0(stash, STASH_DROP) == 0) return;
     Pb__Outcome outcome = PB__OUTCOME__INIT;
     outcome_describe(&outcome, report->plan, &driver->machine, &report->scratch);
     successor->outcome = arena_pack(&report->arena, &outcome.base);

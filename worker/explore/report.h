@@ -20,8 +20,9 @@ void report_consume(struct report *report, struct entry *entry);
 void report_return(struct report *report, struct entry *entry);
 /* Files an active state. With a ticket, the explorer goes on holding it. The result is borrowed. */
 Pb__Successor *report_active(struct report *report, struct entry *entry, uint32_t rank);
-/* Files the driver's running state, which has finished. `reason` may be NULL. */
-void report_finished(struct report *report, Pb__Category category, const char *reason);
+/* Files the driver's running state, which has finished. `reason` may be NULL. So may `stash`, which is
+ * where a cut state goes. */
+void report_finished(struct report *report, Pb__Category category, const char *reason, const char *stash);
 /* Files an error record for what cannot run: a record that cannot be read, or else a state without a model.
  */
 void report_stuck(struct report *report, const struct state *state, ProtobufCBinaryData record,

@@ -2,6 +2,7 @@
 
 #include "worker/explore/outcome.h"
 #include "worker/explore/replay.h"
+#include "worker/explore/rulings.h"
 #include "worker/explore/waiting.h"
 
 enum {
@@ -109,7 +110,7 @@ static bool adopt_siblings(struct search *search, uint64_t context) {
 
 static void file(struct search *search, Pb__Category category, const char *reason) {
     g_autofree char *own_reason = reason ? NULL : outcome_reason(search->engine);
-    report_finished(search->report, category, reason ? reason : own_reason);
+    report_finished(search->report, category, reason ? reason : own_reason, NULL);
     state_free(driver_leave(search->engine->driver));
 }
 
@@ -166,16 +167,19 @@ static bool finish(struct search *search) {
         [PHASE_EXCLUDED] = PB__CATEGORY__CATEGORY_AVOIDED,
     };
     struct driver *driver = search->engine->driver;
-    enum match match = targets_check(search->plan.targets, search->engine);
+    struct ruling ruling = {0};
+    if (search->plan.rules) rulings_judge(search, true, &ruling);
+    enum match match = ruling.fate ? MATCH_NONE : targets_check(search->plan.targets, search->engine);
+    if (search->plan.rules && !match && !ruling.fate) rulings_judge(search, false, &ruling);
     if (driver->siblings->len) adopt_siblings(search, 0);
     if (match == MATCH_FIND)
         file_find(search);
     else if (match == MATCH_AVOID)
         file(search, PB__CATEGORY__CATEGORY_AVOIDED, NULL);
+    else if (ruling.fate)
+        rulings_obey(search, &ruling);
     else if (state_has_ended(driver->state))
         file(search, categories[driver->state->phase], NULL);
-    else if (driver->state->block_count >= search->plan.max_length)
-        file(search, PB__CATEGORY__CATEGORY_CUT, "the path is longer than the length limiter allows");
     else if (is_at_client_hook(search))
         hand_to_client(search);
     return !driver->state;
@@ -207,13 +211,15 @@ static struct state *settle(struct search *search, struct state *state) {
 /* Returns whether another state should have a turn now. */
 static bool advance(struct search *search, uint64_t last_block, uint64_t first_expense) {
     struct driver *driver = search->engine->driver;
-    uint64_t blocks = MIN(last_block, search->plan.max_length) - driver->state->block_count;
+    uint64_t blocks = last_block - driver->state->block_count;
+    if (search->plan.rules) blocks = MIN(blocks, rulings_horizon(search));
     if (targets_watch_blocks(search->plan.targets)) blocks = 1;
     const struct layer *layer = engine_step(search->engine, MIN(blocks, (uint64_t)STEP_BLOCKS));
     if (layer == &vex_layer && search->plan.spec->board && !search->budget->blocks)
         waiting_prune(search->engine);
     if (layer == &vex_layer && search->plan.merges && !search->budget->blocks)
         search->merges += diamonds_merge(search->diamonds);
+    if (layer == &vex_layer && search->plan.rules && !search->budget->blocks) rulings_merge_fork(search);
     bool has_forked = driver->siblings->len;
     /* A summary forks at its own address, so where it has returned to tells its callers apart. */
     bool yields = adopt_siblings(search, layer == &hook_layer ? driver->machine.address : 0);
@@ -237,6 +243,7 @@ static void give_turn(struct search *search, struct entry *entry) {
     g_free(entry);
     if (path_is_pending(state->path)) state = settle(search, state);
     if (!state) return;
+    if (search->plan.rules) rulings_gather(search, state);
 
     uint64_t first_block = state->block_count, first_expense = state->expense;
     uint64_t last_block = first_block + (search->budget->blocks ? search->budget->blocks : TURN_BLOCKS);
@@ -281,7 +288,7 @@ bool search_run(struct search *search, const struct budget *budget) {
     uint64_t last_find = budget->finds ? search->finds + budget->finds : UINT64_MAX;
     if (budget->blocks) step_each(search);
     while (!budget->blocks && frontier_size(search->frontier)) {
-        give_turn(search, frontier_pop(search->frontier));
+        give_turn(search, search->plan.rules ? rulings_pop(search) : frontier_pop(search->frontier));
         if (needs_collecting(search)) search_collect(search);
         if (search->finds >= last_find || must_pause(search)) break;
     }

@@ -30,10 +30,7 @@ static bool parse_place(struct target *target, struct steering *steering, const 
     const char *colon = strchrnul(text, ':');
     g_autofree char *place = g_strndup(text, (size_t)(colon - text));
     target->kind = TARGET_PLACE;
-    /* The library's addresses are those of the running program, and may be anywhere. */
-    bool is_absolute =
-        *place == '@' && g_ascii_string_to_unsigned(place + 1, 16, 0, UINT64_MAX, &target->number, NULL);
-    if (!is_absolute && !steering_resolve(&target->number, steering, place, error)) return false;
+    if (!steering_resolve(&target->number, steering, place, error)) return false;
     if (*colon) target->condition = formula_parse(&steering->scope, colon + 1, error);
     return !*colon || target->condition;
 }
@@ -110,6 +107,18 @@ void targets_list_stops(const struct targets *targets, GArray *stops) {
         const struct target *target = &g_array_index(targets->list, struct target, i);
         if (target->kind == TARGET_PLACE) g_array_append_val(stops, target->number);
     }
+}
+
+GArray *targets_places(const struct targets *targets, enum match match) {
+    g_autoptr(GArray) places = g_array_new(false, false, sizeof(uint64_t));
+    for (unsigned i = 0; i < targets->list->len; i++) {
+        const struct target *target = &g_array_index(targets->list, struct target, i);
+        if (target->match != match) continue;
+        if (target->kind != TARGET_PLACE && match == MATCH_FIND) return NULL;
+        if (target->kind == TARGET_PLACE && (match == MATCH_FIND || !target->condition))
+            g_array_append_val(places, target->number);
+    }
+    return g_steal_pointer(&places);
 }
 
 void targets_add_stops(const struct targets *targets, struct engine *engine) {

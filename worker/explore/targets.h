@@ -10,6 +10,8 @@ struct targets;
 /* Reads the job's WHEREs. Their conditions share the steering's symbols, and live as long as it does. */
 struct targets *targets_new(const Pb__JobSpec *spec, struct steering *steering, GError **error);
 void targets_free(struct targets *targets);
+/* Owned addresses. Of finds, all; or NULL if one is no place. Of avoids, those without a condition. */
+GArray *targets_places(const struct targets *targets, enum match match);
 void targets_add_stops(const struct targets *targets, struct engine *engine);
 /* Appends those stops to an array of uint64_t. */
 void targets_list_stops(const struct targets *targets, GArray *stops);

@@ -12,6 +12,9 @@ struct summary {
 /* NULL if there is none of that name. */
 const struct summary *libc_summary(const char *name);
 
+/* Whether it stands for an import that has no summary, and only fails. */
+bool libc_is_stub(const struct summary *summary);
+
 /* The first import that summaries do not cover, or NULL if they cover all. */
 const char *libc_missing_import(const struct program *program);
 bool libc_uses_heap(const struct program *program);

@@ -6,11 +6,6 @@
 /* The fields of a registered exit handler. */
 enum { HANDLER_FUNCTION = 0, HANDLER_ARGUMENT = 8, HANDLER_WANTS_STATUS = 16, HANDLER_BYTES = 24 };
 
-/* The progress of an exit is kept on the stack, just above main's frame, since most paths have already
- * written to that page. The guest may have overrun it, so it counts only once it bears the mark. */
-enum { EXIT_MARK = 0, EXIT_STATUS = 8, EXIT_FINALISERS_RUN = 12, EXIT_BYTES = 16 };
-#define MARK UINT64_C(0x9d3c5e17a04bf268)
-
 static struct value array_entry(struct machine *machine, uint64_t array, uint64_t index) {
     return access_load(machine, value_of(array + index * word_bytes(machine)), word_bytes(machine));
 }
@@ -108,9 +103,9 @@ static void begin_exit(struct machine *machine, struct value status) {
     uint64_t record = globals_view(machine)->exit_record;
     if (!record) finish_exit(machine, status);
     /* An exit from a destructor leaves out the other destructors. */
-    bool is_in_destructor = value_is(access_peek(machine, record + EXIT_MARK, 8), MARK) &&
+    bool is_in_destructor = value_is(access_peek(machine, record + EXIT_MARK, 8), EXIT_MARK_VALUE) &&
                             !value_is(access_peek(machine, record + EXIT_FINALISERS_RUN, 4), 0);
-    access_poke(machine, record + EXIT_MARK, 8, value_of(MARK));
+    access_poke(machine, record + EXIT_MARK, 8, value_of(EXIT_MARK_VALUE));
     access_poke(machine, record + EXIT_STATUS, 4, value_extract(machine->pool, status, 0, 32));
     access_poke(machine, record + EXIT_FINALISERS_RUN, 4, value_of(is_in_destructor ? UINT32_MAX : 0));
     process_go_on_exiting(machine);

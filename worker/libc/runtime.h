@@ -70,6 +70,11 @@ enum {
     DATA_END = DATA_MESSAGES + 256 * MESSAGE_BYTES,
 };
 
+/* The progress of an exit is kept on the stack, just above main's frame, since most paths have already
+ * written to that page. The guest may have overrun it, so it counts only once it bears the mark. */
+enum { EXIT_MARK = 0, EXIT_STATUS = 8, EXIT_FINALISERS_RUN = 12, EXIT_BYTES = 16 };
+#define EXIT_MARK_VALUE UINT64_C(0x9d3c5e17a04bf268)
+
 /* All zero where a summary is bound in a program that runs its real library. */
 struct globals {
     uint64_t variables[VARIABLE_COUNT]; /* their addresses */

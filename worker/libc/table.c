@@ -81,6 +81,8 @@ static void run_missing(struct machine *machine) {
     machine_fail(machine, "there is no summary of %s: use --libc real", copy);
 }
 
+bool libc_is_stub(const struct summary *summary) { return summary->run == run_missing; }
+
 const struct summary *libc_hook_at(struct machine *machine, uint64_t address) {
     static const struct summary missing = {"an import with no summary", run_missing};
     static const struct summary continuations[] = {

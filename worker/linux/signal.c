@@ -28,6 +28,12 @@ static struct signal_action *action_edit(struct machine *machine, int signal) {
     return access_edit(machine, record_of(signal), sizeof(struct signal_action));
 }
 
+bool signal_has_handlers(struct machine *machine) {
+    for (int signal = 1; signal <= (int)signals_of(machine)->count; signal++)
+        if (action_of(machine, signal).handler > HANDLER_IGNORE) return true;
+    return false;
+}
+
 static bool is_ignored(struct machine *machine, int signal) {
     uint64_t handler = action_of(machine, signal).handler;
     return handler == HANDLER_IGNORE ||

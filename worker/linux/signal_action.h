@@ -35,6 +35,8 @@ void signal_action_store(struct machine *machine, const struct linux_action *lay
                          const struct signal_action *action);
 unsigned signal_action_bytes(const struct machine *machine, const struct linux_action *layout);
 
+/* Whether any signal would run code of the guest's. */
+bool signal_has_handlers(struct machine *machine);
 /* As sigaction, with `wanted` NULL to change nothing. Returns 0 or the errno. */
 int signal_exchange(struct machine *machine, int signal, const struct signal_action *wanted,
                     struct signal_action *old);

@@ -23,6 +23,17 @@ struct slot *slot_set(struct slot *slots, const char *name, const void *data, si
     return first;
 }
 
+void *slot_edit(struct slot **slots, const char *name, size_t size) {
+    struct slot *slot = *slots;
+    while (slot && slot->references == 1 && strcmp(slot->name, name) != 0) slot = slot->next;
+    if (slot && slot->references == 1 && slot->size == size) return slot->data;
+    const struct slot *old = slot_find(slot, name);
+    g_autofree void *data = g_malloc0(size + 1);
+    if (old) memcpy(data, old->data, MIN(size, old->size));
+    *slots = slot_set(*slots, name, data, size);
+    return (*slots)->data;
+}
+
 const struct slot *slot_find(const struct slot *slots, const char *name) {
     while (slots && strcmp(slots->name, name) != 0) slots = slots->next;
     return slots;

@@ -18,6 +18,9 @@ struct slot {
 
 /* Consumes `slots`. NULL `data` removes the slot. Costs the slots that were set since this one last was. */
 struct slot *slot_set(struct slot *slots, const char *name, const void *data, size_t size);
+/* The slot's bytes, made this list's alone, and cut or filled with zeros to that size. They are borrowed
+ * until the list is next changed or shared. */
+void *slot_edit(struct slot **slots, const char *name, size_t size);
 /* NULL if there is none. */
 const struct slot *slot_find(const struct slot *slots, const char *name);
 size_t slot_count(const struct slot *slots);

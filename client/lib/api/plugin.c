@@ -159,7 +159,7 @@ struct warren_error *plugins_load(struct warren_project *project) {
     for (size_t i = 0; i < project->spec->n_plugins; i++) API_TRY(load(project, project->spec->plugins[i]));
     struct plan *plan = &project->search->plan;
     API_TRY(plugins_bind(project, plan->targets));
-    if (targets_watch_blocks(plan->targets)) plan->merges = false; /* which runs blocks unwatched */
+    plan_heed_watchers(plan);
     return NULL;
 }
 

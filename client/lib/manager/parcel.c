@@ -21,7 +21,7 @@ static void add_item(struct parcel *parcel, const struct parcel_item *item) {
     }
     driver_enter(parcel->project->driver, state_copy(state));
     g_autofree char *reason = outcome_reason(parcel->project->engine);
-    report_finished(parcel->report, item->category, reason);
+    report_finished(parcel->report, item->category, reason, NULL);
     state_free(driver_leave(parcel->project->driver));
 }
 
