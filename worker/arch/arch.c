@@ -5,7 +5,8 @@
 #include <string.h>
 
 const struct arch *const arch_all[] = {
-    &arch_amd64, &arch_x86, &arch_mips, &arch_mipsel, &arch_s390x, &arch_aarch64, NULL,
+    &arch_amd64,   &arch_x86, &arch_mips,    &arch_mipsel, &arch_s390x,
+    &arch_aarch64, &arch_arm, &arch_ppc64le, NULL,
 };
 
 const struct arch *arch_for_elf(unsigned elf_machine, unsigned word_size, bool big_endian) {

@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { ARCH_MAX_SLOTS = 192, ARCH_NO_SLOT = 0xff };
+enum { ARCH_MAX_SLOTS = 200, ARCH_NO_SLOT = 0xff };
 
 /* For register tables: the field NONE is the one at offset 0, which belongs to the host. */
 #define guest_NONE host_EvC_FAILADDR
@@ -97,8 +97,8 @@ extern const struct arch arch_amd64, arch_x86;
 extern const struct arch_linux arch_amd64_linux, arch_x86_linux;
 extern const struct arch arch_mips, arch_mipsel, arch_s390x;
 extern const struct arch_linux arch_mips_linux, arch_mipsel_linux, arch_s390x_linux;
-extern const struct arch arch_aarch64;
-extern const struct arch_linux arch_aarch64_linux;
+extern const struct arch arch_aarch64, arch_arm, arch_ppc64le;
+extern const struct arch_linux arch_aarch64_linux, arch_arm_linux, arch_ppc64le_linux;
 
 /* Every processor; NULL ends the list. */
 extern const struct arch *const arch_all[];

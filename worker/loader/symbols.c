@@ -4,12 +4,13 @@
 
 #include <string.h>
 
-enum { STUB_ALIGNMENT = 8, STUB_BYTES = 16 };
+enum { STUB_ALIGNMENT = 4, STUB_BYTES = 16 };
 
 static void add_symbol(struct image *image, const GElf_Sym *entry, const char *name) {
     unsigned type = GELF_ST_TYPE(entry->st_info), binding = GELF_ST_BIND(entry->st_info);
     if (!name || !*name || entry->st_shndx == SHN_UNDEF || entry->st_shndx == SHN_ABS) return;
     if (type != STT_FUNC && type != STT_OBJECT && type != STT_NOTYPE && type != STT_GNU_IFUNC) return;
+    if (type == STT_NOTYPE && *name == '$') return; /* on ARM, these mark where code and data begin */
     enum symbol_kind kind = binding == STB_LOCAL  ? SYMBOL_LOCAL
                             : binding == STB_WEAK ? SYMBOL_WEAK
                                                   : SYMBOL_GLOBAL;

@@ -77,6 +77,7 @@ void call_enter(struct machine *machine, struct value function, const struct val
     else
         access_store(machine, value_of(top), (unsigned)word, value_of(return_address));
     *stack_pointer(machine) = value_of(top);
+    if (machine->arch->mode_slot) machine->registers[machine->arch->mode_slot] = value_of(0);
     if (calls->callee) machine->registers[calls->callee] = function;
     machine_jump(machine, function);
 }

@@ -23,9 +23,13 @@ struct builder {
 
     struct slot slots[ARCH_MAX_SLOTS];
     uint8_t pending[ARCH_MAX_SLOTS]; /* the slots that this instruction has written */
-    struct slot replaced[ARCH_MAX_SLOTS]; /* what each of those was before */
     unsigned pending_count;
     uint32_t flags_read[ARCH_MAX_SLOTS]; /* by slot: the write that this instruction has read, or NO_NODE */
+
+    struct { /* as they were before it */
+        uint32_t node_count, operand_count, last_stop;
+        struct slot slots[ARCH_MAX_SLOTS];
+    } trial;
 };
 
 struct builder *builder_new(const struct arch *arch) {
@@ -122,7 +126,7 @@ struct word builder_pure(struct builder *builder, struct node node, const struct
     return (struct word){*twin};
 }
 
-static void commit_registers(struct builder *builder) {
+void builder_commit(struct builder *builder) {
     for (unsigned flag = 0; flag < builder->graph.arch->flag_count; flag++) {
         uint32_t put = builder->flags_read[flag];
         if (put != NO_NODE && put < builder->last_stop) builder->graph.nodes[put].is_read = true;
@@ -139,7 +143,7 @@ static void commit_registers(struct builder *builder) {
 }
 
 void builder_instruction(struct builder *builder, uint64_t address) {
-    commit_registers(builder);
+    builder_commit(builder);
     builder->offset = (uint16_t)(address - builder->address);
     builder->instructions++;
 }
@@ -165,10 +169,7 @@ void builder_know(struct builder *builder, unsigned number, uint64_t bits) {
 static void write_slot(struct builder *builder, unsigned number, struct word word, bool is_discarded) {
     g_assert(number < builder->graph.arch->register_count);
     struct slot *slot = &builder->slots[number];
-    if (!slot->is_pending) {
-        builder->replaced[builder->pending_count] = *slot;
-        builder->pending[builder->pending_count++] = (uint8_t)number;
-    }
+    if (!slot->is_pending) builder->pending[builder->pending_count++] = (uint8_t)number;
     *slot = (struct slot){word, NO_NODE, true, is_discarded};
 }
 
@@ -177,11 +178,40 @@ void builder_put(struct builder *builder, unsigned number, struct word word) {
     if (builder->slots[number].holds.index != word.index) write_slot(builder, number, word, false);
 }
 
+void builder_begin_trial(struct builder *builder) {
+    g_assert(!builder->pending_count);
+    builder->trial.node_count = builder->graph.node_count;
+    builder->trial.operand_count = builder->graph.operand_count;
+    builder->trial.last_stop = builder->last_stop;
+    memcpy(builder->trial.slots, builder->slots,
+           builder->graph.arch->register_count * sizeof *builder->slots);
+}
+
+bool builder_keep_trial(struct builder *builder, bool wanted) {
+    if (wanted && builder->last_stop == builder->trial.last_stop) return true;
+    builder->graph.node_count = builder->trial.node_count;
+    builder->graph.operand_count = builder->trial.operand_count;
+    builder->last_stop = builder->trial.last_stop;
+    builder->pending_count = 0;
+    memcpy(builder->slots, builder->trial.slots,
+           builder->graph.arch->register_count * sizeof *builder->slots);
+    return false;
+}
+
+/* A register is read by one node only, which the trial may have made. */
+static struct slot slot_before_trial(const struct builder *builder, unsigned number) {
+    struct slot slot = builder->trial.slots[number];
+    for (uint32_t i = builder->trial.node_count; i < builder->graph.node_count; i++)
+        if (builder->graph.nodes[i].kind == NODE_REGISTER && builder->graph.nodes[i].shift == number)
+            slot.holds.index = i;
+    return slot;
+}
+
 void builder_predicate(struct builder *builder, struct word condition) {
     for (unsigned i = 0; i < builder->pending_count; i++) {
         struct slot *slot = &builder->slots[builder->pending[i]], written = *slot;
         g_assert(!written.is_discarded);
-        *slot = builder->replaced[i];
+        *slot = slot_before_trial(builder, builder->pending[i]);
         written.holds =
             builder_ite(builder, condition, written.holds, builder_get(builder, builder->pending[i]));
         *slot = written;
@@ -225,7 +255,7 @@ struct word builder_call(struct builder *builder, struct helper_call call, const
     if (call.kind == HELPER_PURE) return builder_pure(builder, node, arguments, count);
     node.kind = call.kind == HELPER_EFFECT ? NODE_EFFECT_CALL : NODE_REGISTER_CALL;
     if (call.kind == HELPER_REGISTERS) {
-        commit_registers(builder);
+        builder_commit(builder);
         forget_registers(builder);
     }
     return append(builder, node, arguments, count);
@@ -245,12 +275,12 @@ void builder_exit_if(struct builder *builder, struct word condition, uint64_t ta
     if (is_false(builder, condition)) return;
     /* Decided before any register is written, so that a sibling can start the instruction again. */
     struct word decided = append(builder, (struct node){.kind = NODE_DECIDE, .fits = 1}, &condition, 1);
-    commit_registers(builder);
+    builder_commit(builder);
     append(builder, (struct node){.kind = NODE_EXIT_IF, .parameter = target}, &decided, 1);
 }
 
 void builder_jump(struct builder *builder, struct word target) {
-    commit_registers(builder);
+    builder_commit(builder);
     append(builder, (struct node){.kind = NODE_JUMP}, &target, 1);
 }
 
@@ -260,7 +290,7 @@ void builder_branch(struct builder *builder, struct word condition, uint64_t tak
         builder_jump(builder, builder_constant(builder, holds ? taken : otherwise));
         return;
     }
-    commit_registers(builder);
+    builder_commit(builder);
     struct word operands[2] = {condition, builder_constant(builder, 0)};
     struct node branch = {.kind = NODE_BRANCH, .operation = OP_NE, .width = 1, .parameter = taken};
     const struct node *test = builder_node(builder, condition);
@@ -275,6 +305,6 @@ void builder_branch(struct builder *builder, struct word condition, uint64_t tak
 }
 
 void builder_system_call(struct builder *builder, uint64_t next) {
-    commit_registers(builder);
+    builder_commit(builder);
     append(builder, (struct node){.kind = NODE_SYSTEM_CALL, .parameter = next}, NULL, 0);
 }

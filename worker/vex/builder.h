@@ -33,7 +33,14 @@ struct word builder_get(struct builder *builder, unsigned number);
 void builder_know(struct builder *builder, unsigned number, uint64_t bits);
 /* `word` must fit the register. */
 void builder_put(struct builder *builder, unsigned number, struct word word);
-/* The writes that this instruction has made so far happen only if the truth value holds. */
+/* Makes this instruction's writes so far take effect. The rest of it must be right if it is run again from
+ * there. */
+void builder_commit(struct builder *builder);
+/* Before an instruction's first write, starts a trial of it. Unless the trial has anything that may fault or
+ * fork, it can be kept, and builder_keep_trial says so. Otherwise, or if it is not `wanted`, it is undone. */
+void builder_begin_trial(struct builder *builder);
+bool builder_keep_trial(struct builder *builder, bool wanted);
+/* The writes of a trial that was kept happen only if the truth value holds. */
 void builder_predicate(struct builder *builder, struct word condition);
 /* Nothing will read this flag slot before it is put again, so it may keep any value. */
 void builder_discard(struct builder *builder, unsigned number);

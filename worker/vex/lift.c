@@ -12,6 +12,8 @@ static const struct processor *processor_of(const struct arch *arch) {
     case EM_MIPS: return &processor_mips;
     case EM_S390: return &processor_s390x;
     case EM_AARCH64: return &processor_aarch64;
+    case EM_ARM: return &processor_arm;
+    case EM_PPC64: return &processor_ppc64;
     default: g_assert_not_reached();
     }
 }

@@ -52,7 +52,7 @@ struct processor {
 };
 
 extern const struct processor processor_x86, processor_mips, processor_s390x;
-extern const struct processor processor_aarch64;
+extern const struct processor processor_aarch64, processor_arm, processor_ppc64;
 
 struct lifter {
     struct builder *builder;

@@ -210,6 +210,16 @@ static struct operand shift(struct lifter *lifter, const struct lowering *row,
     return lanewise(lifter, row, pair);
 }
 
+/* Each lane has its own count, which is taken modulo the width. */
+static struct operand shift_each(struct lifter *lifter, const struct lowering *row,
+                                 const struct operand *arguments) {
+    struct operand pair[] = {arguments[0], arguments[1]};
+    for (unsigned i = 0; i < 2; i++)
+        pair[1].words[i] = lifter_apply(lifter, OP_AND, 64, pair[1].words[i],
+                                        UINT64_MAX / bits_mask(row->width) * (row->width - 1U));
+    return lanewise(lifter, row, pair);
+}
+
 /* The lanes in 32 bits of each word, from bit `lowest` up, in turn and starting with the second word. */
 static term interleave_in(struct algebra in, const term *words, unsigned width, unsigned lowest) {
     term first = term_extract(in, words[1], lowest, 32), second = term_extract(in, words[0], lowest, 32),
@@ -433,9 +443,8 @@ const struct lowering lane_lowerings[LOWERING_COUNT] = {
     SHIFTS(ShlN, shift_left), SHIFTS(ShrN, shift_right), SHIFTS(SarN, shift_signed),
     ROW(ShlN, 64, , 4, shift, shift_left), ROW(ShrN, 64, , 4, shift, shift_right),
     ALL_IN_128(Rol, , lanewise, rotate),
-    IN_64(Shl, , lanewise, shift_left),   ALL_IN_128(Shl, , lanewise, shift_left),
-    IN_64(Shr, , lanewise, shift_right),  ALL_IN_128(Shr, , lanewise, shift_right),
-    IN_64(Sar, , lanewise, shift_signed), ALL_IN_128(Sar, , lanewise, shift_signed),
+    ALL_IN_128(Shl, , shift_each, shift_left), ALL_IN_128(Shr, , shift_each, shift_right),
+    ALL_IN_128(Sar, , shift_each, shift_signed),
     ALL_IN_128(Sh, U, lanewise, slide_unsigned),        ALL_IN_128(Sh, S, lanewise, slide_signed),
     ALL_IN_128(Rsh, U, lanewise, slide_round_unsigned), ALL_IN_128(Rsh, S, lanewise, slide_round_signed),
 

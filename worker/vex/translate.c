@@ -410,6 +410,7 @@ static uint64_t constant_address(const IRConst *constant) {
 /* 0 if that kind of jump is no fault. */
 static int signal_of(IRJumpKind jump) {
     switch (jump) {
+    case Ijk_NoDecode:
     case Ijk_SigILL: return SIGILL;
     case Ijk_SigTRAP: return SIGTRAP;
     case Ijk_SigSEGV:
@@ -435,6 +436,8 @@ static void translate_exit(struct lifter *lifter, const IRStmt *exit) {
     struct word condition = translate_word(lifter, exit->Ist.Exit.guard);
     if (signal_of(jump))
         builder_fault_if(lifter->builder, condition, signal_of(jump));
+    else if (jump == Ijk_EmWarn)
+        lifter_assume_if(lifter, condition, "float exceptions neither trap nor set their flags");
     else if (is_plain_jump(jump))
         builder_exit_if(lifter->builder, condition, constant_address(exit->Ist.Exit.dst));
     else

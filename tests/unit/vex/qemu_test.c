@@ -30,6 +30,9 @@ static const struct processor processors[] = {
     {"mipsel", "mips", &arch_mipsel, "mipsel-linux-gnu-gcc -mfp32", "qemu-mipsel", 4, false},
     {"s390x", "s390x", &arch_s390x, "s390x-linux-gnu-gcc", "qemu-s390x", 2, false},
     {"aarch64", "aarch64", &arch_aarch64, "aarch64-linux-gnu-gcc", "qemu-aarch64 -cpu neoverse-n1", 4, false},
+    {"arm", "arm", &arch_arm, "arm-linux-gnueabihf-gcc", "qemu-arm -cpu max", 4, false},
+    {"thumb", "thumb", &arch_arm, "arm-linux-gnueabihf-gcc", "qemu-arm -cpu max", 2, true},
+    {"ppc64le", "ppc64le", &arch_ppc64le, "powerpc64le-linux-gnu-gcc", "qemu-ppc64le -cpu power9", 4, false},
 };
 
 struct choice {

@@ -1,0 +1,2 @@
+#define THUMB
+#include "arm.S"

@@ -1,0 +1,225 @@
+/* 64-bit PowerPC: the condition register, branches, and which instructions are left to VEX. */
+#include "worker/vex/ppc64_lift.h"
+
+#include <libvex_guest_ppc64.h>
+#include <signal.h>
+#include <string.h>
+
+enum { FIELDS_START = offsetof(VexGuestPPC64State, guest_CR0_321), FIELD_COUNT = 8, ORDER_BITS = 3 };
+
+/* VEX keeps "less", "greater" and "equal" in bits 3 to 1 of a byte. ARCH_NO_SLOT for any other offset. */
+static unsigned order_slot(unsigned offset) {
+    offset -= FIELDS_START;
+    return offset < 2 * FIELD_COUNT && offset % 2 == 0 ? PPC64_CR0_LT + 2 * offset : ARCH_NO_SLOT;
+}
+
+static struct word join_order(struct lifter *lifter, const struct word bits[ORDER_BITS]) {
+    struct word joined = lifter_constant(lifter, 0);
+    for (unsigned i = 1; i <= ORDER_BITS; i++)
+        joined = builder_concat(lifter->builder, bits[ORDER_BITS - i], 1, joined, i);
+    return joined;
+}
+
+/* The result of the last float operation is not recorded in the status register, and neither is a string's
+ * length. */
+static bool get_field(struct lifter *lifter, unsigned offset, unsigned width, struct operand *result) {
+    if (offset == offsetof(VexGuestPPC64State, guest_C_FPCC) ||
+        offset == offsetof(VexGuestPPC64State, guest_DFPROUND) ||
+        offset == offsetof(VexGuestPPC64State, guest_XER_BC)) {
+        *result = operand_zero(lifter, width);
+        return true;
+    }
+    unsigned slot = order_slot(offset);
+    if (slot == ARCH_NO_SLOT) return false;
+    struct word bits[ORDER_BITS];
+    for (unsigned i = 0; i < ORDER_BITS; i++) bits[i] = builder_get(lifter->builder, slot + i);
+    *result = operand_of(join_order(lifter, bits), width);
+    return true;
+}
+
+static bool put_field(struct lifter *lifter, unsigned offset, struct operand data) {
+    unsigned slot = order_slot(offset);
+    for (unsigned i = 0; slot != ARCH_NO_SLOT && i < ORDER_BITS; i++)
+        builder_put(lifter->builder, slot + i,
+                    builder_extract(lifter->builder, data.words[0], ORDER_BITS - i, 1));
+    return slot != ARCH_NO_SLOT;
+}
+
+static struct word condition_bit(struct lifter *lifter, unsigned number) {
+    return builder_extract(lifter->builder, builder_get(lifter->builder, PPC64_CR0_LT + number), 0, 1);
+}
+
+/* Also counts down, if the instruction says so. */
+static struct word branch_condition(struct lifter *lifter, uint32_t bits) {
+    enum { IF_ZERO = 2, KEEPS_COUNT = 4, IF_SET = 8, IGNORES_BIT = 16 };
+    struct builder *builder = lifter->builder;
+    unsigned options = instruction_field(bits, FIELD_T, 5);
+    struct word holds = lifter_constant(lifter, 1);
+    if (!(options & IGNORES_BIT))
+        holds = lifter_apply(lifter, OP_EQ, 1, condition_bit(lifter, instruction_field(bits, FIELD_A, 5)),
+                             !!(options & IF_SET));
+    if (options & KEEPS_COUNT) return holds;
+    struct word count = lifter_apply(lifter, OP_SUB, 64, builder_get(builder, PPC64_CTR), 1);
+    builder_put(builder, PPC64_CTR, count);
+    return builder_apply(builder, OP_AND, 1, holds,
+                         lifter_apply(lifter, options & IF_ZERO ? OP_EQ : OP_NE, 64, count, 0));
+}
+
+static void link_if_asked(struct lifter *lifter, uint32_t bits) {
+    if (bits & 1) builder_put(lifter->builder, PPC64_LR, lifter_constant(lifter, lifter->next));
+}
+
+static bool branch(struct lifter *lifter, uint32_t bits) {
+    uint64_t target = (bits & 2 ? 0 : lifter->address) + (uint64_t)bits_signed(bits & 0xfffc, 16);
+    lifter->ending = (struct ending){ENDING_BRANCH, branch_condition(lifter, bits), target, lifter->next};
+    link_if_asked(lifter, bits);
+    return true;
+}
+
+static bool branch_to_register(struct lifter *lifter, uint32_t bits) {
+    struct word target = builder_get(lifter->builder, bits >> 10 & 1 ? PPC64_CTR : PPC64_LR);
+    struct word holds = branch_condition(lifter, bits);
+    link_if_asked(lifter, bits);
+    builder_exit_if(lifter->builder, builder_apply(lifter->builder, OP_NOT, 1, holds, holds), lifter->next);
+    lifter->ending =
+        (struct ending){.kind = ENDING_JUMP, .word = lifter_apply(lifter, OP_AND, 64, target, ~UINT64_C(3))};
+    return true;
+}
+
+/* Bits 6 to 9 are the operation's truth table. */
+static bool combine_conditions(struct lifter *lifter, uint32_t bits) {
+    struct builder *builder = lifter->builder;
+    struct word a = condition_bit(lifter, instruction_field(bits, FIELD_A, 5)),
+                b = condition_bit(lifter, instruction_field(bits, FIELD_B, 5));
+    unsigned table = instruction_field(bits, 6, 4);
+    bool is_negated = __builtin_popcount(table) == 3;
+    struct word result = builder_apply(builder, table & 1 ? OP_EQ : OP_NE, 1, a, b);
+    if (__builtin_popcount(table) != 2) {
+        unsigned row = (unsigned)__builtin_ctz(is_negated ? ~table : table);
+        result = builder_apply(builder, OP_AND, 1, lifter_apply(lifter, OP_EQ, 1, a, row >> 1),
+                               lifter_apply(lifter, OP_EQ, 1, b, row & 1));
+    }
+    builder_put(builder, PPC64_CR0_LT + instruction_field(bits, FIELD_T, 5),
+                lifter_apply(lifter, OP_XOR, 1, result, is_negated));
+    return true;
+}
+
+static struct word get(struct lifter *lifter, uint32_t bits, enum ppc64_field field) {
+    return builder_get(lifter->builder, PPC64_R0 + instruction_field(bits, field, 5));
+}
+
+static bool select_integer(struct lifter *lifter, uint32_t bits) {
+    struct word then =
+        instruction_field(bits, FIELD_A, 5) ? get(lifter, bits, FIELD_A) : lifter_constant(lifter, 0);
+    builder_put(lifter->builder, PPC64_R0 + instruction_field(bits, FIELD_T, 5),
+                builder_ite(lifter->builder, condition_bit(lifter, instruction_field(bits, FIELD_C, 5)), then,
+                            get(lifter, bits, FIELD_B)));
+    return true;
+}
+
+/* Of the whole register, of each word or of each byte. */
+static bool count_ones(struct lifter *lifter, uint32_t bits) {
+    unsigned width = bits >> 8 & 1 ? 64 : bits >> 9 & 1 ? 32 : 8;
+    struct operand source = operand_of(get(lifter, bits, FIELD_T), 64);
+    struct word counts[8];
+    for (unsigned i = 0; i < 64 / width; i++)
+        counts[i] = lifter_apply(lifter, OP_POPCOUNT, width, operand_lane(lifter, &source, width, i), 0);
+    builder_put(lifter->builder, PPC64_R0 + instruction_field(bits, FIELD_A, 5),
+                operand_of_lanes(lifter, counts, width, 64 / width).words[0]);
+    return true;
+}
+
+static struct word indexed_address(struct lifter *lifter, uint32_t bits) {
+    struct word index = get(lifter, bits, FIELD_B);
+    return instruction_field(bits, FIELD_A, 5)
+               ? builder_apply(lifter->builder, OP_ADD, 64, get(lifter, bits, FIELD_A), index)
+               : index;
+}
+
+static void put_vector(struct lifter *lifter, unsigned first_slot, uint32_t bits, struct word high,
+                       struct word low) {
+    unsigned slot = first_slot + 2 * instruction_field(bits, FIELD_T, 5);
+    builder_put(lifter->builder, slot, low);
+    builder_put(lifter->builder, slot + 1, high);
+}
+
+/* lxvw4x: the first word goes highest. VEX has that only for big-endian guests. */
+static bool load_words(struct lifter *lifter, uint32_t bits) {
+    struct operand data = lifter_load(lifter, indexed_address(lifter, bits), 128);
+    for (unsigned i = 0; i < 2; i++)
+        data.words[i] = builder_concat(lifter->builder, data.words[i], 32,
+                                       builder_extract(lifter->builder, data.words[i], 32, 32), 32);
+    put_vector(lifter, bits & 1 ? PPC64_V0_0 : PPC64_VS0_0, bits, data.words[0], data.words[1]);
+    return true;
+}
+
+/* lvsl and lvsr: sixteen rising numbers, from the highest byte down. */
+static bool load_shift(struct lifter *lifter, uint32_t bits) {
+    struct word start = builder_extract(lifter->builder, indexed_address(lifter, bits), 0, 4);
+    if (bits >> 6 & 1) start = builder_apply(lifter->builder, OP_SUB, 8, lifter_constant(lifter, 16), start);
+    start = lifter_apply(lifter, OP_MUL, 64, start, 0x0101010101010101);
+    put_vector(lifter, PPC64_V0_0, bits, lifter_apply(lifter, OP_ADD, 64, start, 0x0001020304050607),
+               lifter_apply(lifter, OP_ADD, 64, start, 0x08090a0b0c0d0e0f));
+    return true;
+}
+
+static const struct encoding encodings[] = {
+    {0xfc0007fe, 0x7c000618, load_words},
+    {0xfc0007be, 0x7c00000c, load_shift},
+    {0xfc00003f, 0x10000025, lifter_build_unsupported}, /* vmsummbm, whose signs VEX gets wrong */
+    {0xfc000000, 0x40000000, branch},
+    {0xfc0003fe, 0x4c000020, branch_to_register},
+    {0xfc00043f, 0x4c000002, combine_conditions},
+    {0xfc00003e, 0x7c00001e, select_integer},
+    {0xfc0007fe, 0x7c0000f4, count_ones},
+    {0xfc0006fe, 0x7c0002f4, count_ones},
+    {0xec000000, 0xec000000, ppc64_build_float},
+    {0xfc000000, 0xf0000000, ppc64_build_float},
+    {0xfc000000, 0x00000000, lifter_build_illegal},
+    {0},
+};
+
+static void lift_instruction(struct lifter *lifter, const uint8_t code[DECODER_WINDOW]) {
+    uint32_t bits = 0;
+    memcpy(&bits, code, sizeof bits);
+    if (!lifter_begin(lifter, sizeof bits)) return;
+    if (lifter->address % sizeof bits)
+        lifter_fault(lifter, SIGBUS);
+    else if (!lifter_build_encoding(lifter, encodings, bits))
+        translate_code(lifter, code);
+}
+
+static struct operand order(struct lifter *lifter, enum operation less, unsigned width,
+                            const struct operand *arguments) {
+    struct builder *builder = lifter->builder;
+    struct word a = arguments[0].words[0], b = arguments[1].words[0];
+    struct word bits[] = {builder_apply(builder, less, width, a, b),
+                          builder_apply(builder, less, width, b, a),
+                          builder_apply(builder, OP_EQ, width, a, b)};
+    return operand_of(join_order(lifter, bits), width);
+}
+
+static bool lower_operation(struct lifter *lifter, IROp operation, const struct operand *arguments,
+                            struct operand *result) {
+    switch (operation) {
+    case Iop_CmpORD32U: *result = order(lifter, OP_ULT, 32, arguments); return true;
+    case Iop_CmpORD64U: *result = order(lifter, OP_ULT, 64, arguments); return true;
+    case Iop_CmpORD32S: *result = order(lifter, OP_SLT, 32, arguments); return true;
+    case Iop_CmpORD64S: *result = order(lifter, OP_SLT, 64, arguments); return true;
+    case Iop_Perm8x16: { /* here it counts from the highest byte */
+        struct operand pair[] = {arguments[0], lifter_lower(lifter, Iop_NotV128, &arguments[1])};
+        *result = lifter_lower(lifter, operation, pair);
+        return true;
+    }
+    default: return ppc64_lower_float(lifter, operation, arguments, result);
+    }
+}
+
+static const struct known_call calls[] = {{NULL, NULL, 0}};
+
+const struct processor processor_ppc64 = {.lift_instruction = lift_instruction,
+                                          .calls = calls,
+                                          .lower_operation = lower_operation,
+                                          .default_nan = UINT64_C(0x7ff8000000000000),
+                                          .get_field = get_field,
+                                          .put_field = put_field};
