@@ -46,6 +46,7 @@ static const struct row rows[] = {
     {"stash move", "JOB FROM TO", 3, 3, MANAGE | OPTIONS_LIMIT, command_stash_move, "Move states to another stash"},
     {"stash drop", "JOB STASH", 2, 2, MANAGE | OPTIONS_LIMIT, command_stash_drop, "Delete states"},
     {"state", "JOB STATE", 2, 2, MANAGE, command_state, "Show one state"},
+    {"debug", "JOB STATE", 2, 2, REMOTE | OPTIONS_OFFLINE | OPTIONS_PLUGINS, command_debug, "Inspect and step a copy of one state, at a prompt"},
     {"export", "JOB [STASH...]", 1, MANY, MANAGE | OPTIONS_LIMIT | OPTIONS_INPUTS, command_export, "Print a JSON line for each input"},
     {"check", "", 0, 0, MANAGE, command_check, "Read the whole store, and report any damage"},
     {"backup", "DIR", 1, 1, MANAGE, command_backup, "Copy the store to a new folder, while jobs run"},

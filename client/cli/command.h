@@ -23,6 +23,7 @@ struct invocation {
 typedef bool command(struct invocation *invocation, GError **error);
 
 command command_explore, command_wait; /* follow.c */
+command command_debug;                 /* debug.c */
 command command_submit;                /* submit.c */
 command command_jobs, command_status, command_pause, command_resume, command_cancel, command_remove,
     command_check, command_backup; /* manage.c */

@@ -70,7 +70,7 @@ static const struct row rows[] = {
 
     {OPTIONS_WORKERS, "workers", "N", FIELD(WORKERS, workers), "Processes (default: the cores that may be used)"},
     {OPTIONS_WORKERS, "max-memory", "SIZE", FIELD(SIZE, memory), "For each worker, such as 2G"},
-    {OPTIONS_WORKERS, "plugins", "DIR", FIELD(TEXT, plugins), "The folder of plugins that jobs may name"},
+    {OPTIONS_WORKERS | OPTIONS_PLUGINS, "plugins", "DIR", FIELD(TEXT, plugins), "The folder of plugins that jobs may name"},
     {OPTIONS_LOCAL, "timeout", "SECONDS", FIELD(DURATION, timeout), "Stop after so long"},
     {OPTIONS_LOCAL, "store", "DIR", FIELD(TEXT, store), "Keep the job there; the same command resumes it"},
     {OPTIONS_WAIT, "timeout", "SECONDS", FIELD(DURATION, timeout), "Stop waiting after so long; the job goes on"},

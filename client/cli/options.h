@@ -24,6 +24,7 @@ enum option_group {
     OPTIONS_HELP = 1 << 13,
     OPTIONS_HTTP = 1 << 14,
     OPTIONS_LOG = 1 << 15,
+    OPTIONS_PLUGINS = 1 << 20,
 };
 
 /* What was not given is zero or NULL. */

@@ -7,3 +7,6 @@ add_executable(scaling_bench scaling_bench.c)
 target_link_libraries(scaling_bench PRIVATE client_support)
 add_executable(trace_job trace_job.c)
 target_link_libraries(trace_job PRIVATE warren_cli)
+
+add_executable(manager_bench manager_bench.c)
+target_link_libraries(manager_bench PRIVATE warren_library)

@@ -14,6 +14,10 @@
 
 enum { STATUS_REFUSED = 2, STATUS_NOT_LOADED = 127 };
 
+static const char *executable_of(const struct child_plan *plan) {
+    return plan->executable ? plan->executable : "/proc/self/exe";
+}
+
 static int spawn(struct child *child, const struct child_plan *plan, int lifeline) {
     g_autofree char *parent = g_strdup_printf("%d", getpid());
     g_autofree char *id = g_strdup_printf("%" G_GUINT64_FORMAT, child->id);
@@ -46,8 +50,8 @@ static int spawn(struct child *child, const struct child_plan *plan, int lifelin
     posix_spawnattr_setsigmask(&attributes, &blocked);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 
-    int result = posix_spawn(&child->process, plan->executable ? plan->executable : "/proc/self/exe", &files,
-                             &attributes, (char **)arguments, environ);
+    int result =
+        posix_spawn(&child->process, executable_of(plan), &files, &attributes, (char **)arguments, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
     return result;
@@ -64,7 +68,8 @@ bool child_start(struct child *child, const struct child_plan *plan, GError **er
     if (!result) return true;
     close(ends[0]);
     child->process = 0;
-    return error_set(error, ERROR_SYSTEM, "cannot start a worker: %s", g_strerror(result));
+    return error_set(error, ERROR_SYSTEM, "cannot start a worker: %s: %s", executable_of(plan),
+                     g_strerror(result));
 }
 
 void child_check_memory(struct child *child, const struct child_plan *plan) {

@@ -198,18 +198,7 @@ void shelf_remember(struct shelf *shelf, size_t index, struct warren_state *stat
 
 static bool add_to_page(void *context, const struct client_state *state, GError **error G_GNUC_UNUSED) {
     struct depot *depot = context;
-    struct arena *arena = &depot->page.arena;
-    Pb__Successor *stored = arena_message(arena, &pb__successor__descriptor);
-    stored->category = state->category;
-    stored->summary = arena_message(arena, &pb__summary__descriptor);
-    stored->summary->block_count = state->summary->block_count;
-    stored->summary->error_code = state->summary->error_code;
-    stored->summary->reason = arena_copy(arena, state->summary->reason, strlen(state->summary->reason));
-    stored->summary->trace = arena_copy(arena, state->summary->trace, strlen(state->summary->trace));
-    stored->record =
-        (ProtobufCBinaryData){state->record.len, arena_copy(arena, state->record.data, state->record.len)};
-    if (!state->record.len && state->outcome) stored->outcome = arena_pack(arena, &state->outcome->base);
-    g_ptr_array_add(depot->page.states, stored);
+    g_ptr_array_add(depot->page.states, parcel_keep(state, &depot->page.arena));
     return true;
 }
 

@@ -40,6 +40,20 @@ Pb__SimSuccessors *parcel_pack(struct parcel *parcel, const struct parcel_item *
     return message;
 }
 
+Pb__Successor *parcel_keep(const struct client_state *state, struct arena *arena) {
+    Pb__Successor *stored = arena_message(arena, &pb__successor__descriptor);
+    stored->category = state->category;
+    stored->summary = arena_message(arena, &pb__summary__descriptor);
+    stored->summary->block_count = state->summary->block_count;
+    stored->summary->error_code = state->summary->error_code;
+    stored->summary->reason = arena_copy(arena, state->summary->reason, strlen(state->summary->reason));
+    stored->summary->trace = arena_copy(arena, state->summary->trace, strlen(state->summary->trace));
+    stored->record =
+        (ProtobufCBinaryData){state->record.len, arena_copy(arena, state->record.data, state->record.len)};
+    if (!state->record.len && state->outcome) stored->outcome = arena_pack(arena, &state->outcome->base);
+    return stored;
+}
+
 struct warren_error *parcel_error(const Pb__Summary *summary) {
     struct warren_error *error =
         warren_error_new(summary->error_code ? summary->error_code : WARREN_ERROR_EXECUTION, summary->reason);

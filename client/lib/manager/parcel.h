@@ -23,6 +23,8 @@ void parcel_release(struct parcel *parcel);
  * The result is borrowed until the next call, and borrows from the items. */
 Pb__SimSuccessors *parcel_pack(struct parcel *parcel, const struct parcel_item *items, size_t count);
 
+/* A copy of as much as the next two need. */
+Pb__Successor *parcel_keep(const struct client_state *state, struct arena *arena);
 /* `fetch` gives the blobs that the record needs. A path of which only the outcome was kept is run again. */
 struct warren_error *parcel_open(struct warren_state **state, struct warren_project *project,
                                  const Pb__Successor *stored, blob_fetcher *fetch, void *context);

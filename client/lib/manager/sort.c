@@ -218,22 +218,31 @@ struct warren_error *warren_manager_split(struct warren_manager *manager,
 
 /* ---- Applying ---- */
 
+/* States that stay as they are stay in their runs, so that stored ones are neither held nor written again. */
 struct application {
     struct warren_manager *manager;
     const struct warren_apply_options *options;
-    struct warren_state_list results;
+    struct rope *states, *results;
+    size_t run_start;
+    bool keeps_runs;
     size_t added; /* beyond one for each state that is not deleted */
 };
 
-static struct warren_error *apply_to_state(void *context, struct warren_state *state,
-                                           size_t index G_GNUC_UNUSED) {
+static void end_kept_run(struct application *application, size_t end) {
+    rope_append(&application->results,
+                rope_slice(application->states, application->run_start, end - application->run_start));
+    application->run_start = end + 1;
+}
+
+static struct warren_error *apply_to_state(void *context, struct warren_state *state, size_t index) {
     struct application *application = context;
     SCOPED_LIST(result);
     state_list_take(&result, warren_state_ref(state));
     API_TRY(application->options->state_func(&result, application->options->context, state));
     API_TRY(manager_check_states(application->manager, result.items, result.count));
-    for (size_t i = 0; i < result.count; i++)
-        state_list_take(&application->results, warren_state_ref(result.items[i]));
+    if (application->keeps_runs && result.count == 1 && result.items[0] == state) return NULL;
+    end_kept_run(application, index);
+    rope_append(&application->results, rope_of_list(&result));
     application->added += result.count - (result.count > 0);
     return NULL;
 }
@@ -242,17 +251,18 @@ static struct warren_error *apply(struct warren_manager *manager, const char *st
                                   const struct warren_apply_options *options) {
     g_autoptr(owned_rope) states = NULL;
     API_TRY(manager_read(&states, manager, stash));
-    struct application application = {.manager = manager, .options = options};
+    /* The coordinator has each stored state in only one place. */
+    bool is_in_place = !options->to_stash || g_str_equal(options->to_stash, stash);
+    struct application application = {manager, options, states, .keeps_runs = is_in_place};
     struct warren_error *error =
         options->state_func ? manager_each(manager, states, apply_to_state, &application) : NULL;
-    struct rope *results = NULL;
-    if (!error && options->stash_func)
-        error = rewrite(&results, manager, states, options->stash_func, options->context);
-    else if (!error)
-        results = rope_of_list(&application.results);
-    state_list_clear(&application.results);
+    end_kept_run(&application, rope_count(states));
+    struct rope *results = application.results;
+    if (error || options->stash_func) rope_release(g_steal_pointer(&results));
     if (error) return error;
-    if (options->to_stash && !g_str_equal(options->to_stash, stash)) {
+    if (options->stash_func)
+        API_TRY(rewrite(&results, manager, states, options->stash_func, options->context));
+    if (!is_in_place) {
         manager->expected += rope_count(results);
         manager_put(manager, options->to_stash, results);
         return NULL;
