@@ -48,7 +48,7 @@ static void time_steps(struct warren_project *project, size_t count) {
     warren_manager_unref(manager);
 }
 
-/* ---- Operations, each of which leaves all the states in `active` ---- */
+/* ---- Operations ---- */
 
 static struct warren_error *every_hundredth(bool *result, void *seen,
                                             struct warren_state *state G_GNUC_UNUSED) {
@@ -86,15 +86,9 @@ static void populate(struct warren_manager *manager) {
     warren_state_unref(state);
 }
 
-static void move(struct warren_manager *manager) {
-    check(warren_manager_stash(manager, NULL));
-    check(warren_manager_unstash(manager, NULL));
-}
+static void move(struct warren_manager *manager) { check(warren_manager_stash(manager, NULL)); }
 
-static void split(struct warren_manager *manager) {
-    check(warren_manager_split(manager, NULL));
-    check(warren_manager_unstash(manager, NULL));
-}
+static void split(struct warren_manager *manager) { check(warren_manager_split(manager, NULL)); }
 
 static void copy_and_drop(struct warren_manager *manager) {
     struct warren_manager *copy = NULL;
@@ -106,7 +100,6 @@ static void copy_and_drop(struct warren_manager *manager) {
 static void filter(struct warren_manager *manager) {
     check(warren_manager_stash(manager,
                                OPTIONS(move, .filter_func = every_hundredth, .context = &(size_t){0})));
-    check(warren_manager_unstash(manager, NULL));
 }
 
 static void rank(struct warren_manager *manager) {
@@ -128,8 +121,8 @@ static const struct operation {
 } operations[] = {
     {"count, get", get_last},
     {"populate one", populate},
-    {"stash, unstash", move},
-    {"split, unstash", split},
+    {"stash", move},
+    {"split", split},
     {"copy, drop", copy_and_drop},
     {"move by filter", filter},
     {"split by rank", rank},
@@ -151,6 +144,8 @@ static void time_operations(double *times, struct warren_project *project, size_
         operations[i].run(manager);
         if (is_job) check(warren_manager_sync(manager));
         times[i] = microseconds() - start;
+        check(warren_manager_unstash(manager, NULL));
+        if (is_job) check(warren_manager_sync(manager));
     }
     warren_manager_unref(manager);
     if (store)

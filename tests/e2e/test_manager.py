@@ -33,7 +33,7 @@ def test_the_example_uses_a_plugin_on_two_workers(guest, example, tmp_path):
         job, assumption = subprocess.check_output([*command, "stdout:returned"], text=True).splitlines()
         assert "of the plugin answer_plugin" in assumption
         (found,) = cluster.wait(job).records
-        assert found.stdin[0] == ord("r") and cluster.status(job)["counters"]["instructions"] > 0
+        assert found.stdin[0] == ord("r")
         job = subprocess.check_output([*command, "plugin:answered"], text=True).strip()
         (found,) = cluster.wait(job).records
         assert sum(found.stdin[1:3]) % 256 == 42

@@ -128,8 +128,9 @@ struct warren_manager_options {
 
 struct warren_error *warren_manager_new(struct warren_manager **manager, struct warren_project *project,
                                         const struct warren_manager_options *options);
-/* The manager of the job that a project of warren_project_attach belongs to. The job is paused, and runs
- * only within `run` and `explore`. The options must give no states, `coordinator` or `store`. */
+/* The manager of the job that a project of warren_project_attach belongs to. A job that is running is paused
+ * until the manager is freed. A search at full speed replaces its targets with that call's, and leaves it
+ * paused. The options must give no states, `coordinator` or `store`. */
 struct warren_error *warren_manager_attach(struct warren_manager **manager, struct warren_project *project,
                                            const struct warren_manager_options *options);
 /* New stashes of the same states, or with `deep` of copies. Options and techniques are shared. The copy is no
@@ -143,10 +144,10 @@ void warren_manager_unref(struct warren_manager *manager);
 struct warren_project *warren_manager_project(const struct warren_manager *manager);
 /* Its id at the coordinator, or 0 if it has needed none. */
 uint64_t warren_manager_job(const struct warren_manager *manager);
-/* On success, the stashes as they are now survive the death of any process. */
+/* For a job. On success, the stashes as they are now survive the death of any process. */
 struct warren_error *warren_manager_sync(struct warren_manager *manager);
-/* The call in progress, or else the next one that steps, returns WARREN_ERROR_INTERRUPTED. No state is lost.
- * This alone may be called from a signal handler or another thread. */
+/* The call in progress, or else the next that steps or walks a stash, returns WARREN_ERROR_INTERRUPTED. No
+ * state is lost. This alone may be called from a signal handler or another thread. */
 void warren_manager_interrupt(struct warren_manager *manager);
 
 /* ---- Reading and writing stashes ----
@@ -252,8 +253,8 @@ enum warren_verdict { WARREN_INCOMPLETE, WARREN_FOUND, WARREN_EXHAUSTED };
 
 /* One allocation, for warren_free. Both lists end with NULL. */
 struct warren_result {
-    enum warren_verdict verdict; /* of the last `run` or `explore` */
-    bool complete;               /* every path has been followed to its end, a find or an avoid */
+    enum warren_verdict verdict; /* finds count from the last `explore` on */
+    bool complete; /* there are enough finds, or every path has reached its end, a find or an avoid */
     const char *const *reasons;  /* why not: what is waiting, and what was dropped, cut or lost to errors */
     const char *const *assumes;  /* what the paths rest on beyond their input */
 };
@@ -261,7 +262,7 @@ struct warren_result {
 struct warren_error *warren_manager_result(struct warren_result **result, struct warren_manager *manager);
 
 /* ---- Sorting states ----
- * Without a callback, these touch no state, and take the same time for a million as for one. */
+ * Without a callback, moving and splitting touch no state, and take microseconds for a million. */
 
 struct warren_move_options {
     size_t size;

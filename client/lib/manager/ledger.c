@@ -2,8 +2,6 @@
 #include "client/lib/manager/manager.h"
 #include "worker/state/indexing.h"
 
-#define ASSUMES_LATE_START "that the states which the search began from lead to every way to a target"
-
 enum { STOPS_SHOWN = 20 };
 
 static void clear_stop(gpointer stop) { g_ref_string_release(((struct stop *)stop)->text); }
@@ -118,8 +116,9 @@ static void give_reasons(Pb__JobStatus *status, const struct warren_manager *man
     for (guint i = 0; i < manager->stashes->len; i++) {
         const struct stash *own = manager->stashes->pdata[i];
         Pb__StateList *list = arena_message(arena, &pb__state_list__descriptor);
-        list->count =
-            g_str_equal(own->name, STASH_ACTIVE) ? rope_count(own->states) : rope_unexplored(own->states);
+        list->count = g_str_equal(own->name, STASH_ACTIVE) || g_str_equal(own->name, manager->last_run)
+                          ? rope_count(own->states)
+                          : rope_unexplored(own->states);
         Pb__Stash *stash = record.stashes[record.n_stashes++] = arena_message(arena, &pb__stash__descriptor);
         stash->name = own->name;
         stash->n_lists = 1;
@@ -170,7 +169,6 @@ struct warren_error *warren_manager_result(struct warren_result **result, struct
     GHashTableIter assumes;
     g_hash_table_iter_init(&assumes, has_enough ? ledger->find_assumes : ledger->assumes);
     for (gpointer text; g_hash_table_iter_next(&assumes, &text, NULL);) g_ptr_array_add(texts, text);
-    if (ledger->began_late && !has_enough) g_ptr_array_add(texts, ASSUMES_LATE_START);
     qsort(texts->pdata + status.n_reasons + 1, texts->len - status.n_reasons - 1, sizeof(char *), by_text);
     g_ptr_array_add(texts, NULL);
 

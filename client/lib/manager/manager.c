@@ -241,6 +241,7 @@ struct warren_error *warren_manager_copy(struct warren_manager **copy, struct wa
         g_array_append_val(made->techniques, installed);
     }
     made->last_serial = manager->last_serial;
+    memcpy(made->last_run, manager->last_run, sizeof made->last_run);
     if (manager->depot) read_from(made, manager->depot);
     for (guint i = 0; i < manager->sources->len; i++) read_from(made, manager->sources->pdata[i]);
     *copy = g_steal_pointer(&made);

@@ -11,6 +11,7 @@
 #include "coordinator/stash/terms.h"
 
 #define STASH_ERRORED "errored"
+#define ASSUMES_LATE_START "that the states which the search began from stand for every path that matters"
 
 struct warren_state_list {
     size_t count, room;
@@ -61,7 +62,6 @@ struct ledger {
 
     /* Of the last search for something. */
     uint64_t earlier_finds, wanted_finds;
-    bool began_late;
 };
 
 void ledger_init(struct ledger *ledger, const struct ledger *original);
@@ -115,6 +115,7 @@ struct warren_manager {
 
     struct depot *depot; /* its job; NULL until it needs one */
     GPtrArray *sources;  /* struct depot *: other managers', whose shelves a copy reads */
+    char last_run[STASH_NAME_LIMIT + 1]; /* the stash: whatever is left in it is unexplored */
     size_t spill_at;     /* live states at which lockstep writes them out */
     bool has_met_hooks;  /* in the workers' last search */
 

@@ -227,7 +227,8 @@ static struct warren_error *setup(void *context, struct warren_manager *manager)
     struct ledger *ledger = &manager->ledger;
     ledger->earlier_finds = ledger->now.filed[PB__CATEGORY__CATEGORY_FOUND];
     ledger->wanted_finds = quest->goal - MIN(quest->goal, found ? rope_count(found->states) : 0);
-    ledger->began_late = ledger->has_stepped && (quest->wheres.n_find || options->find.test);
+    if (ledger->has_stepped && (quest->wheres.n_find || options->find.test))
+        ledger_assume(ledger, ASSUMES_LATE_START, false);
     return NULL;
 }
 

@@ -40,7 +40,8 @@ bool search_is_possible(const struct warren_manager *manager, const char *stash)
     const struct quest *quest = quest_of(manager);
     const struct stash *source = manager_find(manager, stash);
     /* Workers keep no unsatisfiable state, and make a record of every error. */
-    if (!source || manager->depth || manager->project->callbacks || manager->settings->options.save_unsat ||
+    if (!source || manager->depth || manager->project->callbacks || !manager->project->blobs ||
+        manager->settings->options.save_unsat ||
         !(manager->settings->resilient_codes >> WARREN_ERROR_EXECUTION & 1) || is_for_results(stash, quest))
         return false;
     const struct warren_technique *technique = NULL;

@@ -216,6 +216,12 @@ struct warren_error *warren_manager_range(struct warren_state_list *states, stru
     return error;
 }
 
+/* Whether it may have left other paths, or a target, behind. A blank state's start is not the program's. */
+static bool is_under_way(const struct warren_state *handle) {
+    const struct state *state = handle->state;
+    return state->lineage || (!state->is_edited && state->block_count > handle->project->loaded->block_count);
+}
+
 static struct warren_error *write_stash(struct warren_manager *manager, const char *name,
                                         struct warren_state *const *states, size_t count, bool replaces) {
     API_TRY(manager_check_target(manager, name));
@@ -226,6 +232,9 @@ static struct warren_error *write_stash(struct warren_manager *manager, const ch
     if (stash) rope_release(g_steal_pointer(&stash->states));
     /* Within a step, a technique is putting back states that it took out. */
     if (!replaces && manager->depth == 1) manager->expected += count;
+    bool is_late = false;
+    for (size_t i = 0; manager->depth == 1 && !is_late && i < count; i++) is_late = is_under_way(states[i]);
+    if (is_late) ledger_assume(&manager->ledger, ASSUMES_LATE_START, false);
     manager_put(manager, name, added);
     return manager_end(manager, NULL, false);
 }

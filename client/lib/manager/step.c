@@ -323,7 +323,7 @@ struct warren_error *warren_manager_step(struct warren_manager *manager,
                                          const struct warren_step_options *options) {
     STEP_OPTIONS(own, options);
     API_TRY(manager_catch_up(NULL, manager));
-    if (!manager->depth) API_TRY(spill(manager));
+    if (!manager->depth && !manager->project->callbacks) API_TRY(spill(manager));
     manager_begin(manager);
     return manager_end(manager, step_in_turn(manager, &own), true);
 }
@@ -373,6 +373,7 @@ struct warren_error *warren_manager_run(struct warren_manager *manager,
     API_OPTIONS(step, run.step);
     step.size = sizeof step;
     step.stash = run.stash ? run.stash : step.stash ? step.stash : STASH_ACTIVE;
+    g_strlcpy(manager->last_run, step.stash, sizeof manager->last_run);
     g_autoptr(warren_manager) held = warren_manager_ref(manager);
     return run_rounds(held, &run, &step);
 }

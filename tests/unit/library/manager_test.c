@@ -476,6 +476,14 @@ static void exploring_files_finds_and_avoids(void **unused G_GNUC_UNUSED) {
     OK(warren_manager_explore(manager, OPTIONS(explore, .find = {AT("main")})));
     assert_true(result_of(manager)->verdict == WARREN_EXHAUSTED &&
                 mentions(result_of(manager)->assumes, "began from"));
+    OK(warren_manager_explore(manager,
+                              OPTIONS(explore, .find_stash = "later", .run = ROUNDS(0, .stash = "found"))));
+    SAME(result_of(manager)->reasons[0], "16 states left unexplored in 'found'");
+
+    struct warren_manager *part = manager_with(
+        OPTIONS(manager, .active_states = STATES(state_in(manager, "found", 0)), .active_count = 1));
+    OK(warren_manager_run(part, NULL));
+    assert_true(result_of(part)->complete && mentions(result_of(part)->assumes, "began from"));
 }
 
 static void an_installed_explorer_counts_all_finds(void **unused G_GNUC_UNUSED) {

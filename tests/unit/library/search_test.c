@@ -221,6 +221,20 @@ static void a_submitted_job_can_be_attached_to(void **unused G_GNUC_UNUSED) {
     SAME(census(manager), "deadended 8");
 }
 
+static struct warren_error *stash_all(bool *result G_GNUC_UNUSED, void *manager,
+                                      struct warren_state *state G_GNUC_UNUSED) {
+    return warren_manager_stash(manager, NULL);
+}
+
+static void a_stored_state_can_be_in_two_stashes(void **unused G_GNUC_UNUSED) {
+    struct warren_manager *manager =
+        manager_with(OPTIONS(manager, .coordinator = start_coordinator(),
+                             .active_states = STATES(tagged(1), tagged(2)), .active_count = 2));
+    OK(warren_manager_drop(manager, OPTIONS(move, .filter_func = stash_all, .context = manager)));
+    OK(warren_manager_sync(manager));
+    SAME(tags(attached_to(warren_manager_job(manager)), WARREN_ALL), "1 2 1 2");
+}
+
 static void a_local_store_keeps_the_job(void **unused G_GNUC_UNUSED) {
     const char *endpoint = start_coordinator(); /* for its folder */
     g_autofree char *store = g_strconcat(endpoint + strlen("ipc://"), ".store", NULL);
@@ -243,6 +257,7 @@ int main(void) {
         MANAGING_TEST(techniques_run_on_the_workers),
         MANAGING_TEST(a_job_outlives_its_manager),
         MANAGING_TEST(a_submitted_job_can_be_attached_to),
+        MANAGING_TEST(a_stored_state_can_be_in_two_stashes),
         MANAGING_TEST(a_local_store_keeps_the_job),
     };
     return cmocka_run_group_tests(tests, build_guest, remove_guest);
