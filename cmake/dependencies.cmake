@@ -11,6 +11,7 @@ pkg_check_modules(ELF REQUIRED IMPORTED_TARGET libelf)
 pkg_check_modules(Z3 REQUIRED IMPORTED_TARGET z3)
 find_library(CADICAL cadical REQUIRED)
 find_library(CAPSTONE libcapstone.a REQUIRED)
+find_library(UNICORN unicorn REQUIRED) # never linked: it is loaded at its first use
 find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
 find_program(PROTOC_C protoc-c REQUIRED)
 

@@ -53,6 +53,7 @@ static const struct row rows[] = {
     {OPTIONS_JOB, "console", "ADDRESS", JOB(job_set_address), "Firmware: the register whose writes are stdout"},
     {OPTIONS_JOB, "technique", "NAME[:KEY=VALUE,...]", JOB(job_add_technique), "Change how the search goes"},
     {OPTIONS_JOB, "plugin", "NAME[:KEY=VALUE,...]", JOB(job_add_plugin), "Use a plugin that the workers have"},
+    {OPTIONS_JOB, "option", "NAME", JOB(job_add_state_option), "Set a state option, such as UNICORN"},
     {OPTIONS_JOB, "start", "PLACE", JOB(job_add_steering), "Start there, not at the entry point"},
     {OPTIONS_JOB, "call", "'FUNCTION(ARG,...)'", JOB(job_add_steering), "Run only this call"},
     {OPTIONS_JOB, "set", "[PLACE:]TARGET=VALUE", JOB(job_add_steering), "Preset a register or memory"},

@@ -4,6 +4,7 @@
 #include "common/file.h"
 #include "worker/explore/explorer.h"
 #include "worker/rules/kinds.h"
+#include "worker/state/option.h"
 
 #include <string.h>
 
@@ -188,6 +189,16 @@ bool job_add_plugin(struct job *job, const char *option G_GNUC_UNUSED, const cha
     Pb__Technique *plugin = input_parse_named(value, &job->arena, error);
     if (plugin) APPEND(job, &job->spec, plugins, plugin);
     return plugin != NULL;
+}
+
+bool job_add_state_option(struct job *job, const char *option G_GNUC_UNUSED, const char *value,
+                          GError **error) {
+    uint32_t bits = option_named(value);
+    if (!bits) return error_set(error, ERROR_INPUT, "there is no such state option");
+    if (bits & ~OPTIONS_OF_WORKERS)
+        return error_set(error, ERROR_INPUT, "that option is for stepping through the library");
+    job->spec.state_options |= bits;
+    return true;
 }
 
 bool job_add_steering(struct job *job, const char *option, const char *value, GError **error G_GNUC_UNUSED) {

@@ -23,7 +23,8 @@ void job_release(struct job *job);
 /* Takes one option, which is named without its dashes. */
 typedef bool job_option(struct job *job, const char *option, const char *value, GError **error);
 job_option job_add_stdin, job_add_file, job_add_variable, job_extend_argument, job_add_find, job_add_avoid,
-    job_set_find_limit, job_set_libc, job_add_technique, job_add_plugin, job_add_steering;
+    job_set_find_limit, job_set_libc, job_add_technique, job_add_plugin, job_add_state_option,
+    job_add_steering;
 /* These make the program firmware. The second takes base, entry and console, and the third ram and device. */
 job_option job_set_processor, job_set_address, job_add_range;
 

@@ -21,8 +21,9 @@ __asm__(".intel_syntax noprefix\n"
         "          mov eax, 9; syscall; ret\n"
         "go: jmp rdi\n"
         "unknown_late: mov eax, 7; unknown: vpaddd zmm0, zmm1, zmm2; ret\n"
-        /* An encoding that VEX lacks: test with /1. */
-        "rare: mov eax, edi; xor ecx, ecx; .byte 0xf6, 0xc8, 0x80; sets cl; mov eax, ecx; ret\n"
+        /* VEX has no string instructions with short addresses. */
+        "rare: mov esi, edi; add edi, 4; mov ecx, 4; cmp ecx, 5; .byte 0x67, 0xf3, 0xa4\n"
+        "      mov eax, [rdi - 4]; adc eax, 0; ret\n"
         "divide: mov eax, 100; xor edx, edx; div edi; ret\n"
         "spin: xor eax, eax; 1: add eax, edi; spin_middle: dec edi; jnz 1b; ret\n"
         ".att_syntax\n");

@@ -1,13 +1,15 @@
 #include "worker/engine/engine.h"
 
 #include "worker/engine/platform.h"
+#include "worker/engine/unicorn.h"
 #include "worker/firmware/firmware.h"
 #include "worker/state/access.h"
 
 enum { MAX_PLACES = 4096, MAX_INSTRUCTION = 16 };
 
-static const struct layer *const stack[] = {&failure_layer,     &start_layer,    &jump_layer, &outer_layer,
-                                            &system_call_layer, &steering_layer, &hook_layer, &vex_layer};
+static const struct layer *const stack[] = {&failure_layer, &start_layer,       &jump_layer,
+                                            &outer_layer,   &system_call_layer, &steering_layer,
+                                            &hook_layer,    &unicorn_layer,     &vex_layer};
 
 static bool stops_at(void *engine, uint64_t address) { return engine_stops_at(engine, address); }
 
@@ -30,6 +32,7 @@ void engine_free(struct engine *engine) {
     g_hash_table_unref(engine->places);
     g_hash_table_unref(engine->stops);
     g_hash_table_unref(engine->hooks);
+    unicorn_free(engine->unicorn);
     block_cache_free(engine->blocks);
     driver_free(engine->driver);
     g_free(engine);

@@ -23,6 +23,7 @@ struct engine {
     struct hook *outer;      /* if not NULL, it is asked first for each step of code or system call */
     struct hook *procedure;  /* the library's, for the step in progress */
     struct unicorn *unicorn; /* NULL until first needed */
+    uint64_t unicorn_blocks;
 };
 
 struct layer {

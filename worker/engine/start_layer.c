@@ -5,6 +5,7 @@
 void engine_load(struct machine *machine, const struct given_list *given) {
     struct driver *driver = driver_of(machine);
     driver->state->phase = PHASE_RUNNING;
+    driver->state->options |= program_spec(machine->program)->state_options & OPTIONS_OF_WORKERS;
     platform_start(machine, given);
     driver->state->variable_count = path_variable_count(driver->machine.path);
     /* Placing the inputs is no use of them, so a later checkpoint will do. */

@@ -128,6 +128,7 @@ const Pb__SimSuccessors *explorer_report(struct explorer *explorer, size_t keep)
     report_total(search->report, "instructions", driver->instructions);
     report_total(search->report, "forks", driver->forks);
     report_total(search->report, "traces", driver->traces);
+    report_total(search->report, "unicorn_blocks", search->engine->unicorn_blocks);
     report_total(search->report, "merges", search->merges);
     report_total(search->report, "search_nanoseconds", explorer->microseconds * 1000);
     solver_counters(driver->solver, report_counter, search->report);

@@ -58,7 +58,7 @@ struct state {
     struct slot *slots;
     struct companion *history, *breakpoints; /* NULL unless the library has stepped or inspects it */
     uint32_t options;                        /* enum option_bit */
-    uint32_t unicorn_pause;                  /* steps until Unicorn is tried again */
+    uint64_t unicorn_block;                  /* Unicorn rests until this block count */
     uint32_t
         variable_count; /* the path has more if it comes from a step that declared some and then forked */
     uint64_t block_count;

@@ -30,6 +30,10 @@ struct warren_hook_options {
     uint64_t length;
 
     bool replace; /* a hook that is there already is otherwise an error */
+
+    /* Runs when a function that warren_procedure_call has called returns. The stack pointer and the arguments
+     * are then as they were, and it ends as a function's `run` does. A project has up to 256 such hooks. */
+    warren_hook *continuation;
 };
 
 struct warren_error *warren_project_hook(struct warren_project *project, uint64_t address,
@@ -49,11 +53,25 @@ struct warren_error *warren_procedure_arg(struct warren_expr **value, struct war
 struct warren_error *warren_procedure_return_address(struct warren_expr **address,
                                                      struct warren_procedure *procedure);
 
-/* A run may call one of these three, once. Values have up to a word, and are zero-extended; that of a return
+/* In a continuation: what the function has returned. */
+struct warren_error *warren_procedure_result(struct warren_expr **value, struct warren_procedure *procedure);
+
+enum { WARREN_MAX_CALL_ARGUMENTS = 64 };
+
+/* Runs one of Warren's summaries at once, with arguments of up to a word, and leaves the registers as they
+ * are. It is a WARREN_ERROR_VALUE if the summary would fork, or call the program. `result` may be NULL. */
+struct warren_error *warren_procedure_inline_call(struct warren_expr **result,
+                                                  struct warren_procedure *procedure, const char *summary,
+                                                  struct warren_expr *const *arguments, size_t count);
+
+/* A run may call one of these four, once. Values have up to a word, and are zero-extended; that of a return
  * may be NULL. */
 struct warren_error *warren_procedure_ret(struct warren_procedure *procedure, struct warren_expr *value);
 struct warren_error *warren_procedure_jump(struct warren_procedure *procedure, struct warren_expr *target);
 struct warren_error *warren_procedure_exit(struct warren_procedure *procedure, struct warren_expr *code);
+/* Calls a function of the program's. The hook must have a `continuation`. */
+struct warren_error *warren_procedure_call(struct warren_procedure *procedure, struct warren_expr *function,
+                                           struct warren_expr *const *arguments, size_t count);
 
 /* Splits the run in two. `other` goes on with a copy of the state on which `condition` holds, and is borrowed
  * for the call; the run itself assumes the opposite. Each of the two then ends in its own way, and is dropped

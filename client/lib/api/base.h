@@ -60,6 +60,11 @@ history_unpacker history_unpack;
 
 /* ---- Hooks and plugins ---- */
 
+/* Calls a function, having saved the arguments and the stack pointer in the guest. When it has returned,
+ * guest_call_finish restores them. */
+struct warren_error *guest_call(struct warren_state *state, struct warren_expr *function,
+                                struct warren_expr *const *arguments, size_t count, uint64_t return_address);
+struct warren_error *guest_call_finish(struct value *result, struct warren_state *state);
 /* A hook that is in no table, for one step. It does not take the options' context. */
 struct warren_error *hook_for_step(struct hook **hook, struct warren_project *project, uint64_t address,
                                    const struct warren_hook_options *options);

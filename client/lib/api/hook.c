@@ -13,12 +13,16 @@ struct user_hook {
     const struct summary *summary;
     char *name, *assumption;
     bool is_of_plugin;
+    uint64_t continuation; /* the address of the hook that calls return to, or 0 */
+    bool is_continuation;
 };
 
 struct warren_procedure {
     struct warren_state *state;
     GPtrArray *run; /* all the procedures of this run, itself included */
     bool has_gone;
+    const struct user_hook *hook;
+    struct value result; /* in a continuation */
 };
 
 static void hook_unref(struct user_hook *hook) {
@@ -112,11 +116,28 @@ struct warren_error *warren_procedure_exit(struct warren_procedure *procedure, s
     return NULL;
 }
 
-/* Consumes the state. */
-static struct warren_procedure *procedure_new(GPtrArray *run, struct warren_state *state) {
-    struct warren_procedure *procedure = g_new(struct warren_procedure, 1);
-    *procedure = (struct warren_procedure){state, run, false};
-    g_ptr_array_add(run, procedure);
+struct warren_error *warren_procedure_call(struct warren_procedure *procedure, struct warren_expr *function,
+                                           struct warren_expr *const *arguments, size_t count) {
+    API_STILL_HERE(procedure);
+    API_REQUIRE(procedure->hook->continuation, "the hook has no continuation");
+    API_TRY(guest_call(procedure->state, function, arguments, count, procedure->hook->continuation));
+    procedure->has_gone = true;
+    return NULL;
+}
+
+struct warren_error *warren_procedure_result(struct warren_expr **value, struct warren_procedure *procedure) {
+    API_NOT_NULL(value);
+    API_REQUIRE(procedure && procedure->hook->is_continuation, "the procedure is NULL, or no continuation");
+    *value = expr_export_value(procedure->state, procedure->result,
+                               warren_project_bits(procedure->state->project));
+    return NULL;
+}
+
+/* Consumes the state. The rest is as in `like`. */
+static struct warren_procedure *procedure_new(struct warren_procedure like, struct warren_state *state) {
+    struct warren_procedure *procedure = g_memdup2(&like, sizeof like);
+    procedure->state = state;
+    g_ptr_array_add(like.run, procedure);
     return procedure;
 }
 
@@ -143,7 +164,7 @@ struct warren_error *warren_procedure_fork(struct warren_procedure **other,
     if (!choice) API_TRY(warren_solver_bvs(&choice, state, "fork", 1));
     const struct expr *term = NULL;
     API_TRY(expr_import(&term, state, choice, 1));
-    *other = procedure_new(procedure->run, state_wrap(state->project, state_copy(state->state)));
+    *other = procedure_new(*procedure, state_wrap(state->project, state_copy(state->state)));
     take_side((*other)->state->state, term, true);
     take_side(state->state, expr_not(state->project->pool, term), false);
     return NULL;
@@ -188,11 +209,14 @@ static struct warren_error *call_back(GPtrArray *successors, struct user_hook *h
                                       const struct state *before) {
     struct warren_project *project = hook->project;
     g_autoptr(GPtrArray) run = g_ptr_array_new_with_free_func(procedure_free);
-    struct warren_procedure *procedure = procedure_new(run, state_wrap(project, state_copy(before)));
+    struct warren_procedure *procedure = procedure_new((struct warren_procedure){.run = run, .hook = hook},
+                                                       state_wrap(project, state_copy(before)));
     bool was_in_hook = project->is_in_hook, was_in_plugin = project->is_in_plugin;
     project->is_in_hook = true;
     project->is_in_plugin = hook->is_of_plugin;
-    struct warren_error *error = hook->options.run(hook->options.context, procedure);
+    struct warren_error *error =
+        hook->is_continuation ? guest_call_finish(&procedure->result, procedure->state) : NULL;
+    if (!error) error = hook->options.run(hook->options.context, procedure);
     if (!error) error = collect(successors, run, hook, before->address);
     project->is_in_hook = was_in_hook;
     project->is_in_plugin = was_in_plugin;
@@ -263,8 +287,16 @@ static bool run(struct engine *engine, struct hook *base) {
 
 /* ---- The table ---- */
 
+static struct warren_error *refuse_return(void *context G_GNUC_UNUSED,
+                                          struct warren_procedure *procedure G_GNUC_UNUSED) {
+    return api_error(WARREN_ERROR_EXECUTION, "the hook that made this call has been removed");
+}
+
 static void replace_hook(struct warren_project *project, uint64_t address, struct user_hook *hook) {
     struct user_hook *old = hook_at(project, address);
+    /* Paths may still be on their way there. */
+    struct user_hook *continuation = old && old->continuation ? hook_at(project, old->continuation) : NULL;
+    if (continuation) continuation->options.run = refuse_return;
     engine_set_hook(project->engine, address, hook ? &hook->base : NULL);
     hook_unref(old);
 }
@@ -293,6 +325,7 @@ struct warren_error *hook_for_step(struct hook **hook, struct warren_project *pr
                                    const struct warren_hook_options *options) {
     struct warren_hook_options settings;
     API_OPTIONS(settings, options);
+    API_REQUIRE(!settings.continuation, "only a hook of the project can have a continuation");
     settings.release = NULL;
     struct user_hook *made = NULL;
     API_TRY(hook_new(&made, project, address, settings));
@@ -302,6 +335,26 @@ struct warren_error *hook_for_step(struct hook **hook, struct warren_project *pr
 
 void hook_release(struct hook *hook) { hook_unref((struct user_hook *)hook); }
 const char *hook_name(const struct hook *hook) { return ((const struct user_hook *)hook)->name; }
+
+/* Continuations are hooks at the addresses above the one that steering returns to. */
+static struct warren_error *add_continuation(uint64_t *place, struct warren_project *project,
+                                             uint64_t address, struct warren_hook_options settings) {
+    enum { MAX_CONTINUATIONS = 256, SPACING = 4 };
+    API_REQUIRE(settings.run, "a continuation needs a `run`");
+    unsigned number = 1;
+    while (hook_at(project, STEERING_RETURN_ADDRESS + number * SPACING)) number++;
+    API_REQUIRE(number <= MAX_CONTINUATIONS, "a project has up to %d continuations", MAX_CONTINUATIONS);
+    struct user_hook *hook = NULL;
+    API_TRY(hook_new(&hook, project, address,
+                     (struct warren_hook_options){.run = settings.continuation,
+                                                  .context = settings.context,
+                                                  .name = settings.name,
+                                                  .is_function = true}));
+    hook->is_continuation = true;
+    *place = hook->continuation = STEERING_RETURN_ADDRESS + number * SPACING;
+    replace_hook(project, *place, hook);
+    return NULL;
+}
 
 struct warren_error *warren_project_hook(struct warren_project *project, uint64_t address,
                                          const struct warren_hook_options *options) {
@@ -313,8 +366,15 @@ struct warren_error *warren_project_hook(struct warren_project *project, uint64_
                 "a plugin hooks only in warren_plugin_init");
     struct user_hook *hook = NULL;
     API_TRY(hook_new(&hook, project, address, settings));
-    replace_hook(project, address, hook);
-    return NULL;
+    struct warren_error *error =
+        settings.continuation ? add_continuation(&hook->continuation, project, address, settings) : NULL;
+    if (error) {
+        hook->options.release = NULL;
+        hook_unref(hook);
+    } else {
+        replace_hook(project, address, hook);
+    }
+    return error;
 }
 
 struct warren_error *warren_project_unhook(struct warren_project *project, uint64_t address) {

@@ -98,7 +98,7 @@ struct warren_error *state_act(struct warren_state *handle,
     struct state *acted = driver_leave(driver);
     struct warren_error *error = is_done ? NULL : failure_of(acted);
     if (!error && driver->siblings->len > siblings)
-        error = api_error(WARREN_ERROR_VALUE, "an address has several values");
+        error = api_error(WARREN_ERROR_VALUE, "an address or a condition has several values");
     while (driver->siblings->len > siblings)
         state_free(g_ptr_array_steal_index(driver->siblings, driver->siblings->len - 1));
     state_free(error ? acted : handle->state);

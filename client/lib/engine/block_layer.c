@@ -195,7 +195,7 @@ static void advance(struct block_run *run, unsigned index) {
         runner->outcome.reached_end = false;
         if (!run->watch.has_moved && !run->is_piecewise)
             runner->at = index_of(run->block, driver->machine.address);
-        if (!run->is_sliced) engine_recover(run->step->project->engine);
+        if (!run->is_sliced && !run->shape.code) engine_recover(run->step->project->engine);
     }
     bool goes_on = (is_skipped || runner->outcome.reached_end) && runner->at + 1 < run->block->count;
     runner->has_left = !goes_on;

@@ -2,6 +2,7 @@
 #include "client/lib/engine/step.h"
 #include "worker/engine/platform.h"
 #include "worker/arch/linux.h"
+#include "worker/engine/unicorn.h"
 
 #include <inttypes.h>
 
@@ -241,8 +242,43 @@ struct warren_error *hooks_process(void *context G_GNUC_UNUSED, struct warren_su
 
 /* ---- Unicorn ---- */
 
-struct warren_error *unicorn_process(void *context G_GNUC_UNUSED,
-                                     struct warren_successors *step G_GNUC_UNUSED,
-                                     const struct warren_step_parameters *parameters G_GNUC_UNUSED) {
-    return NULL;
+/* Whether the step asks for something that Unicorn would pass over. */
+static bool needs_blocks(const struct warren_successors *step,
+                         const struct warren_step_parameters *parameters) {
+    enum {
+        UNAFFECTED = 1 << WARREN_EVENT_ENGINE_PROCESS | 1 << WARREN_EVENT_SIMPROCEDURE |
+                     1 << WARREN_EVENT_SYSCALL | 1 << WARREN_EVENT_FORK | 1 << WARREN_EVENT_CONSTRAINTS |
+                     1 << WARREN_EVENT_MEMORY_PAGE_MAP | 1 << WARREN_EVENT_SYMBOLIC_VARIABLE |
+                     1 << WARREN_EVENT_ADDRESS_CONCRETIZATION,
+        HARMLESS = OPTIONS_OF_WORKERS | OPTION_LAZY_SOLVES | OPTION_TRACK_CONSTRAINT_ACTIONS,
+    };
+    const struct state *state = step->state->state;
+    return parameters->num_inst || parameters->max_size || parameters->irsb || parameters->insn_bytes ||
+           parameters->skip_stmts || parameters->has_last_stmt || parameters->whitelist ||
+           inspected_events(step, state) & ~UNAFFECTED || step_options(step, state) & ~HARMLESS;
+}
+
+static void run_stretch(struct machine *machine G_GNUC_UNUSED, void *context) {
+    enum { MAX_BLOCKS = 1000000 };
+    struct warren_successors *step = context;
+    step->artifacts.unicorn_blocks = unicorn_run_stretch(step->project->engine, MAX_BLOCKS);
+}
+
+struct warren_error *unicorn_process(void *context G_GNUC_UNUSED, struct warren_successors *step,
+                                     const struct warren_step_parameters *parameters) {
+    struct state *start = step->state->state;
+    if (!(start->options & OPTION_UNICORN) || start->block_count < start->unicorn_block ||
+        start->phase != PHASE_RUNNING || start->address_space || needs_blocks(step, parameters))
+        return NULL;
+    driver_enter(step->project->driver, state_copy(start));
+    engine_ask(step->project->engine, run_stretch, step);
+    g_autoptr(warren_state) state = state_wrap(step->project, driver_leave(step->project->driver));
+    if (state->state->phase == PHASE_FAILED) return step_failure(step->project, state);
+    if (!step->artifacts.unicorn_blocks) {
+        step_own_state(step);
+        step->state->state->unicorn_block = state->state->unicorn_block;
+        return NULL;
+    }
+    step->is_processed = true;
+    return exits_add(step, state_unwrap(g_steal_pointer(&state)), exit_of_step(step, WARREN_JUMP_BORING));
 }

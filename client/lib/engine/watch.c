@@ -32,6 +32,16 @@ static bool wants(const struct watch *watch, enum warren_event event) {
 
 /* ---- Raising events ---- */
 
+/* Resumes the instruction, or unwinds if it cannot go on. */
+static void go_on(struct watch *watch, struct driver_pause *pause, struct state *state, bool has_moved) {
+    struct driver *driver = driver_of_watch(watch);
+    bool is_possible = true;
+    if (!watch->error) watch->error = state_settle(&is_possible, state);
+    watch->has_moved = has_moved || !is_possible;
+    driver_resume(driver, pause, state);
+    if (watch->error || watch->has_moved) _longjmp(driver->unwind, 1);
+}
+
 void watch_raise(struct watch *watch, struct warren_inspection *event) {
     if (!wants(watch, event->event)) return;
     struct driver *driver = driver_of_watch(watch);
@@ -40,13 +50,8 @@ void watch_raise(struct watch *watch, struct warren_inspection *event) {
     struct state *state = driver_pause(driver, &pause);
     struct warren_address place = state_place(state);
     enum phase phase = state->phase;
-    bool is_possible = true;
     watch->error = inspect_bare(watch->step, state, event);
-    if (!watch->error) watch->error = state_settle(&is_possible, state);
-    watch->has_moved =
-        !is_possible || state->phase != phase || !warren_address_equal(place, state_place(state));
-    driver_resume(driver, &pause, state);
-    if (watch->error || watch->has_moved) _longjmp(driver->unwind, 1);
+    go_on(watch, &pause, state, state->phase != phase || !warren_address_equal(place, state_place(state)));
     driver->watcher = watcher;
 }
 
@@ -156,10 +161,11 @@ static struct value offer_address(struct watch *watch, struct value address, con
     event.attributes[1] = (struct attribute){term, .is_writable = true};
     watch_raise(watch, &event);
     struct value chosen = value_of_expr(event.attributes[1].term);
-    if (event.attributes[1].term != term &&
-        machine_decide(machine, value_of_expr(event.attributes[2].term)) &&
-        !machine_decide(machine, value_eq(machine->pool, value_of_expr(term), chosen)))
-        machine_exclude(machine);
+    if (event.attributes[1].term == term || value_is(value_of_expr(event.attributes[2].term), 0))
+        return chosen;
+    path_require(machine->path, expr_binary(machine->pool, OP_EQ, term, event.attributes[1].term));
+    struct driver_pause pause;
+    go_on(watch, &pause, driver_pause(driver_of(machine), &pause), false);
     return chosen;
 }
 

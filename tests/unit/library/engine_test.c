@@ -455,6 +455,25 @@ static void resilience_bypasses_what_is_unsupported(void **unused G_GNUC_UNUSED)
     assert_string_equal(endings_at_full_speed(start), "exit 7 to 7 ");
 }
 
+static void resilience_bypasses_parts_of_instructions(void **unused G_GNUC_UNUSED) {
+    static const struct {
+        const char *option, *result;
+        uint8_t code[4];
+    } cases[] = {
+        {"BYPASS_UNSUPPORTED_IROP", "s3", {0x63, 0x7b, 0x4a, 0x5f}},    /* sqdmlsl s3, h27, v10.h[4] */
+        {"BYPASS_UNSUPPORTED_IRCCALL", "w2", {0x02, 0x55, 0xd3, 0x1a}}, /* crc32ch w2, w8, w19 */
+        {"BYPASS_UNSUPPORTED_IRDIRTY", "s0", {0xe0, 0x21, 0x12, 0x5e}}, /* sha1m q0, s15, v18.4s */
+    };
+    open_built_by("aarch64-linux-gnu-gcc");
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        const struct warren_step_parameters *given =
+            PARAMETERS(.insn_bytes = cases[i].code, .insn_byte_count = 4);
+        FAILS(EXECUTION, "unsupported", step_error(with_option(entry(), cases[(i + 1) % 3].option), given));
+        struct warren_state *state = next(with_option(entry(), cases[i].option), given);
+        assert_true(warren_expr_symbolic(reg(state, cases[i].result)) && assumes(state, cases[i].option));
+    }
+}
+
 static struct warren_state *stored_and_read(struct warren_state *state) {
     struct state_codec *codec = the.project->search->codec;
     struct arena arena = {0};
@@ -549,6 +568,7 @@ int main(void) {
         STEPPING_TEST(options_have_angr_s_names),
         STEPPING_TEST(super_fastpath_runs_the_last_four),
         STEPPING_TEST(resilience_bypasses_what_is_unsupported),
+        STEPPING_TEST(resilience_bypasses_parts_of_instructions),
         STEPPING_TEST(history_and_call_stack_follow_the_path),
         STEPPING_TEST(calls_can_be_skipped),
         STEPPING_TEST(stepping_misuse_is_an_error),

@@ -1,5 +1,7 @@
 #include "tests/unit/library/stepping.h"
 
+#include <stdio.h>
+
 static GPtrArray *results;
 
 static void unref_successors(gpointer successors) { warren_successors_unref(successors); }
@@ -13,6 +15,14 @@ int open_stepping(void **unused G_GNUC_UNUSED) {
 int close_stepping(void **unused) {
     g_ptr_array_unref(results);
     return close_project(unused);
+}
+
+void open_built_by(const char *compiler) {
+    g_autofree char *program = g_build_filename(the.folder, compiler, NULL);
+    assert_int_equal(compile(program, compiler), 0);
+    close_project(NULL);
+    OK(warren_project_new(&the.project, program, OPTIONS(project, .standard_input = LIST("sym:4"))));
+    assert_int_equal(remove(program), 0);
 }
 
 struct warren_state *calling(const char *function, struct warren_expr *first, struct warren_expr *second) {

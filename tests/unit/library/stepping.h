@@ -8,6 +8,8 @@
 
 int open_stepping(void **unused);
 int close_stepping(void **unused);
+/* Makes the project anew, for another processor. */
+void open_built_by(const char *compiler);
 
 /* All results are kept until the test ends. Arguments may be NULL. */
 struct warren_state *calling(const char *function, struct warren_expr *first, struct warren_expr *second);
