@@ -2,7 +2,7 @@
  *
  * A hook runs as one step, in the process that installed it, on a state that it may change. It is listed in
  * the `assumes` of each path that meets it. A replay starts after the last callback, and never calls one
- * again; only a plugin's hooks run in replays. An error from a callback makes the state an error record.
+ * again; only a plugin's hooks run in replays. An error from a callback is the error of the step.
  *
  * A context that holds a state or an expression keeps the project alive, until the hook is removed. */
 #pragma once

@@ -1,4 +1,4 @@
-/* libwarren: projects, states, expressions, hooks and plugins, under angr's names.
+/* libwarren: projects, states, expressions, engines, the simulation manager and plugins, under angr's names.
  *
  * - A call that can fail returns an error, or NULL on success. Its outputs come first among its parameters,
  *   and are written only on success. Misuse is such an error: the library never exits or prints.

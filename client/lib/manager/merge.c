@@ -4,8 +4,9 @@
 struct merger {
     struct warren_manager *manager;
     const struct warren_merge_options *options;
-    GHashTable *by_key; /* GBytes * -> struct warren_state_list *, borrowed */
-    GPtrArray *groups;  /* in the order of their first states */
+    GHashTable *by_key; /* GBytes * -> GArray *, borrowed */
+    GPtrArray *groups;  /* arrays of indices, in the order of their first states */
+    struct rope *states;
 };
 
 /* ---- Groups ---- */
@@ -21,20 +22,20 @@ static GBytes *default_key(const struct warren_state *handle) {
     return g_byte_array_free_to_bytes(key);
 }
 
-static struct warren_error *add_to_group(void *context, struct warren_state *state,
-                                         size_t index G_GNUC_UNUSED) {
+static struct warren_error *add_to_group(void *context, struct warren_state *state, size_t index) {
     struct merger *merger = context;
     const struct warren_merge_options *options = merger->options;
     uint64_t number = 0;
     if (options->merge_key) API_TRY(options->merge_key(&number, options->context, state));
     g_autoptr(GBytes) key = options->merge_key ? g_bytes_new(&number, sizeof number) : default_key(state);
-    struct warren_state_list *group = g_hash_table_lookup(merger->by_key, key);
+    GArray *group = g_hash_table_lookup(merger->by_key, key);
     if (!group) {
-        group = warren_state_list_new();
+        group = g_array_new(false, false, sizeof index);
         g_ptr_array_add(merger->groups, group);
         g_hash_table_insert(merger->by_key, g_bytes_ref(key), group);
     }
-    return warren_state_list_append(group, state);
+    g_array_append_val(group, index);
+    return NULL;
 }
 
 /* ---- Closest relatives first ---- */
@@ -112,25 +113,39 @@ static struct warren_error *merge_group(struct warren_state **merged, const stru
     return NULL;
 }
 
-static struct warren_error *merge_groups(struct warren_state_list *result, const struct merger *merger) {
+/* Runs of them stay whole, so that stored states stay where they are stored. */
+static struct rope *lone_states(const struct merger *merger) {
+    struct rope *lone = NULL;
+    size_t first = 0, end = 0;
     for (guint i = 0; i < merger->groups->len; i++) {
-        const struct warren_state_list *group = merger->groups->pdata[i];
-        if (group->count == 1) state_list_take(result, warren_state_ref(group->items[0]));
+        const GArray *group = merger->groups->pdata[i];
+        size_t index = g_array_index(group, size_t, 0);
+        if (group->len > 1) continue;
+        if (index != end) {
+            rope_append(&lone, rope_slice(merger->states, first, end - first));
+            first = index;
+        }
+        end = index + 1;
     }
-    for (guint i = 0; i < merger->groups->len; i++) {
-        const struct warren_state_list *group = merger->groups->pdata[i];
-        g_autoptr(warren_state) merged = NULL;
-        if (group->count == 1) continue;
-        API_TRY(manager_poll(merger->manager));
-        API_TRY(merge_group(&merged, merger, group));
-        for (size_t k = 0; !merged && k < group->count; k++)
-            state_list_take(result, warren_state_ref(group->items[k]));
-        if (merged) state_list_take(result, warren_state_ref(merged));
-    }
-    return NULL;
+    return rope_join(lone, rope_slice(merger->states, first, end - first));
 }
 
-static void free_group(gpointer group) { warren_state_list_free(group); }
+static struct warren_error *add_merged(struct rope **result, const struct merger *merger,
+                                       const GArray *group) {
+    g_autoptr(owned_rope) members = NULL;
+    g_autoptr(warren_state) merged = NULL;
+    SCOPED_LIST(states);
+    for (guint i = 0; i < group->len; i++)
+        rope_append(&members, rope_slice(merger->states, g_array_index(group, size_t, i), 1));
+    API_TRY(manager_list(&states, merger->manager, members));
+    merger->manager->walks++;
+    struct warren_error *error = merge_group(&merged, merger, &states);
+    merger->manager->walks--;
+    rope_append(result, merged ? rope_of(&merged, 1) : rope_share(members));
+    return error;
+}
+
+static void free_group(gpointer group) { g_array_unref(group); }
 
 static struct warren_error *merge_stash(struct warren_manager *manager, const char *stash,
                                         const struct warren_merge_options *options) {
@@ -141,13 +156,15 @@ static struct warren_error *merge_stash(struct warren_manager *manager, const ch
     g_autoptr(GHashTable) by_key =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(free_group);
-    struct merger merger = {manager, options, by_key, groups};
-    SCOPED_LIST(result);
+    struct merger merger = {manager, options, by_key, groups, states};
     API_TRY(manager_each(manager, states, add_to_group, &merger));
-    API_TRY(merge_groups(&result, &merger));
+    g_autoptr(owned_rope) result = lone_states(&merger);
+    for (guint i = 0; i < groups->len; i++)
+        if (((const GArray *)groups->pdata[i])->len > 1)
+            API_TRY(add_merged(&result, &merger, groups->pdata[i]));
     if (options->merge_func) ledger_assume(&manager->ledger, "states that a callback has merged", false);
-    manager->expected -= MIN(manager->expected, rope_count(states) - result.count);
-    manager_replace(manager, stash, states, rope_of_list(&result));
+    manager->expected -= MIN(manager->expected, rope_count(states) - rope_count(result));
+    manager_replace(manager, stash, states, rope_share(result));
     return NULL;
 }
 
