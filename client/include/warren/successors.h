@@ -41,7 +41,7 @@ size_t warren_successors_count(const struct warren_successors *successors, enum 
 /* NULL past the last. */
 struct warren_state *warren_successors_get(const struct warren_successors *successors,
                                            enum warren_successor_list list, size_t index);
-/* Takes a state out of all the lists. */
+/* Takes a state out of all the lists. The others then list that in their `assumes`. */
 struct warren_error *warren_successors_remove(struct warren_successors *successors,
                                               struct warren_state *state);
 

@@ -302,7 +302,9 @@ static struct warren_error *process(struct warren_successors *step,
                                     const struct warren_step_parameters *parameters) {
     struct warren_address start = parameters->has_force_addr ? parameters->force_addr : step->address;
     if (parameters->thumb && !start.space) start.number |= step->project->driver->machine.arch->has_thumb;
-    if (!warren_address_equal(start, step->address)) {
+    enum phase phase = step->state->state->phase;
+    if (!warren_address_equal(start, step->address) ||
+        (parameters->has_force_addr && phase != PHASE_RUNNING)) {
         step_depart(step, "a step from an address that the program had not come to");
         state_go_to(step->state->state, start);
         step->address = start;

@@ -42,6 +42,7 @@ bool outer_run(struct engine *engine, struct hook *outer) {
         state_free(loan.handle->state);
         loan.handle->state = g_ptr_array_steal_index(states, 0);
     } else {
+        state_assume(loan.handle->state, "a plugin's layer has ended a path");
         loan.handle->state->phase = PHASE_EXCLUDED;
     }
     state_take_back(&loan);

@@ -131,6 +131,11 @@ struct warren_error *warren_successors_remove(struct warren_successors *successo
                                               struct warren_state *state) {
     API_NOT_NULL(successors);
     API_REQUIRE(replace(successors, state, NULL), "the state is no successor");
+    for (size_t i = 0; i < successors->lists[WARREN_FLAT_SUCCESSORS].count; i++) {
+        struct warren_state *other = warren_successors_get(successors, WARREN_FLAT_SUCCESSORS, i);
+        state_assume(other->state, "a step that had one of its successors removed");
+        other->changes++;
+    }
     return NULL;
 }
 

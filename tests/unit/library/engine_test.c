@@ -51,6 +51,7 @@ static void a_branch_gives_both_exits_in_order(void **unused G_GNUC_UNUSED) {
     struct warren_state *low = keep(the.states, warren_state_ref(flat(both, 0)));
     OK(warren_successors_remove(both, low));
     assert_string_equal(sizes(both), "1 1 0 0 1");
+    assert_true(assumes(flat(both, 0), "removed"));
     FAILS(MISUSE, "no successor", warren_successors_remove(both, low));
 }
 
