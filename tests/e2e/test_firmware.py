@@ -9,6 +9,7 @@ from harness import TARGETS, explore, refusal, warren
 BUILD = f"-ffreestanding -nostdlib -static -fno-pie -no-pie -Wl,--build-id=none -T {TARGETS}/firmware.ld"
 DEVICE = ["--device", "0x40004400:0x400", "--console", "0x40004404"]
 RAM = ["--ram", "0x20000000:20K"]
+ARM = "arm-linux-gnueabihf"
 X86_HEX = ["--arch", "x86", *RAM, *DEVICE]
 
 
@@ -44,6 +45,75 @@ def test_each_format_gives_the_password(x86, kind):
     assert [name.split("@")[0] for name in record.symbols] == [
         f"read{n + 1}" for n in range(len(record.symbols))
     ]
+
+
+@pytest.mark.parametrize("flags", ["-O0 -mcpu=cortex-m4", "-O2 -mcpu=cortex-m3", "-Os -mcpu=cortex-m0"])
+def test_a_cortex_m_gives_its_password_to_unicorn_too(guest, flags):
+    program = guest("firmware.c", f"{flags} -mfloat-abi=soft {BUILD}", f"{ARM}-gcc")
+    image, text = (convert(program, kind, f"{ARM}-objcopy") for kind in ["binary", "ihex"])
+    board = guest("cortex_board.c", "-lunicorn")
+    for file in [[program], [text], [image, "--base", "0x8000000"]]:
+        [record] = explore(*file, "--arch", "cortex-m", *DEVICE, "--find", "stdout:granted").records
+        assert (password(record), record.assumes) == (b"burrow42", [])
+        reads = [f"{name.split('@')[1]}={value[::-1].hex()}" for name, value in record.symbols.items()]
+        assert b"granted" in subprocess.check_output([board, image, *reads])
+    result = explore(image, "--base", "0x8000000", "--arch", "cortex-m", *DEVICE, "--timeout", 60)
+    assert result.complete and len(result.records) == 2
+
+
+def test_a_cortex_m_has_its_system_instructions_and_registers(guest_from_text):
+    source = """
+        #define PORT ((volatile unsigned *)0x40004400)
+        #define GET(name) ({ unsigned value; asm volatile("mrs %0, " name : "=r"(value)); value; })
+        #define SET(name, value) asm volatile("msr " name ", %0" : : "r"(value))
+        extern char stack_top[];
+        void __attribute__((noinline)) done(void) { for (;;) asm volatile("wfi"); }
+        void reset(void) {
+            *(volatile unsigned *)0xe000e100 = 1;
+            asm volatile("cpsid i; dsb; isb");
+            PORT[1] = GET("primask");
+            asm volatile("cpsie i");
+            PORT[1] = GET("primask");
+            SET("basepri", 0x40);
+            SET("basepri_max", 0x80);
+            PORT[1] = GET("basepri");
+            SET("psp", 0x20001000);
+            unsigned main_stack = GET("msp"), stack;
+            SET("control", 2);
+            asm volatile("mov %0, sp" : "=r"(stack));
+            PORT[1] = stack == 0x20001000 && GET("msp") == main_stack;
+            while (!(PORT[0] & 1)) asm volatile("wfe");
+            done();
+        }
+        __attribute__((section(".vectors"), used)) static const void *const vectors[] = {stack_top, reset};"""
+    program = guest_from_text(source, f"-O1 -mcpu=cortex-m3 -mfloat-abi=soft {BUILD}", f"{ARM}-gcc")
+    image = [convert(program, "binary", f"{ARM}-objcopy"), "--base", "0x8000000", "--arch", "cortex-m"]
+    result = explore(*image, *DEVICE, "--timeout", 60)
+    assert (result.verdict, result.assumes) == ("exhausted", ["no interrupt comes"])
+    assert {record.stdout for record in result.records} == {b"\1\0\x40\1"}
+    symbols = subprocess.check_output([f"{ARM}-nm", program], text=True).split()
+    address = int(symbols[symbols.index("done") - 2], 16)
+    for place in [address | 1]:
+        assert explore(*image, *DEVICE, "--find", hex(place)).verdict == "found"
+    assert "check --base" in refusal("explore", *image, "--base", "0")
+
+
+def test_a_prompt_that_asks_for_ever_does_not_starve_the_search(guest_from_text):
+    source = """
+        #define PORT ((volatile unsigned *)0x40004400)
+        static int get(void) { while (!(PORT[0] & 1)) PORT[2] = 0xaaaa; return PORT[1] & 255; }
+        void reset(void) {
+            for (char line[16] = "";; PORT[1] = '?') {
+                int i = 0;
+                for (int byte; i < 15 && (byte = get()) != 10;) line[i++] = byte;
+                line[i] = 0;
+                for (i = 0; line[i] == "sesame"[i]; i++)
+                    if (!line[i]) PORT[1] = '!';
+            }
+        }"""
+    program = guest_from_text(source, f"-O1 {BUILD}", "i686-linux-gnu-gcc")
+    [record] = explore(program, *RAM, *DEVICE, "--find", "stdout:!", "--timeout", 60).records
+    assert b"sesame" in password(record)
 
 
 def test_polling_and_halting_add_no_paths(x86):

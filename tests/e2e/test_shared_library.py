@@ -24,7 +24,7 @@ CALL = ["--call", "check(&$key:3)", "--find", "return:(result & 0xff) == 1"]
 
 
 @pytest.mark.parametrize("libc", ["summary", "real"])
-@pytest.mark.parametrize("cc", ["gcc", "i686-linux-gnu-gcc"])
+@pytest.mark.parametrize("cc", ["gcc", "i686-linux-gnu-gcc", "arm-linux-gnueabihf-gcc"])
 def test_a_function_is_called_after_the_initialisers(guest_from_text, cc, libc):
     library = guest_from_text(LIBRARY, "-O1 -shared -fPIC -s", cc)
     [record] = explore(library, "--libc", libc, *CALL).records
@@ -39,6 +39,11 @@ def test_a_library_that_needs_no_other_is_relocated(guest_from_text, libc):
     library = guest_from_text(source, "-O1 -shared -fPIC -nostdlib")
     [record] = explore(library, "--libc", libc, *CALL).records
     assert record.symbols["key"][:1] == b"w"
+
+
+def test_a_library_for_musl_gets_its_loader(guest_from_text):
+    [record] = explore(guest_from_text(LIBRARY, "-O1 -shared -fPIC", "musl-gcc"), *CALL).records
+    assert record.symbols == {"key": b"glj"}
 
 
 def test_thread_local_data_and_other_libraries_take_the_real_loader(guest_from_text):

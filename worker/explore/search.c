@@ -18,6 +18,13 @@ enum {
     PATH_BYTES = 512, /* a guess at what a state's path has of its own */
 };
 
+/* Firmware's input never ends, so a path can go on getting deeper, and dearer to store. Deep paths therefore
+ * wait apart from the others, by the magnitude of this, and pay it for each turn. */
+static uint64_t depth_units(const struct search *search, const struct state *state) {
+    enum { FREE_DEPTH = 128, UNITS = 8 };
+    return search->plan.spec->board ? lineage_depth(state->lineage) / FREE_DEPTH * UNITS : 0;
+}
+
 struct entry *search_add(struct search *search, struct state *state, struct placement placement) {
     struct entry *entry = g_new0(struct entry, 1);
     entry->state = state;
@@ -25,6 +32,7 @@ struct entry *search_add(struct search *search, struct state *state, struct plac
     if (search->plan.order == ORDER_FAIR) {
         struct value stack = state->registers[search->engine->driver->machine.arch->stack_pointer];
         placement.context += (stack.expr ? 0 : stack.bits) ^ (uint64_t)state->is_disfavoured << 63;
+        placement.context += (uint64_t)g_bit_storage(depth_units(search, state)) << 48;
         placement.is_novel = !block_cache_covers(search->engine->blocks, state->address);
     }
     frontier_push(search->frontier, entry, placement);
@@ -247,15 +255,18 @@ static void give_turn(struct search *search, struct entry *entry) {
 
     uint64_t first_block = state->block_count, first_expense = state->expense;
     uint64_t last_block = first_block + (search->budget->blocks ? search->budget->blocks : TURN_BLOCKS);
+    uint64_t depth = depth_units(search, state);
+    frontier_charge(search->frontier, depth);
     driver_enter(driver, state);
     bool yields = false;
     uint64_t reached = first_block, late_units = 0, charged_units = 0;
     int64_t start = g_get_monotonic_time();
     while (!finish(search)) {
         if (yields) {
+            bool stays = g_bit_storage(depth_units(search, driver->state)) == g_bit_storage(depth);
             search_add(
                 search, driver_leave(driver),
-                (struct placement){.has_run = true, .is_spinning = reached >= last_block || late_units});
+                (struct placement){.has_run = stays, .is_spinning = reached >= last_block || late_units});
             break;
         }
         yields = advance(search, last_block, first_expense);

@@ -7,6 +7,8 @@
 #define PRIVATE_READS (PRIVATE_LIBC + (UINT64_C(7) << 38))
 
 enum { MOST_READS_AT_ONCE = 64 };
+/* Firmware answers and then asks again, for ever. Making answers dear has the search try first attempts first. */
+enum { WRITE_EXPENSE = 1024 };
 
 /* An instruction that forks after it has read is run again, and must then get the same symbols. So this keeps
  * those of the last instruction that read. */
@@ -77,6 +79,7 @@ static bool access_device(struct machine *machine, struct value address, unsigne
         if (size > device->size ||
             !machine_decide(machine, value_within(machine->pool, address, device->start, last)))
             continue;
+        if (is_store) driver_of(machine)->state->expense += WRITE_EXPENSE;
         if (!is_store)
             *data = read_device(machine, machine_concretize(machine, address), size);
         else if (board->has_console_case &&

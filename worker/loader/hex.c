@@ -133,7 +133,7 @@ static int compare_records(gconstpointer left, gconstpointer right) {
 static bool join_records(struct reader *reader, GError **error) {
     struct image *image = reader->image;
     g_array_sort(reader->records, compare_records);
-    image->segments = g_new(GElf_Phdr, MIN(reader->records->len, MAX_RUNS));
+    image->segments = g_new0(GElf_Phdr, MIN(reader->records->len, MAX_RUNS));
     image->data = image->decoded = g_malloc(reader->bytes->len);
     image->size = 0;
     uint64_t end = UINT64_MAX;

@@ -183,11 +183,20 @@ static bool find_loader(struct search *search, const char *loader) {
     return try_path(search, loader, NULL);
 }
 
+/* For a library, which names none. Only musl's C library has no version in its name. */
+static char *usual_loader(const struct image *image) {
+    const struct arch_linux *kernel = image->arch->kernel;
+    if (!g_ptr_array_find_with_equal_func(image->needed, "libc.so", g_str_equal, NULL))
+        return g_strdup(kernel->linking.loader);
+    return g_strdup_printf("/lib/ld-musl-%s.so.1", image->header.e_machine == EM_386 ? "i386" : kernel->machine);
+}
+
 static bool find_all(struct search *search, GError **error) {
     const struct member *executable = search->members->pdata[FILE_EXECUTABLE];
     const char *loader = executable->file.image->loader;
     if (!loader && !executable->file.image->is_library && !executable->file.image->needed->len) return true;
-    if (!loader) loader = search->arch->kernel->linking.loader;
+    g_autofree char *usual = usual_loader(executable->file.image);
+    if (!loader) loader = usual;
     if (!find_loader(search, loader)) return refuse_missing(search, "loader", loader, executable, error);
 
     g_autofree char *system_folders = configured_folders(search);
