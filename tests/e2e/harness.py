@@ -48,6 +48,7 @@ class Record:
     assumes: list[str]
     stdout: bytes
     exit: int | None
+    signal: int | None
 
     @classmethod
     def parse(cls, line: str) -> "Record":

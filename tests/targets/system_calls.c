@@ -33,6 +33,13 @@ static long long show(const char *call, long long result) {
 #define SHOW(call) show(#call, (long long)(call))
 #define SHOW_MAPPED(call) show(#call, (call) == MAP_FAILED ? -1 : 0)
 
+/* QEMU answers a few calls itself, and not as Linux would. */
+#if defined __x86_64__ || defined __i386__
+#define IS_EMULATED 0
+#else
+#define IS_EMULATED 1
+#endif
+
 static void *volatile nowhere = (void *)8;
 
 static void show_content(const char *path) {
@@ -59,7 +66,7 @@ static void streams(void) {
     SHOW(pread(0, text, 1, 0));
     SHOW(read(0, text, sizeof text));
     SHOW(read(0, text, sizeof text));
-    SHOW(read(0, nowhere, 1));
+    if (!IS_EMULATED) SHOW(read(0, nowhere, 1));
     SHOW(write(0, text, 1));
     SHOW(read(1, text, 1));
     SHOW(read(77, text, 1));
@@ -216,14 +223,14 @@ static void memory(void) {
     SHOW_MAPPED(mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE, 0, 0));
     SHOW_MAPPED(mmap(NULL, PAGE, PROT_WRITE, MAP_SHARED, file, 0));
     SHOW_MAPPED(mmap(pages + 1, PAGE, PROT_READ, private | MAP_FIXED, -1, 0));
-    SHOW_MAPPED(mmap(pages, PAGE, PROT_READ, private | MAP_FIXED_NOREPLACE, -1, 0));
+    if (!IS_EMULATED) SHOW_MAPPED(mmap(pages, PAGE, PROT_READ, private | MAP_FIXED_NOREPLACE, -1, 0));
     SHOW(mmap(pages, PAGE, PROT_READ, MAP_PRIVATE | MAP_FIXED, file, 0) == pages);
     printf("%s %d\n", pages, pages[PAGE - 1]);
     SHOW(munmap(pages + 3 * PAGE, 1));
     SHOW(munmap(pages + 1, PAGE));
-    SHOW(mprotect(pages + 3 * PAGE, PAGE, PROT_READ));
+    if (!IS_EMULATED) SHOW(mprotect(pages + 3 * PAGE, PAGE, PROT_READ));
     SHOW(read(file, pages, 1));
-    SHOW(read(file, pages + 3 * PAGE - 4, 10));
+    if (!IS_EMULATED) SHOW(read(file, pages + 3 * PAGE - 4, 10));
     SHOW(madvise(pages + PAGE, PAGE, MADV_DONTNEED));
     SHOW(pages[PAGE] + pages[2 * PAGE]);
     char *grown = mremap(pages + 2 * PAGE, PAGE, 64 * PAGE, MREMAP_MAYMOVE);
@@ -260,13 +267,27 @@ static void unprotect(int number, siginfo_t *info, void *context) {
     mprotect((char *)info->si_addr - (unsigned long)info->si_addr % PAGE, PAGE, PROT_READ | PROT_WRITE);
 }
 
-static void step_over(int number, siginfo_t *info, void *context) {
-#ifdef __x86_64__
-    ((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP] += 2;
-#else
-    ((ucontext_t *)context)->uc_mcontext.gregs[REG_EIP] += 2;
+#if defined __x86_64__
+#define CONTEXT_ADDRESS gregs[REG_RIP]
+#define INVALID "ud2"
+#elif defined __i386__
+#define CONTEXT_ADDRESS gregs[REG_EIP]
+#define INVALID "ud2"
+#elif defined __mips__
+#define CONTEXT_ADDRESS pc
+#define INVALID ".word 0xec000000"
+#elif defined __s390x__
+#define CONTEXT_ADDRESS psw.addr
+#define INVALID ".short 0"
 #endif
+
+#ifdef INVALID
+extern char after_invalid[];
+
+static void step_over(int number, siginfo_t *info, void *context) {
+    ((ucontext_t *)context)->uc_mcontext.CONTEXT_ADDRESS = (unsigned long)after_invalid;
 }
+#endif
 
 static void signals(void) {
     struct sigaction action = {.sa_handler = note}, previous;
@@ -292,11 +313,17 @@ static void signals(void) {
 
     volatile int zero = 0;
     signal(SIGFPE, leave);
+#ifndef __mips__ /* where QEMU raises SIGTRAP, unlike Linux */
     if (SHOW(sigsetjmp(escape, 1)) == 0) SHOW(7 / zero);
+#endif
+#if !IS_EMULATED
     signal(SIGTRAP, note);
     __asm__ volatile("int3");
+#endif
+#ifdef INVALID
     sigaction(SIGILL, &(struct sigaction){.sa_sigaction = step_over, .sa_flags = SA_SIGINFO}, NULL);
-    __asm__ volatile("ud2");
+    __asm__ volatile(INVALID "; .globl after_invalid; after_invalid:");
+#endif
     sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = unprotect, .sa_flags = SA_SIGINFO}, NULL);
     volatile char *page = mmap(NULL, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     page[123] = 5;

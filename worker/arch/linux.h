@@ -107,6 +107,7 @@ struct linux_context {
         uint8_t slot;
         uint16_t offset;
     } registers[40];
+    uint16_t hidden_bits; /* of the address that a SIGSEGV is about */
     uint16_t red_zone; /* bytes below the stack pointer that a signal leaves alone */
     /* Code that calls rt_sigreturn, to which a handler with no restorer returns. With none, the C library
      * gives a restorer. */
@@ -145,10 +146,15 @@ struct linux_thread {
     int32_t canary; /* its offset from the pointer, or 0 if it is the variable __stack_chk_guard */
 };
 
+/* glibc's comparisons. OTHERS are strncmp and those that ignore case. */
+enum { LIBC_STRCMP = 1, LIBC_MEMCMP = 2, LIBC_OTHERS = 4 };
+
 struct arch_linux {
     const char *machine, *platform; /* for uname and AT_PLATFORM */
     uint64_t capabilities;          /* AT_HWCAP */
     bool reading_implies_execution; /* for a program that does not say whether its stack is executable */
+    bool has_legacy_nans;           /* a quiet one has its highest fraction bit clear, and the others set */
+    uint8_t signs_only;             /* the comparisons that do not always give the difference of two bytes */
     struct linux_calls calls;
     struct linux_addresses addresses;
     struct linux_open_flags open_flags;

@@ -122,6 +122,7 @@ static const char *foreign_variant(uint32_t flags) {
     .machine = "mips",                                                                                       \
     .platform = "mips",                                                                                      \
     .reading_implies_execution = true,                                                                       \
+    .has_legacy_nans = true,                                                                                 \
     .calls = {MIPS_V0, {MIPS_A0, MIPS_A1, MIPS_A2, MIPS_A3, ARCH_NO_SLOT, ARCH_NO_SLOT}, MIPS_V0,            \
               calls, G_N_ELEMENTS(calls), .first = 4000, .failure = {MIPS_A3, UINT32_MAX},                   \
               .aligns_pairs = true},                                                                         \

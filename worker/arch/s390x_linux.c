@@ -74,6 +74,7 @@ const struct arch_linux arch_s390x_linux = {
     .machine = "s390x",
     .platform = "z196",
     .capabilities = 0x233, /* z/Architecture with long displacements and immediates, and no vectors */
+    .signs_only = LIBC_STRCMP | LIBC_MEMCMP,
     .calls = {S390X_CALL_NUMBER, {S390X_R2, S390X_R3, S390X_R4, S390X_R5, S390X_R6, S390X_R7}, S390X_R2,
               calls, G_N_ELEMENTS(calls)},
     .addresses = {.movable_program = 0x2aa00000000, .mappings_end = 0x3fff8000000,
@@ -88,7 +89,7 @@ const struct arch_linux arch_s390x_linux = {
              .times = {{56, 8}, {72, 8}, {88, 8}}, .block_size = {104, 8}, .blocks = {112, 8}},
     .statfs = {.bytes = 88, .argument = 1, .type = {0, 4}, .block_size = {4, 4}, .longest_name = {56, 4},
                .fragment_size = {60, 4}},
-    .context = {.bytes = 512, .address = 48, .mask = 384, .register_count = 16,
+    .context = {.bytes = 512, .address = 48, .mask = 384, .hidden_bits = 0xfff, .register_count = 16,
                 .registers = {ARCH_0_TO_15(IN_CONTEXT, 0)},
                 .trampoline = {0x0a, 173}, .trampoline_bytes = 2},
     .thread = {.canary = 0x28},

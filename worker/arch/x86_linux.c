@@ -84,6 +84,7 @@ const struct arch_linux arch_x86_linux = {
     .platform = "i686",
     .capabilities = 0x078bfbff,
     .reading_implies_execution = true,
+    .signs_only = LIBC_STRCMP | LIBC_MEMCMP | LIBC_OTHERS,
     .calls = {X86_EAX, {X86_EBX, X86_ECX, X86_EDX, X86_ESI, X86_EDI, X86_EBP}, X86_EAX,
               calls, G_N_ELEMENTS(calls)},
     .addresses = {.movable_program = 0x56555000, .mappings_end = 0xf7ffe000, .stack_end = 0xffffe000},

@@ -1,5 +1,6 @@
 /* The scanf family. Each directive is matched as if all before it had succeeded, and its effects are guarded
  * by the condition that they did. */
+#include "worker/arch/linux.h"
 #include "worker/libc/heap.h"
 #include "worker/libc/number.h"
 #include "worker/libc/stream.h"
@@ -273,6 +274,10 @@ static void match_float(struct scanner *scanner, const struct directive *directi
     require(scanner, value_of(is_valid));
     errno_set_if(machine, value_of(is_out_of_range), ERANGE);
     if (directive->is_suppressed) return;
+    uint64_t quiet_bit = bits_sign(is_double ? 52 : 23),
+             quiet_nan = bits_sign(is_double ? 64 : 32) - quiet_bit;
+    if (machine->arch->kernel->has_legacy_nans && (bits & quiet_nan) == quiet_nan)
+        bits = bits & (quiet_bit - 1) ? bits - quiet_bit : bits - 1;
     store_if(machine, is_going(scanner), next_pointer(scanner), is_double ? 8 : 4, value_of(bits));
     count_assignment(scanner);
 }

@@ -139,12 +139,13 @@ static void run_memmem(struct machine *machine) {
               false);
 }
 
-/* glibc gives the difference of the bytes on x86-64. On 32-bit x86 only its sign is the same on every
- * processor and at every alignment. The term is visibly never zero, so a test for zero reduces to `same`. */
-static struct value order_of(struct machine *machine, struct value same, struct value a, struct value b) {
+/* glibc gives the difference of the bytes, or on some processors only its sign is the same on every model and
+ * at every alignment. The term is visibly never zero, so a test for zero reduces to `same`. */
+static struct value order_of(struct machine *machine, unsigned function, struct value same, struct value a,
+                             struct value b) {
     struct expr_pool *pool = machine->pool;
     struct value is_less = value_ult(pool, a, b), gap = value_of(0); /* the distance, less one */
-    if (word_bytes(machine) == 8 && !is_windows(machine)) {
+    if (!(machine->arch->kernel->signs_only & function) && !is_windows(machine)) {
         gap = choose(machine, is_less, value_sub(pool, 8, b, a), value_sub(pool, 8, a, b));
         gap = value_sub(pool, 8, gap, value_of(1));
     }
@@ -169,7 +170,8 @@ static uint64_t pass_equal(struct source *a, struct source *b, uint64_t position
     return position;
 }
 
-static void compare(struct machine *machine, enum source_kind kind, struct value limit, bool folds_case) {
+static void compare(struct machine *machine, unsigned function, struct value limit, bool folds_case) {
+    enum source_kind kind = function == LIBC_MEMCMP ? SOURCE_MEMORY : SOURCE_STRING;
     struct source a, b;
     source_open(&a, machine, kind, argument_pointer(machine, 0));
     source_open(&b, machine, kind, argument_pointer(machine, 1));
@@ -192,20 +194,20 @@ static void compare(struct machine *machine, enum source_kind kind, struct value
         if (choice_add(machine, &pair, opposite(machine, both(machine, agree, goes_on)), bytes)) break;
     }
     struct value bytes = choice_result(machine, &pair);
-    call_return_int(machine, order_of(machine, same, value_extract(machine->pool, bytes, 8, 8),
+    call_return_int(machine, order_of(machine, function, same, value_extract(machine->pool, bytes, 8, 8),
                                       value_extract(machine->pool, bytes, 0, 8)));
 }
 
-static void run_strcmp(struct machine *machine) { compare(machine, SOURCE_STRING, NO_LIMIT, false); }
-static void run_strcasecmp(struct machine *machine) { compare(machine, SOURCE_STRING, NO_LIMIT, true); }
+static void run_strcmp(struct machine *machine) { compare(machine, LIBC_STRCMP, NO_LIMIT, false); }
+static void run_strcasecmp(struct machine *machine) { compare(machine, LIBC_OTHERS, NO_LIMIT, true); }
 static void run_strncmp(struct machine *machine) {
-    compare(machine, SOURCE_STRING, argument_word(machine, 2), false);
+    compare(machine, LIBC_OTHERS, argument_word(machine, 2), false);
 }
 static void run_strncasecmp(struct machine *machine) {
-    compare(machine, SOURCE_STRING, argument_word(machine, 2), true);
+    compare(machine, LIBC_OTHERS, argument_word(machine, 2), true);
 }
 static void run_memcmp(struct machine *machine) {
-    compare(machine, SOURCE_MEMORY, argument_word(machine, 2), false);
+    compare(machine, LIBC_MEMCMP, argument_word(machine, 2), false);
 }
 
 /* Where the run from `start` ends. It forks for each place, as the next call would on the pointer to the

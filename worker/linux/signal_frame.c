@@ -47,6 +47,7 @@ static unsigned fault_code(struct machine *machine, int signal, struct value acc
 
 static void write_info(struct machine *machine, uint64_t info, int signal, const struct value *accessed) {
     unsigned word = machine->arch->word_size;
+    uint64_t hidden = machine->arch->kernel->context.hidden_bits;
     uint64_t details = info + (word == 8 ? 16 : 12);
     access_poke(machine, info, 4, value_of(signal));
     if (accessed) {
@@ -54,7 +55,8 @@ static void write_info(struct machine *machine, uint64_t info, int signal, const
                     value_of(fault_code(machine, signal, *accessed)));
         if (signal != SIGNAL_TRAP)
             access_poke(machine, details, word,
-                        signal == SIGNAL_SEGV ? *accessed : value_of(machine->address));
+                        signal == SIGNAL_SEGV ? value_and(machine->pool, *accessed, value_of(~hidden))
+                                              : value_of(machine->address));
     } else {
         access_poke(machine, details, 4, value_of(TASK_PROCESS_ID));
         access_poke(machine, details + 4, 4, value_of(TASK_USER_ID));

@@ -109,8 +109,10 @@ struct value system_setresid(struct request *request) {
 
 /* Only other processes can tell these settings, since reading them back is not modelled. */
 struct value system_prctl(struct request *request) {
-    enum { SET_DUMPABLE = 4, SET_NAME = 15 };
+    enum { SET_DUMPABLE = 4, SET_NAME = 15, GET_FP_MODE = 46 };
     int option = request_int(request, 0);
+    request_require(request, option != GET_FP_MODE,
+                    EINVAL); /* MIPS's loader asks, and takes this for mode 0 */
     if (option == SET_DUMPABLE)
         request_require(request, request_word(request, 1) <= 1, EINVAL);
     else if (option == SET_NAME)

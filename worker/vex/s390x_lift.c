@@ -47,6 +47,7 @@ static bool build_conditional_load(struct lifter *lifter, uint64_t instruction) 
         return false;
     unsigned first = opcode >> 8 == 0xb9 ? 16 : 12;
     struct word condition = s390x_flags_test(lifter, s390x_field(instruction, first, 4));
+    builder_begin_trial(lifter->builder);
     translate(lifter, with_field(instruction, first, 4, always));
     if (lifter->ending.kind == ENDING_NONE) builder_predicate(lifter->builder, condition);
     return true;

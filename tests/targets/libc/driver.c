@@ -1,6 +1,7 @@
 #include "driver.h"
 
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 enum { PAGE = 4096 };
 
@@ -36,7 +37,7 @@ unsigned below(unsigned bound) { return (unsigned)(random_bits() >> 33) % bound;
 unsigned char vary(unsigned char byte) {
     unsigned stays = below(3) < round_number % 3;
     if (!is_symbolic || stays) return byte;
-    if (syscall(sizeof(long) == 8 ? 0 : 3, pool, &symbols[symbol_count], 1) != 1) _exit(3);
+    if (syscall(SYS_read, pool, &symbols[symbol_count], 1) != 1) _exit(3);
     meant[symbol_count] = byte;
     return symbols[symbol_count++];
 }
@@ -46,7 +47,7 @@ void vary_bytes(void *bytes, size_t size) {
 }
 
 uint64_t vary_bits(uint64_t bits, unsigned size) {
-    vary_bytes(&bits, size);
+    vary_bytes((char *)&bits + (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 8 - size : 0), size);
     return bits;
 }
 

@@ -88,7 +88,10 @@ CASE(print_doubles) {
                          -__builtin_nan(""), (int)random_bits() / 1024.0, (int)random_bits() / 1e7);
     random_conversion(format, ONE_OF("", "l"), ONE_OF("e", "E", "g", "G", "a", "f"));
     PRINT(format, number * PICK(double, 1, 1, 1e20));
-    vary_bytes(&number, number > -1e4 && number < 1e4 ? 7 : 6); /* the exponent stays below 64 */
+    uint64_t bits;
+    memcpy(&bits, &number, sizeof bits);
+    bits = vary_bits(bits, number > -1e4 && number < 1e4 ? 7 : 6); /* the exponent stays below 64 */
+    memcpy(&number, &bits, sizeof bits);
     random_conversion(format, "", ONE_OF("f", "F"));
     PRINT(format, number);
 }

@@ -4,6 +4,7 @@
 #include <arpa/inet.h>
 #include <inttypes.h>
 #include <malloc.h>
+#include <stddef.h>
 
 DECLARE_C23(strtol);
 DECLARE_C23(strtoul);
@@ -112,7 +113,7 @@ CASE(heap) {
         if (way == 4) block = memalign(64, asked);
         if (way == 5) block = aligned_alloc(64, 64 * (asked / 64 + 1));
         if (way == 6) NOTE(posix_memalign((void **)&block, 64, asked));
-        NOTE((uintptr_t)block % (way > 3 ? 64 : 16));
+        NOTE((uintptr_t)block % (way > 3 ? 64 : _Alignof(max_align_t)));
         memset(block, 1 + below(255), size);
         blocks[which].bytes = block;
         blocks[which].size = size;

@@ -95,6 +95,10 @@ CASE(signals) {
     NOTE(sigdelset(&action.sa_mask, SIGUSR2));
     NOTE(sigaction(SIGUSR2, &action, &old));
     NOTE(old.sa_flags & SA_NODEFER);
+#if !defined __x86_64__ && !defined __i386__ /* QEMU leaves these two in, unlike Linux */
+    sigdelset(&old.sa_mask, SIGKILL);
+    sigdelset(&old.sa_mask, SIGSTOP);
+#endif
     note_bytes("mask", &old.sa_mask, 8);
     NOTE(sigemptyset(&set));
     NOTE(sigaddset(&set, PICK(int, SIGUSR2, SIGUSR2, SIGINT, 0, 33)));

@@ -25,7 +25,11 @@ static int random_letter(void) { return vary(LETTERS[below(sizeof LETTERS)]) + P
 /* Of glibc's memcmp, all but the sign depends on the processor and on how near the end of a page the bytes
  * lie. On 32-bit x86 that goes for strings too. */
 static int sign(int result) { return (result > 0) - (result < 0); }
-static int order(int result) { return sizeof(long) == 8 ? result : sign(result); }
+#ifdef __i386__
+#define order sign
+#else
+static int order(int result) { return result; }
+#endif
 
 CASE(search) {
     char text[16], set[4];
