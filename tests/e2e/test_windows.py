@@ -84,6 +84,7 @@ def test_the_runtime_behaves_as_on_windows(mingw, processor, runtime):
         "3 -12 7 word 3",
         "3 123",
         "2147483647 1 9",
+        "1 -2",
         "41 61",
         "4 8 128 0 81",
         "123 -1",

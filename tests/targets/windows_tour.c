@@ -35,6 +35,9 @@ static void show_formats(void) {
 static void show_numbers(void) {
     long large = strtol("99999999999", NULL, 10);
     printf("%ld %d %ld\n", large, errno == ERANGE, labs(atol("-9")));
+    char prefix[] = "0xz", *end = NULL;
+    strtol(prefix, &end, 16);
+    printf("%d %d\n", end == prefix, _stricmp("a", "C"));
     int first = rand();
     srand(7);
     printf("%d %d\n", first, rand());

@@ -7,7 +7,8 @@
 enum { DEFAULT_PRECISION = 6 };
 
 void format_adapt_to_windows(struct machine *machine, struct conversion *conversion) {
-    if (conversion->letter && strchr("aAFmn", conversion->letter))
+    if ((conversion->letter && strchr("aAFmn", conversion->letter)) ||
+        (conversion->letter == '%' && conversion->width))
         summary_decline(machine, "this conversion of Windows' printf");
     if (conversion->letter != 'p') return;
     conversion->letter = 'X';
@@ -34,6 +35,7 @@ struct value format_check_windows_double(struct machine *machine, const struct c
     memcpy(&number, &bits.bits, sizeof number);
     if (bits.expr || !isfinite(number))
         summary_decline(machine, "Windows' printing of a double that is symbolic or not finite");
+    if (conversion->letter == 'f' && fabs(number) < 1e15 && number == trunc(number)) return bits;
     const char *digits = digits_of(machine, conversion, number * (1 - DBL_EPSILON));
     if (strcmp(digits, digits_of(machine, conversion, number * (1 + DBL_EPSILON))) != 0 ||
         (machine->arch->c_library == C_LIBRARY_MSVCRT && strpbrk(digits, "eE")))

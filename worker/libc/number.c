@@ -75,6 +75,10 @@ static void take_byte(struct reader *reader, struct value begins, struct cell ce
     reader->after_digit = is_digit;
     reader->is_negative = either(machine, reader->is_negative, is_minus);
     reader->number.end = choose(machine, is_digit, value_of(position + 1), reader->number.end);
+    if (!is_windows(machine)) return;
+    /* There, the zero of a prefix is no digit. */
+    reader->number.is_valid = both(machine, reader->number.is_valid, opposite(machine, is_prefix));
+    reader->number.end = choose(machine, is_prefix, value_of(0), reader->number.end);
 }
 
 /* Puts the last digit first. `after` is the position after the last that was read. */
@@ -140,6 +144,8 @@ static void evaluate(struct reader *reader, uint64_t base, struct value applies)
         extreme = choose(machine, is_negative, value_of((most + 1) & bits_mask(bits)), extreme);
     }
     overflows = machine_simplify(machine, overflows);
+    if (is_windows(machine) && !reader->syntax.is_signed)
+        number_check_overflow(machine, both(machine, applies, both(machine, is_negative, overflows)));
     struct value value = magnitude_of(reader, base);
     value = choose(machine, is_negative, value_sub(machine->pool, bits, value_of(0), value), value);
     reader->number.value =

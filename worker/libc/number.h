@@ -23,7 +23,8 @@ struct value number_skip_space(struct source *source, struct value start);
 /* The number that begins at `start`, with no space before it. */
 struct number number_read(struct source *source, struct value start, struct number_syntax syntax);
 
-/* For atoi and scanf, where C does not say what an overflow gives. Ends the path if that is not known. */
+/* Ends the path at an overflow whose result is not known: msvcrt's in atoi and scanf, and of a negative
+ * number that is read as unsigned. */
 void number_check_overflow(struct machine *machine, struct value overflows);
 
 /* A slot is a space, or for a signed number a minus sign, and then exactly so many digits. The number in it

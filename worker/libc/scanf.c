@@ -225,6 +225,8 @@ static bool read_set(struct machine *machine, uint64_t *position, struct byte_se
         if (byte == ']' && *position > first) break;
         uint8_t low = (uint8_t)format_byte(machine, *position - 1),
                 high = (uint8_t)format_byte(machine, *position + 1);
+        if (is_windows(machine) && byte == '-' && *position > first && high && high != ']' && low > high)
+            summary_decline(machine, "a range that runs backwards in Windows' scanf");
         if (byte != '-' || *position == first || !high || high == ']' || low > high)
             byte_set_add(set, byte);
         else

@@ -142,10 +142,10 @@ static void run_memmem(struct machine *machine) {
 /* glibc gives the difference of the bytes, or on some processors only its sign is the same on every model and
  * at every alignment. The term is visibly never zero, so a test for zero reduces to `same`. */
 static struct value order_of(struct machine *machine, unsigned function, struct value same, struct value a,
-                             struct value b) {
+                             struct value b, bool folds_case) {
     struct expr_pool *pool = machine->pool;
     struct value is_less = value_ult(pool, a, b), gap = value_of(0); /* the distance, less one */
-    if (!(machine->arch->kernel->signs_only & function) && !is_windows(machine)) {
+    if (is_windows(machine) ? folds_case : !(machine->arch->kernel->signs_only & function)) {
         gap = choose(machine, is_less, value_sub(pool, 8, b, a), value_sub(pool, 8, a, b));
         gap = value_sub(pool, 8, gap, value_of(1));
     }
@@ -195,7 +195,7 @@ static void compare(struct machine *machine, unsigned function, struct value lim
     }
     struct value bytes = choice_result(machine, &pair);
     call_return_int(machine, order_of(machine, function, same, value_extract(machine->pool, bytes, 8, 8),
-                                      value_extract(machine->pool, bytes, 0, 8)));
+                                      value_extract(machine->pool, bytes, 0, 8), folds_case));
 }
 
 static void run_strcmp(struct machine *machine) { compare(machine, LIBC_STRCMP, NO_LIMIT, false); }
