@@ -30,6 +30,7 @@ target_compile_definitions(library_base_test PRIVATE GUEST_SOURCE="${PROJECT_SOU
 target_compile_definitions(library_support PUBLIC STEPPED_SOURCE="${PROJECT_SOURCE_DIR}/tests/targets/stepped.c")
 target_compile_definitions(library_support PUBLIC MANAGED_SOURCE="${PROJECT_SOURCE_DIR}/tests/targets/managed.c"
                            WARREN_PROGRAM="${PROJECT_BINARY_DIR}/warren")
+target_compile_definitions(library_support PUBLIC GUEST_SOURCES="${PROJECT_SOURCE_DIR}/tests/targets")
 
 # Local managers look for their workers' program beside their own.
 file(CREATE_LINK ${PROJECT_BINARY_DIR}/warren ${CMAKE_CURRENT_BINARY_DIR}/warren SYMBOLIC)

@@ -182,7 +182,8 @@ static bool advance(struct proof *proof, struct future *future) {
 
 bool lookahead_rules_out(struct lookahead *lookahead, struct engine *engine) {
     struct driver *driver = engine->driver;
-    if (program_system(engine->program) != SYSTEM_LINUX || driver->state->phase != PHASE_RUNNING || driver->state->address_space ||
+    if (program_system(engine->program) != SYSTEM_LINUX || engine->outer ||
+        driver->state->phase != PHASE_RUNNING || driver->state->address_space ||
         signal_has_handlers(&driver->machine))
         return false;
     if (lookahead->code_stamp != driver->state->memory.code_stamp ||

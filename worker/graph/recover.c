@@ -45,8 +45,11 @@ static bool guess_store(struct world *world, struct maybe address, unsigned size
 }
 
 static bool guess_leave(struct world *world, struct maybe target, enum leaving how) {
-    (void)how;
     struct guess *guess = (struct guess *)world;
+    const struct linux_calls *calls = how == LEAVING_FOR_KERNEL ? &guess->machine->arch->kernel->calls : NULL;
+    if (calls && world->registers[calls->number].is_known &&
+        linux_call_numbered(calls, world->registers[calls->number].bits).call == KERNEL_EXIT)
+        return true;
     guess->last = target;
     if (target.is_known && guess->targets) g_array_append_val(guess->targets, target.bits);
     return true;

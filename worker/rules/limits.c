@@ -11,7 +11,9 @@ static void judge_length(struct rule *rule, struct engine *engine, const struct 
                          struct ruling *ruling) {
     (void)move;
     const struct length_limiter *limiter = (struct length_limiter *)rule;
-    if (engine->driver->state->block_count > limiter->max_length)
+    const struct state *state = engine->driver->state;
+    /* The step that exits never comes to count itself. */
+    if (state->block_count + (state->phase == PHASE_EXITED) > limiter->max_length)
         *ruling = (struct ruling){FATE_CUT, limiter->drop ? STASH_DROP : "cut",
                                   "the path is longer than the length limiter allows", .is_anywhere = true};
 }

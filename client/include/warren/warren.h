@@ -9,6 +9,7 @@
  * - A project, with all that is made from it, belongs to one thread. */
 #pragma once
 
+#include <warren/cfg.h>
 #include <warren/engine.h>
 #include <warren/error.h>
 #include <warren/expr.h>
@@ -18,4 +19,5 @@
 #include <warren/plugin.h>
 #include <warren/project.h>
 #include <warren/state.h>
+#include <warren/stock.h>
 #include <warren/technique.h>

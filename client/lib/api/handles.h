@@ -180,6 +180,9 @@ void *plugin_lookup(const struct warren_project *project, const char *kind, cons
 /* Gives targets the predicates of the project's plugins. */
 struct warren_error *plugins_bind(struct warren_project *project, struct targets *targets);
 
+/* Binds a rule of the kind `plugin` to the technique that a plugin has added. Others need nothing. */
+struct warren_error *plugin_rule_bind(struct rule *rule, struct warren_project *project);
+
 /* For g_autoptr. */
 typedef struct warren_error warren_error;
 typedef struct warren_project warren_project;

@@ -159,6 +159,8 @@ struct warren_error *plugins_load(struct warren_project *project) {
     for (size_t i = 0; i < project->spec->n_plugins; i++) API_TRY(load(project, project->spec->plugins[i]));
     struct plan *plan = &project->search->plan;
     API_TRY(plugins_bind(project, plan->targets));
+    for (unsigned i = 0; plan->rules && i < plan->rules->len; i++)
+        API_TRY(plugin_rule_bind(plan->rules->pdata[i], project));
     plan_heed_watchers(plan);
     return NULL;
 }

@@ -196,6 +196,7 @@ struct quest {
     struct warren_project *project;
     struct targets *targets;
     GArray *stops;
+    struct rule *pruner; /* for `cfg`; or NULL */
 };
 
 struct aim {

@@ -60,6 +60,10 @@ static GBytes *fetch_blob(void *nearby, const struct blob_id *id, GError **error
 static struct warren_error *file(struct nearby *nearby, const Pb__Successor *successor) {
     struct warren_manager *manager = nearby->manager;
     Pb__Category category = successor->category;
+    if (g_str_equal(successor->stash, STASH_DROP)) {
+        ledger_count(&manager->ledger, category, successor->summary->reason);
+        return NULL;
+    }
     g_autoptr(warren_state) state = NULL;
     API_TRY(parcel_open(&state, manager->project, successor, fetch_blob, nearby));
     if (category == PB__CATEGORY__CATEGORY_ACTIVE)
@@ -71,7 +75,8 @@ static struct warren_error *file(struct nearby *nearby, const Pb__Successor *suc
     nearby->finds += category == PB__CATEGORY__CATEGORY_FOUND;
     ledger_file(&manager->ledger, state, category, successor->summary->reason);
     manager_put(manager,
-                category == PB__CATEGORY__CATEGORY_FOUND     ? nearby->aim->find_stash
+                *successor->stash                            ? successor->stash
+                : category == PB__CATEGORY__CATEGORY_FOUND   ? nearby->aim->find_stash
                 : category == PB__CATEGORY__CATEGORY_AVOIDED ? nearby->aim->avoid_stash
                                                              : stash_for_category(category),
                 rope_of(&state, 1));

@@ -1,5 +1,5 @@
 /* The explorer technique, and `explore`, which installs it for one run. */
-#include "client/lib/manager/manager.h"
+#include "client/lib/techniques/stock.h"
 #include "worker/explore/replay.h"
 #include "worker/linux/process.h"
 
@@ -159,6 +159,7 @@ static struct warren_error *filter(struct warren_filing *filing, void *context,
     enum match match = by_data, first = wanted->avoid_priority ? MATCH_AVOID : MATCH_FIND;
     if (match != first) API_TRY(ask(&match, wanted, first, state));
     if (!match) API_TRY(ask(&match, wanted, first == MATCH_FIND ? MATCH_AVOID : MATCH_FIND, state));
+    if (!match && quest->pruner && cfg_prunes(quest->pruner, state, options)) match = MATCH_AVOID;
     if (match == MATCH_FIND) {
         API_TRY(
             file_find(filing, quest, manager, state, by_data == MATCH_FIND ? quest->targets : NULL, options));
@@ -206,6 +207,8 @@ static struct warren_error *read_targets(struct quest *quest, struct warren_proj
     GError *failure = NULL;
     struct targets *targets = targets_new(&quest->wheres, project->search->plan.steering, &failure);
     struct warren_error *error = targets ? plugins_bind(project, targets) : api_error_from(failure);
+    if (!error && quest->options.cfg)
+        error = cfg_pruner_new(&quest->pruner, quest->options.cfg, project, targets);
     if (error) {
         targets_free(targets);
         return error;
@@ -234,6 +237,8 @@ static struct warren_error *setup(void *context, struct warren_manager *manager)
 
 static void release(void *context) {
     struct quest *quest = context;
+    rule_free(quest->pruner);
+    warren_cfg_unref(quest->options.cfg);
     targets_free(quest->targets);
     warren_project_unref(quest->project);
     g_array_unref(quest->stops);
@@ -282,6 +287,8 @@ struct warren_error *warren_technique_explorer(struct warren_technique **techniq
     API_OPTIONS(given, options);
     API_TRY(check_condition(&given.find));
     API_TRY(check_condition(&given.avoid));
+    API_REQUIRE(!given.cfg || !given.find.test, "a graph cannot tell where a callback finds");
+    g_autofree char *on_workers = given.cfg ? cfg_pruner_text(warren_cfg_ref(given.cfg)) : g_strdup("");
     struct quest *quest = g_new(struct quest, 1);
     *quest = (struct quest){given, given.num_find ? given.num_find : 1, PB__JOB_SPEC__INIT,
                             .stops = g_array_new(false, false, sizeof(uint64_t))};
@@ -300,7 +307,8 @@ struct warren_error *warren_technique_explorer(struct warren_technique **techniq
                                              complete,
                                              step,
                                              filter,
-                                             .on_workers = given.find.test || given.avoid.test ? NULL : "",
+                                             .on_workers =
+                                                 given.find.test || given.avoid.test ? NULL : on_workers,
                                              .context = quest,
                                              .release = release};
     API_TRY(warren_technique_new(technique, &hooks));
