@@ -252,7 +252,10 @@ def test_driller_diverts_new_edges(program, tmp_path):
     trace = record_trace(built, b"b1111111", tmp_path / "trace")
     techniques = (f"tracer:{trace},copy_states=true", f"driller-core:{trace}")
     assert run(built, *techniques).stashes == {"traced": 1, "diverted": 2, "missed": 5}
-    assert run(built, techniques[0], techniques[1] + ",fuzz_bitmap=0000").stashes == {"traced": 1, "missed": 7}
+    assert run(built, techniques[0], techniques[1] + ",fuzz_bitmap=0000").stashes == {
+        "traced": 1,
+        "missed": 7,
+    }
 
 
 SLICED = """
@@ -270,7 +273,10 @@ def test_slicecutor_takes_only_the_slice(guest_from_text):
     built = guest_from_text(SLICED, "-nostdlib -static", suffix=".S")
     end = ("--find", "end")
     slicer = "slicecutor:annotated_cfg=_start>test;test>other"
-    assert run(built, f"{slicer};other>end", more=(*end, "--num-find", "all")).stashes == {"found": 1, "cut": 1}
+    assert run(built, f"{slicer};other>end", more=(*end, "--num-find", "all")).stashes == {
+        "found": 1,
+        "cut": 1,
+    }
     assert run(built, slicer, more=end).stashes == {"mystery": 1, "cut": 1}
     assert run(built, f"{slicer};other>end", stdin="text:a", more=end).stashes == {"cut": 1}
     forced = run(built, f"{slicer};other>end,force_sat=true", stdin="text:a", more=end)
@@ -280,11 +286,57 @@ def test_slicecutor_takes_only_the_slice(guest_from_text):
     assert run(built, f"{wild},force_taking_exit=true", more=end).stashes["found"] == 1
 
 
+PLUGIN = """
+#include <warren/warren.h>
+
+/* Files the paths that come by for the third time. */
+static struct warren_error *filter(const char **stash, void *name, struct warren_state *state) {
+    const char *seen = warren_globals_get(NULL, state, "seen");
+    char count = seen ? *seen + 1 : 1;
+    if (count == 3) *stash = name;
+    return warren_globals_set(state, "seen", &count, 1);
+}
+
+static double rank(void *context, struct warren_state *state) {
+    struct warren_address address = {0};
+    warren_error_free(warren_state_addr(&address, state));
+    return -(double)address.number;
+}
+
+struct warren_error *warren_plugin_init(struct warren_plugin *plugin) {
+    uint64_t place;
+    struct warren_error *error = warren_project_find_symbol(&place, warren_plugin_project(plugin), "join");
+    struct warren_plugin_technique_options third = {sizeof third, filter, &place, 1, .context = "third"};
+    struct warren_plugin_technique_options onward = {sizeof onward, .rank = rank};
+    if (!error) error = warren_plugin_add_technique(plugin, "third", &third);
+    third.context = "found";
+    if (!error) error = warren_plugin_add_technique(plugin, "faulty", &third);
+    return error ? error : warren_plugin_add_technique(plugin, "onward", &onward);
+}
+"""
+
+
+def test_a_plugin_supplies_techniques(program, example, tmp_path):
+    source = tmp_path / "own_plugin.c"
+    source.write_text(PLUGIN)
+    built = program("for (int i = 0; in[i] == 'x'; i++) join();", COUNT_BITS)
+    plugin = ("--plugins", example(source).parent, "--plugin", "own_plugin")
+    result = run(built, "plugin:name=third", more=plugin, workers=2)
+    assert result.stashes == {"deadended": 3, "third": 1}
+    assert "the technique third has filed it" in result.reasons[0]
+    assert run(built, "plugin:name=faulty", more=plugin).stashes == {"deadended": 3, "errored": 1}
+    assert 'has the technique "absent"' in run(built, "plugin:name=absent", more=plugin).reasons[0]
+
+    wide = program("maze(); win();", COUNT_BITS)
+    assert run(wide, "plugin:name=onward", more=(*plugin, "--find", "win")).stats["forks"] < 12
+    assert run(wide, "bfs", "no-merge", more=("--find", "win")).stats["forks"] > 30
+
+
 @pytest.mark.parametrize(
     ("technique", "message"),
     [
         ("loop-seer:bond=3", "one of the keys bound, discard_stash"),
-        ("loop-seer:bound=-1", "bound: \"-1\" is not a whole number"),
+        ("loop-seer:bound=-1", 'bound: "-1" is not a whole number'),
         ("loop-seer:bound=1,bound=2", "bound is given twice"),
         ("loop-seer:functions=nowhere", "nowhere"),
         ("loop-seer:discard_stash=found", "is not a stash for states that are set aside"),

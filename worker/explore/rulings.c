@@ -20,11 +20,15 @@ static void start(struct search *search, struct rule *rule) {
 
 void rulings_judge(struct search *search, bool before_targets, struct ruling *ruling) {
     enum phase phase = search->engine->driver->state->phase;
-    if (phase == PHASE_UNSTARTED || phase == PHASE_FAILED) return;
+    if (phase == PHASE_UNSTARTED) return;
     EACH_RULE(rule, search) {
-        start(search, rule);
+        if (phase != PHASE_FAILED) start(search, rule);
         if (rule->kind->precedes_targets == before_targets && !rule->kind->reviews)
             rule_judge(rule, search->engine, ruling);
+        if (ruling->fate != FATE_PINNED) continue;
+        g_autofree char *reason = ruling_reason(ruling, search->engine);
+        report_finished(search->report, PB__CATEGORY__CATEGORY_CUT, reason, ruling->stash);
+        *ruling = (struct ruling){0};
     }
     EACH_RULE(rule, search)
     if (rule->kind->reviews && before_targets) rule_judge(rule, search->engine, ruling);

@@ -83,7 +83,9 @@ const struct rule_kind rule_cfg = {
 
 static bool prepare_director(struct rule *rule, const struct rule_setting *setting, GError **error) {
     (void)setting;
-    return ((struct director *)rule)->num_fallback_states ||
+    const struct director *director = (struct director *)rule;
+    g_array_append_vals(rule->stops, director->goals->data, director->goals->len);
+    return director->num_fallback_states ||
            error_set(error, ERROR_INPUT, "num_fallback_states must be at least 1");
 }
 

@@ -32,6 +32,7 @@ bool rule_start(struct rule *rule, struct engine *engine) {
 
 static bool applies(const struct rule_kind *kind, const struct state *state, const struct ruling *ruling) {
     if (!kind->judge || (ruling->fate != FATE_GO_ON && !kind->reviews)) return false;
+    if (kind->sees_failures) return state->phase == PHASE_FAILED && state->block_count;
     if (state->phase == PHASE_RUNNING) return !state->address_space;
     if (state->phase == PHASE_UNCONSTRAINED && kind->sees_wild_jumps) return true;
     return kind->sees_every_phase && state->phase != PHASE_UNSTARTED && state->phase != PHASE_FAILED;

@@ -11,10 +11,11 @@
 
 enum fate {
     FATE_GO_ON,
-    FATE_DEFER, /* it waits while others run */
-    FATE_AVOID, /* it cannot reach a find */
-    FATE_CUT,   /* it is left unexplored, in `stash`, for `why` */
-    FATE_FAIL,  /* it is an error record, for `why` */
+    FATE_DEFER,  /* it waits while others run */
+    FATE_AVOID,  /* it cannot reach a find */
+    FATE_CUT,    /* it is left unexplored, in `stash`, for `why` */
+    FATE_PINNED, /* it goes on, but has lost inputs, which count as a path that is cut */
+    FATE_FAIL,   /* it is an error record, for `why` */
 };
 
 struct ruling {
@@ -72,6 +73,7 @@ struct rule_kind {
     bool sees_every_phase;              /* and not only a state that is about to run code */
     bool reviews;                       /* it also judges a state that an earlier rule has stopped */
     bool is_stateless;                  /* it needs no `move`, and may be asked twice of one arrival */
+    bool sees_failures;                 /* it judges only states that have failed */
     bool sees_wild_jumps;               /* it also judges a state that is left unconstrained */
     bool needs_graph;
 

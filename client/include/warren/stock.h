@@ -110,6 +110,8 @@ struct warren_error *warren_technique_timeout(struct warren_technique **techniqu
                                               struct warren_project *project, double seconds);
 struct warren_error *warren_technique_stub_stasher(struct warren_technique **technique,
                                                    struct warren_project *project);
+struct warren_error *warren_technique_oppologist(struct warren_technique **technique,
+                                                 struct warren_project *project);
 
 /* ---- Merging ---- */
 

@@ -170,6 +170,11 @@ struct warren_error *warren_technique_stub_stasher(struct warren_technique **tec
     return warren_technique_by_name(technique, project, "stub-stasher", NULL);
 }
 
+struct warren_error *warren_technique_oppologist(struct warren_technique **technique,
+                                                 struct warren_project *project) {
+    return warren_technique_by_name(technique, project, "oppologist", NULL);
+}
+
 struct warren_error *warren_technique_veritesting(struct warren_technique **technique,
                                                   struct warren_project *project,
                                                   const struct warren_veritesting_options *options) {

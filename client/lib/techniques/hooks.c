@@ -1,6 +1,7 @@
 /* Asks a rule of each state in a lockstep round. As in angr, some techniques file a successor at once, and
  * the others when it is next to be stepped. */
 #include "client/lib/techniques/stock.h"
+#include "worker/vex/lift.h"
 
 #include <inttypes.h>
 
@@ -33,12 +34,15 @@ static struct warren_error *setup(void *context, struct warren_manager *manager)
 static const char *obey(struct stock *stock, struct warren_manager *manager, struct warren_state *state,
                         const struct ruling *ruling) {
     if (ruling->fate == FATE_DEFER) stock->rounds_waited = 0;
-    if (ruling->fate != FATE_CUT && ruling->fate != FATE_FAIL)
-        return ruling->fate ? stock->waiting_stash : NULL;
+    if (!ruling->why) return ruling->fate == FATE_DEFER ? stock->waiting_stash : NULL;
     struct driver *driver = stock->project->driver;
     driver_enter(driver, state->state);
     g_autofree char *reason = ruling_reason(ruling, stock->project->engine);
     state->state = driver_leave(driver);
+    if (ruling->fate == FATE_PINNED) {
+        ledger_count(&manager->ledger, PB__CATEGORY__CATEGORY_CUT, reason);
+        return NULL;
+    }
     if (ruling->fate == FATE_FAIL)
         state_fail(state->state, reason);
     else if (state->category == PB__CATEGORY__CATEGORY_ACTIVE)
@@ -156,6 +160,22 @@ static struct warren_error *run_slice(struct warren_successors **successors, voi
     return warren_manager_successors(successors, manager, state, &with_parameters);
 }
 
+/* A step that fails at its first instruction gives an error, and no state to judge. */
+static struct warren_error *run_or_pin(struct warren_successors **successors, void *context,
+                                       struct warren_manager *manager, struct warren_state *state,
+                                       const struct warren_step_options *options) {
+    struct stock *stock = context;
+    g_autoptr(warren_error) error = warren_manager_successors(successors, manager, state, options);
+    if (state->state->phase != PHASE_RUNNING ||
+        !g_str_has_prefix(warren_error_message(error), LIFT_UNSUPPORTED))
+        return g_steal_pointer(&error);
+    g_autoptr(warren_state) copy = state_wrap(stock->project, state_copy(state->state));
+    state_fail(copy->state, warren_error_message(error));
+    struct ruling ruling = rule_ask(stock->rule, copy, (struct ruling){0});
+    obey(stock, manager, copy, &ruling);
+    return warren_manager_successors(successors, manager, copy, options);
+}
+
 /* ---- Veritesting ---- */
 
 struct region_limits {
@@ -229,6 +249,7 @@ void stock_set_hooks(struct warren_technique_options *hooks, const struct stock 
     if (files_at_once(kind)) hooks->step_state = step_and_sift;
     if (kind->merge) hooks->step_state = step_and_merge;
     if (kind == &rule_tracer) hooks->complete = has_traced;
+    if (kind == &rule_oppologist) hooks->successors = run_or_pin;
     if (kind == &rule_slicecutor) hooks->successors = run_slice;
     if (kind == &rule_loop_seer && !(rule->cfg && rule->cfg->is_given))
         hooks->successors = run_one_node;

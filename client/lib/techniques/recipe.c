@@ -18,10 +18,12 @@ void rule_start_in(struct rule *rule, struct warren_project *project) {
 struct ruling rule_ask(struct rule *rule, struct warren_state *state, struct ruling so_far) {
     struct warren_project *project = state->project;
     const struct slot *slots = state->state->slots;
+    enum phase phase = state->state->phase;
     driver_enter(project->driver, state->state);
     rule_judge(rule, project->engine, &so_far);
     state->state = driver_leave(project->driver);
-    state->changes += rule->mark_slot || so_far.fate || slots != state->state->slots;
+    state->changes +=
+        rule->mark_slot || so_far.fate || slots != state->state->slots || phase != state->state->phase;
     return so_far;
 }
 

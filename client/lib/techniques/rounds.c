@@ -188,7 +188,7 @@ static struct warren_error *director_round(void *context, struct warren_manager 
     API_TRY(warren_manager_move(manager, &move));
     if (!size_of(manager, options->stash))
         shift_last(manager, DEPRIORITIZED, options->stash, director->num_fallback_states);
-    API_TRY(warren_manager_step(manager, options));
+    API_TRY(stock_step(stock, manager, options));
     if (!size_of(manager, options->stash))
         shift_last(manager, DEPRIORITIZED, options->stash, director->num_fallback_states);
     return NULL;

@@ -17,12 +17,12 @@ static uint64_t configure(struct warren_manager *manager, char *const *words) {
         } else if (!g_str_equal(*words, "sorted") && !g_str_equal(*words, "save_unsat")) {
             g_auto(GStrv) parts = g_strsplit_set(*words, ":,", -1);
             OK(warren_technique_by_name(&technique, the.project, parts[0], (const char *const *)parts + 1));
-            use(manager, technique);
+            install(manager, technique);
         }
     }
     if (places[true]) {
         OK(warren_technique_explorer(&technique, &explore));
-        use(manager, technique);
+        install(manager, technique);
     }
     return limit;
 }

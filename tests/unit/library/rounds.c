@@ -25,7 +25,7 @@ struct warren_manager *open_manager(const char *name, const struct warren_manage
     return opened;
 }
 
-void use(struct warren_manager *manager, struct warren_technique *technique) {
+void install(struct warren_manager *manager, struct warren_technique *technique) {
     OK(warren_manager_use_technique(manager, technique));
     warren_technique_unref(technique);
 }

@@ -11,7 +11,7 @@ int close_manager(void **unused);
 /* Builds that program, with 8 symbolic bytes of input. The manager lasts until the next is opened. */
 struct warren_manager *open_manager(const char *name, const struct warren_manager_options *options);
 /* Consumes the technique. */
-void use(struct warren_manager *manager, struct warren_technique *technique);
+void install(struct warren_manager *manager, struct warren_technique *technique);
 
 /* Such as "active=401013,syscall deadended=exit", in order of name. It lasts until the test ends. */
 const char *places_in(struct warren_manager *manager, bool is_sorted);

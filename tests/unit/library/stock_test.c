@@ -6,7 +6,7 @@
     do {                                                                \
         struct warren_technique *made = NULL;                           \
         OK(warren_technique_##name(&made, the.project, ##__VA_ARGS__)); \
-        use(manager, made);                                             \
+        install(manager, made);                                         \
     } while (0)
 
 static const char *rounds(struct warren_manager *manager, uint64_t count) {
@@ -54,6 +54,7 @@ static void both_ways_give_the_same_stashes(void **unused G_GNUC_UNUSED) {
         {"senses", "length-limiter", {"max_length=5"}, "cut=4 deadended=1", "4 paths cut"},
         {"senses", "length-limiter", {"max_length=5", "drop=true"}, "deadended=1", "4 paths cut"},
         {"bits", "timeout", {"timeout=0"}, "timeout=1", "time is up"},
+        {"rare", "oppologist", {NULL}, "deadended=1", "1 path cut: the other values"},
         {"bits", "dfs", {NULL}, "deadended=8", NULL},
         {"bits", "unique-search", {NULL}, "deadended=8", NULL},
         {"bits", "director", {"goals=win"}, "deadended=8", NULL},
@@ -112,6 +113,18 @@ static void plain_constructors_make_their_techniques(void **unused G_GNUC_UNUSED
     USE(manager, manual_mergepoint,
         OPTIONS(manual_mergepoint, symbol("even"), .wait_counter = 3, .no_prune = true));
     assert_string_equal(to_the_end(manager), "deadended=2");
+}
+
+static void the_oppologist_pins_what_vex_cannot_run(void **unused G_GNUC_UNUSED) {
+    assert_string_equal(to_the_end(open_manager("rare", NULL)), "errored=1");
+    struct warren_manager *manager = open_manager("rare", NULL);
+    USE(manager, oppologist);
+    /* The stop makes the instruction the first of its step. */
+    OK(warren_manager_explore(manager, OPTIONS(explore, .find = {.where = LIST("win")},
+                                               .avoid = {.where = LIST("copy:0")},
+                                               .run = OPTIONS(run, .has_n = true, .n = 100))));
+    assert_string_equal(sizes_in(manager), "found=1");
+    assert_true(assumes(first_of(manager, "found"), "Unicorn's account"));
 }
 
 /* ---- Graphs ---- */
@@ -207,7 +220,7 @@ static void loop_seers_ask_when_the_bound_is_reached(void **unused G_GNUC_UNUSED
                                   OPTIONS(loop_seer, true, 1, second_time, &calls, count_release, "long", cfg,
                                           .loops = AT(symbol("again")), .loop_count = 1)));
     warren_cfg_unref(cfg);
-    use(manager, seer);
+    install(manager, seer);
     OK(warren_manager_run(manager, NULL));
     assert_string_equal(sizes_in(manager), "deadended=3 long=1");
     uint64_t trips = 0;
@@ -326,7 +339,7 @@ static void the_tracer_follows_and_the_driller_diverts(void **unused G_GNUC_UNUS
     OK(warren_technique_tracer(&tracer, the.project,
                                OPTIONS(tracer, trace, 5, .keep_predecessors = 2, .copy_states = true,
                                        .no_aslr = true, .no_fast_forward_to_entry = true)));
-    use(manager, tracer);
+    install(manager, tracer);
     assert_string_equal(to_the_end(manager), "missed=3 traced=1");
     assert_true(g_str_has_prefix(dumps(first_of(manager, "traced"), 0), "ab"));
     struct warren_state_list *before = warren_state_list_new();
@@ -377,6 +390,7 @@ int main(void) {
         TEST(both_ways_give_the_same_stashes),
         TEST(names_and_parameters_are_checked),
         TEST(plain_constructors_make_their_techniques),
+        TEST(the_oppologist_pins_what_vex_cannot_run),
         TEST(a_recovered_graph_has_calls_cases_and_loops),
         TEST(explore_avoids_what_a_graph_rules_out),
         TEST(loop_seers_ask_when_the_bound_is_reached),
