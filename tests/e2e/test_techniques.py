@@ -75,8 +75,14 @@ def address_of(program, name):
 ALL_WINS = ("--find", "win", "--num-find", "all")
 
 
-PROCESSORS = ["i686", "aarch64", "s390x", "mips"]
-BUILDS = [("-O0", None), ("-O2", None), *(("-O0", f"{name}-linux-gnu-gcc") for name in PROCESSORS)]
+PROCESSORS = [
+    "i686-linux-gnu",
+    "aarch64-linux-gnu",
+    "arm-linux-gnueabihf",
+    "mips-linux-gnu",
+    "s390x-linux-gnu",
+]
+BUILDS = [("-O0", None), ("-O2", None), *(("-O0", f"{name}-gcc") for name in PROCESSORS)]
 
 
 @pytest.mark.parametrize(("flags", "cc"), BUILDS)

@@ -20,8 +20,8 @@ struct explorer *explorer_new(const Pb__JobSpec *spec, struct blob_set *blobs, G
     search->engine = engine_new(search->plan.program, search->plan.steering);
     struct driver *driver = search->engine->driver;
     /* A search for a target may never get to most siblings, so it settles each only when its turn comes. */
-    driver->effort =
-        search->plan.order == ORDER_FAIR && !search->plan.rules ? SOLVER_EFFORT_CHEAP : SOLVER_EFFORT_FIRST;
+    driver->effort = search->plan.order == ORDER_FAIR && !search->plan.counts_forks ? SOLVER_EFFORT_CHEAP
+                                                                                    : SOLVER_EFFORT_FIRST;
     plan_configure_solver(&search->plan, driver->solver, NULL);
     tracer_set_heat(block_cache_tracer(search->engine->blocks), (int32_t)search->plan.heat);
     targets_add_stops(search->plan.targets, search->engine);

@@ -13,6 +13,7 @@ struct plan {
 
     enum order order;
     bool merges;                 /* short diamonds */
+    bool counts_forks; /* a rule does, so one whose other side is impossible must not look like one */
     uint64_t heat;               /* runs of a block before it is compiled; 0 is never */
     GPtrArray *rules;            /* struct rule, in the order given; NULL if there are none */
     const Pb__Technique *solver; /* its parameters switch links of the solver's chain; may be NULL */

@@ -182,7 +182,7 @@ static bool advance(struct proof *proof, struct future *future) {
 
 bool lookahead_rules_out(struct lookahead *lookahead, struct engine *engine) {
     struct driver *driver = engine->driver;
-    if (program_system(engine->program) != SYSTEM_LINUX || engine->outer ||
+    if (program_system(engine->program) != SYSTEM_LINUX || engine->outer || driver->state->options ||
         driver->state->phase != PHASE_RUNNING || driver->state->address_space ||
         signal_has_handlers(&driver->machine))
         return false;

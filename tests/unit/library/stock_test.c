@@ -283,7 +283,7 @@ static void the_director_puts_off_what_leads_nowhere(void **unused G_GNUC_UNUSED
     manager = open_manager("doors", NULL);
     USE(manager, director,
         OPTIONS(director, goals, 1, .peek_blocks = 1, .peek_functions = 1, .num_fallback_states = 1));
-    assert_string_equal(rounds(manager, 4), "active=2 deprioritized=1");
+    assert_string_equal(rounds(manager, 4), "active=1 deprioritized=1");
 }
 
 static struct warren_error *always(bool *result, void *context G_GNUC_UNUSED,
