@@ -15,20 +15,21 @@ struct page *page_new(struct memory_context *context, uint64_t number) {
 
 struct page *page_clone(struct memory_context *context, const struct page *page) {
     struct page *clone = page_new(context, page->node.number);
-    memcpy(clone->bytes, page->bytes, PAGE_BYTES);
+    /* gcc would turn memcpy into a string instruction, which is slower than the library at these sizes. */
+ memmove(clone->bytes, page->bytes, PAGE_BYTES);
     if (!page->shadow) return clone;
-    clone->shadow = memcpy(context_allocate(context, SPARE_SHADOW, sizeof *page->shadow), page->shadow,
+    clone->shadow = memmove(context_allocate(context, SPARE_SHADOW, sizeof *page->shadow), page->shadow,
                            sizeof *page->shadow);
-    for (unsigned i = 0; i < PAGE_CHUNKS; i++)
-        if (clone->shadow->chunks[i]) clone->shadow->chunks[i]->references++;
+    for (uint64_t left = page->shadow->present; left; left &= left - 1)
+        page->shadow->chunks[__builtin_ctzll(left)]->references++;
     return clone;
 }
 
 void page_free(struct memory_context *context, struct page *page) {
     if (page->shadow) {
-        for (unsigned i = 0; i < PAGE_CHUNKS; i++) {
-            struct chunk *chunk = page->shadow->chunks[i];
-            if (chunk && --chunk->references == 0) context_free(context, SPARE_CHUNK, chunk, sizeof *chunk);
+        for (uint64_t left = page->shadow->present; left; left &= left - 1) {
+            struct chunk *chunk = page->shadow->chunks[__builtin_ctzll(left)];
+            if (--chunk->references == 0) context_free(context, SPARE_CHUNK, chunk, sizeof *chunk);
         }
         context_free(context, SPARE_SHADOW, page->shadow, sizeof *page->shadow);
     }
@@ -73,6 +74,7 @@ void page_set_cell(struct memory_context *context, struct page *page, unsigned o
         }
         own->references = 1;
         *slot = own;
+ page->shadow->present |= UINT64_C(1) << offset / CHUNK_CELLS;
     }
     (*slot)->cells[offset % CHUNK_CELLS] = (const char *)cell.term + cell.index;
     page->shadow->marks[offset / 8] |= 1U << (offset % 8);
