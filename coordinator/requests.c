@@ -223,16 +223,56 @@ static bool answer_get_vitals(struct service *service, struct exchange *exchange
 
 /* ---- Reading states ---- */
 
-static Pb__StateView *view_without_record(struct service *service, struct job *job, uint64_t id,
-                                          bool outcome) {
+enum detail { DETAIL_SUMMARY, DETAIL_OUTCOME, DETAIL_RECORD };
+
+/* Of `count` states in one row; NULL if the first is not there. */
+static Pb__StateView *view_states(struct service *service, struct job *job, uint64_t id, uint64_t count,
+                                  enum detail detail) {
+    size_t index = 0;
+    Pb__StoredState *state = states_find(job, id, &index, &service->catalog->scratch);
+    if (!state) return NULL;
+    if (detail < DETAIL_RECORD) state->record = state->record_blob = (ProtobufCBinaryData){0};
+    if (detail < DETAIL_OUTCOME) state->outcome = state->outcome_blob = (ProtobufCBinaryData){0};
+    if (detail < DETAIL_OUTCOME && state->endings) {
+        memset(state->endings->ends, 0, state->endings->n_ends * sizeof *state->endings->ends);
+        state->endings->outcomes.len = 0;
+    }
     Pb__StateView *view = arena_message(&service->scratch, &pb__state_view__descriptor);
-    Pb__StoredState *state = states_load(job, id);
-    if (!state) return view;
-    state->record = state->record_blob = (ProtobufCBinaryData){0};
-    if (!outcome) state->outcome = state->outcome_blob = (ProtobufCBinaryData){0};
     view->id = id;
     view->state = arena_pack(&service->scratch, &state->base);
+    view->first = index;
+    view->count = count;
     return view;
+}
+
+struct pager {
+    Pb__StatePage *page;
+    uint64_t left;
+    size_t full; /* of the arena of what is read, sent or not */
+};
+
+static struct pager begin_page(struct service *service, struct exchange *exchange, uint64_t limit) {
+    struct pager pager = {arena_message(&service->scratch, &pb__state_page__descriptor),
+                          MIN(limit, STATES_PER_PAGE), service->catalog->scratch.used + 2 * PAGE_BYTES};
+    pager.page->states = ARENA_NEW(&service->scratch, Pb__StateView *, pager.left);
+    exchange->reply.body_case = PB__REPLY__BODY_STATE_PAGE;
+    exchange->reply.state_page = pager.page;
+    return pager;
+}
+
+static void add_to_page(struct service *service, struct pager *pager, Pb__StateView *view) {
+    if (view)
+        pager->page->states[pager->page->n_states++] = view;
+    else
+        store_report_damage(service->options.store, "a state is missing");
+    pager->left = view && service->catalog->scratch.used < pager->full ? pager->left - view->count : 0;
+}
+
+static bool end_page(struct service *service, const struct pager *pager, const struct key *cursor) {
+    pager->page->more = !pager->left;
+    pager->page->cursor =
+        (ProtobufCBinaryData){cursor->size, arena_copy(&service->scratch, cursor->bytes, cursor->size)};
+    return true;
 }
 
 static bool answer_list_states(struct service *service, struct exchange *exchange, GError **error) {
@@ -240,21 +280,13 @@ static bool answer_list_states(struct service *service, struct exchange *exchang
     struct job *job = catalog_find(service->catalog, list->job, error);
     struct stash_walk walk;
     if (!job || !stash_walk_begin(&walk, job, list->stash, list->cursor, error)) return false;
-    size_t limit = list->limit ? MIN(list->limit, STATES_PER_PAGE) : STATES_PER_PAGE;
-    Pb__StatePage *page = arena_message(&service->scratch, &pb__state_page__descriptor);
-    page->states = ARENA_NEW(&service->scratch, Pb__StateView *, limit);
-    /* Records are read although they are not sent, so they count too. */
-    const struct arena *loaded = &service->catalog->scratch;
-    size_t full = loaded->used + 2 * PAGE_BYTES;
-    for (struct entry entry; !page->more && stash_walk_next(&walk, &entry);) {
-        page->states[page->n_states++] = view_without_record(service, job, entry.state, list->outcomes);
-        page->more = page->n_states == limit || loaded->used >= full;
-    }
-    page->cursor =
-        (ProtobufCBinaryData){walk.at.size, arena_copy(&service->scratch, walk.at.bytes, walk.at.size)};
-    exchange->reply.body_case = PB__REPLY__BODY_STATE_PAGE;
-    exchange->reply.state_page = page;
-    return true;
+    struct pager pager = begin_page(service, exchange, list->limit ? list->limit : UINT64_MAX);
+    struct entry first;
+    for (uint64_t count; pager.left && (count = stash_walk_next(&walk, pager.left, &first));)
+        add_to_page(
+            service, &pager,
+            view_states(service, job, first.state, count, list->outcomes ? DETAIL_OUTCOME : DETAIL_SUMMARY));
+    return end_page(service, &pager, &walk.at);
 }
 
 static bool answer_read_list(struct service *service, struct exchange *exchange, GError **error) {
@@ -268,33 +300,20 @@ static bool answer_read_list(struct service *service, struct exchange *exchange,
           key_number(&reader.at, JOB_PREFIX, sizeof read->list) != read->list)))
         return error_set(error, ERROR_INPUT, "job %" G_GUINT64_FORMAT " has no such place in a list",
                          job->id);
-    size_t limit = MIN(MIN(read->limit, STATES_PER_PAGE), reader.list->count - read->first);
-    Pb__StatePage *page = arena_message(&service->scratch, &pb__state_page__descriptor);
-    page->states = ARENA_NEW(&service->scratch, Pb__StateView *, limit);
-    struct entry entry;
-    for (size_t bytes = 0; page->n_states < limit && bytes < PAGE_BYTES &&
-                           stash_list_read(&reader, read->first + page->n_states, &entry);) {
-        Pb__StateView *view = page->states[page->n_states++] =
-            arena_message(&service->scratch, &pb__state_view__descriptor);
-        view->id = entry.state;
-        if (!states_get(job, entry.state, &view->state))
-            store_report_damage(service->options.store, "a state is missing");
-        bytes += view->state.len;
-    }
-    page->cursor =
-        (ProtobufCBinaryData){reader.at.size, arena_copy(&service->scratch, reader.at.bytes, reader.at.size)};
-    exchange->reply.body_case = PB__REPLY__BODY_STATE_PAGE;
-    exchange->reply.state_page = page;
-    return true;
+    struct pager pager = begin_page(service, exchange, MIN(read->limit, reader.list->count - read->first));
+    struct entry first;
+    for (uint64_t index = read->first, count;
+         pager.left && (count = stash_list_read(&reader, index, pager.left, &first)); index += count)
+        add_to_page(service, &pager, view_states(service, job, first.state, count, DETAIL_RECORD));
+    return end_page(service, &pager, &reader.at);
 }
 
 static bool answer_get_state(struct service *service, struct exchange *exchange, GError **error) {
     const Pb__GetState *get = exchange->request->get_state;
     struct job *job = catalog_find(service->catalog, get->job, error);
     if (!job) return false;
-    Pb__StateView *view = arena_message(&service->scratch, &pb__state_view__descriptor);
-    view->id = get->id;
-    if (!states_get(job, get->id, &view->state))
+    Pb__StateView *view = view_states(service, job, get->id, 1, DETAIL_RECORD);
+    if (!view)
         return error_set(error, ERROR_INPUT, "job %" G_GUINT64_FORMAT " has no state %" G_GUINT64_FORMAT,
                          job->id, get->id);
     exchange->reply.body_case = PB__REPLY__BODY_STATE;

@@ -25,6 +25,15 @@ const char *const *inputs_result_stashes(const Pb__JobSpec *spec) {
     return spec->n_find ? finds : finished;
 }
 
+/* As g_string_append_len, whose call costs several times more than copying a short text. */
+static inline void append_sized(GString *out, const char *text, size_t size) {
+    if (out->len + size >= out->allocated_len) g_string_set_size(out, out->len + size)->len -= size;
+    *(char *)mempcpy(out->str + out->len, text, size) = 0;
+    out->len += size;
+}
+
+static inline void append(GString *out, const char *text) { append_sized(out, text, strlen(text)); }
+
 static int append_piece(const char *text, size_t size, void *out) {
     g_string_append_len(out, text, size);
     return 0;
@@ -44,29 +53,29 @@ static void append_text(GString *out, const char *text, size_t size) {
         append_json(out, to_json_text(terminated));
         return;
     }
-    g_string_append_c(out, '"');
-    g_string_append_len(out, text, size);
-    g_string_append_c(out, '"');
+    append(out, "\"");
+    append_sized(out, text, size);
+    append(out, "\"");
 }
 
 static void append_number(GString *out, uint64_t number) {
     char digits[20], *first = digits + sizeof digits;
     do *--first = '0' + number % 10;
     while (number /= 10);
-    g_string_append_len(out, first, digits + sizeof digits - first);
+    append_sized(out, first, digits + sizeof digits - first);
 }
 
 static void append_bytes(GString *out, ProtobufCBinaryData bytes) {
-    g_string_append_c(out, '"');
-    text_append_hex(out, bytes.data, bytes.len);
-    g_string_append_c(out, '"');
+    append(out, "\"");
+    if (bytes.len) text_append_hex(out, bytes.data, bytes.len);
+    append(out, "\"");
 }
 
 static void append_named(GString *out, Pb__NamedBytes *const *items, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        if (i) g_string_append(out, ", ");
+        if (i) append(out, ", ");
         append_text(out, (const char *)items[i]->name.data, items[i]->name.len);
-        g_string_append(out, ": ");
+        append(out, ": ");
         append_bytes(out, items[i]->value);
     }
 }
@@ -75,42 +84,42 @@ static void append_optional(GString *out, bool is_present, uint32_t number) {
     if (is_present)
         append_number(out, number);
     else
-        g_string_append(out, "null");
+        append(out, "null");
 }
 
 void inputs_append(GString *out, const struct client_state *state, const char *stash) {
     const Pb__Outcome *outcome = state->outcome;
-    g_string_append(out, "{\"id\": ");
+    append(out, "{\"id\": ");
     append_number(out, state->id);
-    g_string_append(out, ", \"stash\": ");
+    append(out, ", \"stash\": ");
     append_text(out, stash, strlen(stash));
-    g_string_append(out, ", \"stdin\": ");
+    append(out, ", \"stdin\": ");
     append_bytes(out, outcome->standard_input);
-    g_string_append(out, ", \"args\": [");
+    append(out, ", \"args\": [");
     for (size_t i = 0; i < outcome->n_arguments; i++) {
-        if (i) g_string_append(out, ", ");
+        if (i) append(out, ", ");
         append_bytes(out, outcome->arguments[i]);
     }
-    g_string_append(out, "], \"files\": {");
+    append(out, "], \"files\": {");
     append_named(out, outcome->files, outcome->n_files);
-    g_string_append(out, "}, \"env\": {");
+    append(out, "}, \"env\": {");
     append_named(out, outcome->environment, outcome->n_environment);
-    g_string_append(out, "}, \"symbols\": {");
+    append(out, "}, \"symbols\": {");
     append_named(out, outcome->symbols, outcome->n_symbols);
-    g_string_append(out, "}, \"assumes\": [");
+    append(out, "}, \"assumes\": [");
     for (size_t i = 0; i < outcome->n_assumes; i++) {
-        if (i) g_string_append(out, ", ");
+        if (i) append(out, ", ");
         append_text(out, outcome->assumes[i], strlen(outcome->assumes[i]));
     }
-    g_string_append(out, "], \"stdout\": ");
+    append(out, "], \"stdout\": ");
     append_bytes(out, outcome->standard_output);
-    g_string_append(out, ", \"stderr\": ");
+    append(out, ", \"stderr\": ");
     append_bytes(out, outcome->standard_error);
-    g_string_append(out, ", \"exit\": ");
+    append(out, ", \"exit\": ");
     append_optional(out, outcome->end_case == PB__OUTCOME__END_EXIT_CODE, outcome->exit_code);
-    g_string_append(out, ", \"signal\": ");
+    append(out, ", \"signal\": ");
     append_optional(out, outcome->end_case == PB__OUTCOME__END_SIGNAL, outcome->signal);
-    g_string_append_c(out, '}');
+    append(out, "}");
 }
 
 static bool cannot_write(const char *path, GError **error) {

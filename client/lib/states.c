@@ -1,6 +1,7 @@
 /* Reading and moving states, and reading blobs. */
 #include "client/lib/internal.h"
 
+#include "common/endings.h"
 #include "coordinator/stash/catalog.h"
 
 struct fetcher {
@@ -45,25 +46,38 @@ bool client_read_blob(struct client *client, uint64_t job, ProtobufCBinaryData i
     return true;
 }
 
-static const struct client_state *undecodable(const Pb__StateView *view, GError **error) {
+static void *undecodable(const Pb__StateView *view, GError **error) {
     error_set(error, ERROR_DAMAGED, "state %" G_GUINT64_FORMAT " cannot be decoded", view->id);
     return NULL;
 }
 
-static const struct client_state *decode(struct client *client, uint64_t job, const Pb__StateView *view,
-                                         struct arena *arena, GError **error) {
+static const Pb__StoredState *open_view(struct client *client, uint64_t job, const Pb__StateView *view,
+                                        struct arena *arena, GError **error) {
     Pb__StoredState *stored =
         arena_unpack(arena, &pb__stored_state__descriptor, view->state.data, view->state.len);
-    if (!stored || !stored->summary) return undecodable(view, error);
+    if (!stored || !view->count || (size_t)view->first + view->count > stored_state_count(stored))
+        return undecodable(view, error);
     if ((stored->record_blob.len &&
          !client_read_blob(client, job, stored->record_blob, &stored->record, arena, error)) ||
         (stored->outcome_blob.len &&
          !client_read_blob(client, job, stored->outcome_blob, &stored->outcome, arena, error)))
         return NULL;
+    return stored;
+}
+
+static const struct client_state *decode(const Pb__StateView *view, const Pb__StoredState *stored, size_t nth,
+                                         struct arena *arena, GError **error) {
     struct client_state *state = ARENA_NEW(arena, struct client_state, 1);
-    *state = (struct client_state){view->id, stored->category, stored->summary, NULL, stored->record};
-    if (!stored->outcome.len) return state;
-    state->outcome = arena_unpack(arena, &pb__outcome__descriptor, stored->outcome.data, stored->outcome.len);
+    *state = (struct client_state){view->id + nth, stored->category, stored->summary, NULL, stored->record};
+    ProtobufCBinaryData outcome = stored->outcome;
+    if (stored->endings) {
+        Pb__Summary *summary = ARENA_NEW(arena, Pb__Summary, 1);
+        outcome = endings_get(stored->endings, view->first + nth, summary);
+        state->category = stored->endings->category;
+        state->summary = summary;
+    }
+    if (!outcome.len) return state;
+    state->outcome = arena_unpack(arena, &pb__outcome__descriptor, outcome.data, outcome.len);
     return state->outcome ? state : undecodable(view, error);
 }
 
@@ -78,15 +92,26 @@ const struct client_state *client_get_state(struct client *client, uint64_t job,
     get.id = id;
     const Pb__Reply *reply =
         client_ask(client, &REQUEST(get_state, GET_STATE, &get), PB__REPLY__BODY_STATE, arena, error);
-    return reply ? decode(client, job, reply->state, arena, error) : NULL;
+    const Pb__StoredState *stored = reply ? open_view(client, job, reply->state, arena, error) : NULL;
+    return stored ? decode(reply->state, stored, 0, arena, error) : NULL;
+}
+
+static uint64_t count_states(const Pb__StatePage *page) {
+    uint64_t count = 0;
+    for (size_t i = 0; i < page->n_states; i++) count += page->states[i]->count;
+    return count;
 }
 
 static bool visit_page(struct client *client, uint64_t job, const Pb__StatePage *page,
                        client_state_visitor *visit, void *context, GError **error) {
     SCOPED_ARENA(arena);
     for (size_t i = 0; i < page->n_states; i++, arena_reset(&arena)) {
-        const struct client_state *state = decode(client, job, page->states[i], &arena, error);
-        if (!state || !visit(context, state, error)) return false;
+        const Pb__StoredState *stored = open_view(client, job, page->states[i], &arena, error);
+        if (!stored) return false;
+        for (size_t nth = 0; nth < page->states[i]->count; nth++) {
+            const struct client_state *state = decode(page->states[i], stored, nth, &arena, error);
+            if (!state || !visit(context, state, error)) return false;
+        }
     }
     return true;
 }
@@ -106,7 +131,7 @@ bool client_each_state(struct client *client, uint64_t job, const char *stash, u
                                             PB__REPLY__BODY_STATE_PAGE, &arena, error);
         if (!reply || !visit_page(client, job, reply->state_page, visit, context, error)) return false;
         const Pb__StatePage *page = reply->state_page;
-        left = page->more ? left - MIN(left, page->n_states) : 0;
+        left = page->more ? left - MIN(left, count_states(page)) : 0;
         g_byte_array_append(g_byte_array_set_size(cursor, 0), page->cursor.data, page->cursor.len);
     }
     return true;
@@ -147,10 +172,10 @@ bool client_read_list(struct client *client, Pb__ReadList *read, client_state_vi
         client_ask(client, &REQUEST(read_list, READ_LIST, read), PB__REPLY__BODY_STATE_PAGE, arena, error);
     if (!reply) return false;
     const Pb__StatePage *page = reply->state_page;
-    if (!page->n_states || page->n_states > read->limit)
+    if (!page->n_states || count_states(page) > read->limit)
         return error_set(error, ERROR_DAMAGED, "a list has other states than its job's record says");
     read->cursor = page->cursor;
-    read->passed = read->first + page->n_states;
+    read->passed = read->first + count_states(page);
     return visit_page(client, read->job, page, visit, context, error);
 }
 

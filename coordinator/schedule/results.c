@@ -36,7 +36,7 @@ static bool check_tickets(const struct session *session, const Pb__SimSuccessors
     g_autoptr(GHashTable) begun = g_hash_table_new(g_int64_hash, g_int64_equal);
     if (!check_ended(session, report->consumed, report->n_consumed, ended) ||
         !check_ended(session, report->returned, report->n_returned, ended) ||
-        (report->n_successors && !report->n_consumed))
+        ((report->n_successors || report->n_endings) && !report->n_consumed))
         return bad_ticket(error);
     for (size_t i = 0; i < report->n_successors; i++) {
         uint64_t *ticket = &report->successors[i]->ticket;
@@ -63,7 +63,7 @@ static void file(struct session *session, const Pb__SimSuccessors *report) {
         suspects_release(share, take_holding(session, report->returned[i]));
     for (size_t i = 0; i < report->n_consumed; i++) {
         g_autofree struct holding *holding = take_holding(session, report->consumed[i]);
-        caution = suspects_inherit(holding->caution, report->n_successors > 1);
+        caution = suspects_inherit(holding->caution, report->n_successors + report->n_endings > 1);
         stash_remove_leased(job, holding->entry);
         states_delete(job, holding->entry.state);
     }
@@ -80,6 +80,7 @@ static void file(struct session *session, const Pb__SimSuccessors *report) {
         else
             g_hash_table_add(session->held, holding);
     }
+    for (size_t i = 0; i < report->n_endings; i++) states_file_endings(job, report->endings[i]);
     blobs_settle(job);
 }
 

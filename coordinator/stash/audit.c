@@ -1,5 +1,6 @@
 #include "coordinator/stash/audit.h"
 
+#include "common/endings.h"
 #include "coordinator/stash/blobs.h"
 #include "coordinator/stash/stash.h"
 
@@ -102,14 +103,27 @@ static bool audit_job(struct audit *audit, uint64_t id, const struct row *row) {
     return true;
 }
 
+static void audit_entries(struct books *books, const struct row *row) {
+    struct entry first;
+    uint64_t count = entries_of_row(row, &first);
+    enter_number(books, ACCOUNT_LISTS, key_number(&row->key, JOB_PREFIX, sizeof(uint64_t)), -count);
+    for (uint64_t i = 0; i < count; i++) enter_number(books, ACCOUNT_STATES, first.state + i, 1);
+}
+
 static bool audit_state(struct audit *audit, struct books *books, const struct row *row) {
     const Pb__StoredState *state = unpack(audit, &pb__stored_state__descriptor, row);
-    if (!state || !state->summary) return false;
-    enter_number(books, ACCOUNT_STATES, key_number(&row->key, JOB_PREFIX, sizeof(uint64_t)), -1);
-    for (size_t i = 0; i < state->summary->n_blobs; i++) cite(books, state->summary->blobs[i]);
+    size_t count = state ? stored_state_count(state) : 0;
+    if (!count) return false;
+    uint64_t first = key_number(&row->key, JOB_PREFIX, sizeof first) + 1 - count;
+    for (size_t i = 0; i < count; i++) {
+        if (state->deleted >> i & 1) continue;
+        enter_number(books, ACCOUNT_STATES, first + i, -1);
+        audit->totals.states++;
+    }
+    for (size_t i = 0; state->summary && i < state->summary->n_blobs; i++)
+        cite(books, state->summary->blobs[i]);
     cite(books, state->record_blob);
     cite(books, state->outcome_blob);
-    audit->totals.states++;
     return true;
 }
 
@@ -145,10 +159,7 @@ static void audit_piece(struct audit *audit, const struct row *row) {
 
 static bool audit_part(struct audit *audit, struct books *books, enum table table, const struct row *row) {
     switch (table) {
-    case TABLE_ENTRIES:
-        enter_number(books, ACCOUNT_LISTS, key_number(&row->key, JOB_PREFIX, sizeof(uint64_t)), -1);
-        enter_number(books, ACCOUNT_STATES, stash_entry_of(row).state, 1);
-        return true;
+    case TABLE_ENTRIES: audit_entries(books, row); return true;
     case TABLE_STATES: return audit_state(audit, books, row);
     case TABLE_BLOBS: return audit_blob(audit, books, row);
     case TABLE_PIECES: audit_piece(audit, row); return true;

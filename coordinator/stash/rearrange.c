@@ -52,13 +52,10 @@ static void survey(struct work *work) {
     struct list_reader reader = {.job = work->job, .list = record->staged};
     struct entry entry;
     while (request->continues && record->staged && reader.passed < record->staged->count &&
-           stash_list_read(&reader, reader.passed, &entry)) {
-        ProtobufCBinaryData packed = {0};
-        states_get(work->job, entry.state, &packed);
-        Pb__StoredState *state = pb__stored_state__unpack(NULL, packed.len, packed.data);
+           stash_list_read(&reader, reader.passed, 1, &entry)) {
+        const Pb__StoredState *state = states_load(work->job, entry.state);
         Pb__Category category = state ? state->category : PB__CATEGORY__CATEGORY_ERRORED;
         g_array_append_val(work->staged, category);
-        pb__stored_state__free_unpacked(state, NULL);
     }
     for (size_t i = 0; i < request->additions->n_successors; i++)
         g_array_append_val(work->staged, request->additions->successors[i]->category);
@@ -128,12 +125,12 @@ static void stage(struct job *job, const Pb__Rearrange *request) {
     states_begin_report(job, request->additions);
     for (size_t i = 0; i < request->additions->n_successors; i++) {
         uint64_t id = states_add(job, request->additions->successors[i]);
-        stash_list_insert(job, record->staged, (struct entry){0, record->staged->end, id});
+        entries_insert(job, record->staged, (struct entry){0, record->staged->end, id}, 1);
     }
 }
 
 static void read_range(struct list_reader *reader, uint64_t first, uint64_t end, GArray *entries) {
-    for (struct entry entry; first < end && stash_list_read(reader, first, &entry); first++)
+    for (struct entry entry; first < end && stash_list_read(reader, first, 1, &entry); first++)
         g_array_append_val(entries, entry);
 }
 
@@ -160,13 +157,13 @@ static void take_apart(struct work *work, Pb__Piece *const *pieces, size_t count
     for (size_t i = 0; i < count; i++) {
         const GArray *entries = g_hash_table_lookup(work->entries, pieces[i]);
         for (guint k = 0; entries && k < entries->len; k++)
-            stash_list_remove(job, list, g_array_index(entries, struct entry, k));
+            entries_remove(job, list, g_array_index(entries, struct entry, k));
     }
     if (!rest->len) return;
     Pb__StateList *dropped = stash_list_new(job, list->category);
     for (guint k = 0; k < rest->len; k++) {
-        stash_list_remove(job, list, g_array_index(rest, struct entry, k));
-        stash_list_insert(job, dropped, g_array_index(rest, struct entry, k));
+        entries_remove(job, list, g_array_index(rest, struct entry, k));
+        entries_insert(job, dropped, g_array_index(rest, struct entry, k), 1);
     }
     stash_list_discard(job, dropped);
 }
@@ -189,7 +186,7 @@ static Pb__Stash *put_together(struct work *work, const Pb__StashPlan *plan) {
                 MESSAGE_APPEND(stash, lists, tail);
             }
             uint64_t state = g_array_index(entries, struct entry, k).state;
-            stash_list_insert(job, tail, (struct entry){0, job_next_serial(job), state});
+            entries_insert(job, tail, (struct entry){0, job_next_serial(job), state}, 1);
         }
     }
     return stash;
@@ -231,7 +228,7 @@ static void add_to_accounts(struct job *job, const Pb__Rearrange *request) {
 static void free_entries(gpointer entries) { g_array_unref(entries); }
 
 bool rearrange(struct job *job, const Pb__Rearrange *request, GError **error) {
-    if (!request->additions) return refuse(error, "lacks its additions");
+    if (!request->additions || request->additions->n_endings) return refuse(error, "lacks sound additions");
     if (!states_check(job, request->additions, error)) return false;
     g_autoptr(GHashTable) lists = g_hash_table_new(g_int64_hash, g_int64_equal);
     g_autoptr(GHashTable) entries = g_hash_table_new_full(NULL, NULL, NULL, free_entries);

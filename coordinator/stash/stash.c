@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { RANK_SIZE = 4, NUMBER_SIZE = 8, SINGLE_MOVE_LIMIT = 16384 };
+enum { NUMBER_SIZE = 8, SINGLE_MOVE_LIMIT = 16384 };
 
 static const char *const category_stashes[CATEGORY_COUNT] = {
     [PB__CATEGORY__CATEGORY_ACTIVE] = STASH_ACTIVE,
@@ -91,65 +91,25 @@ static Pb__StateList *held_list(struct job *job) {
     return list;
 }
 
-static struct key list_key(const struct job *job, const Pb__StateList *list) {
-    struct key key = job_key(job);
-    key_add(&key, list->number, NUMBER_SIZE);
-    return key;
-}
-
-static struct key entry_key(const struct job *job, const Pb__StateList *list, struct entry entry) {
-    struct key key = list_key(job, list);
-    key_add(&key, entry.rank, RANK_SIZE);
-    key_add(&key, entry.position, NUMBER_SIZE);
-    return key;
-}
-
-struct entry stash_entry_of(const struct row *row) {
-    struct key value = {0};
-    key_parse(&value, row->value);
-    return (struct entry){key_number(&row->key, ENTRY_LIST_PREFIX, RANK_SIZE),
-                          key_number(&row->key, ENTRY_LIST_PREFIX + RANK_SIZE, NUMBER_SIZE),
-                          key_number(&value, 0, NUMBER_SIZE)};
-}
-
-void stash_list_insert(struct job *job, Pb__StateList *list, struct entry entry) {
-    struct key key = entry_key(job, list, entry);
-    uint64_t value = GUINT64_TO_BE(entry.state);
-    store_put(job->catalog->store, TABLE_ENTRIES, &key, &value, sizeof value);
-    list->count++;
-    list->end = MAX(list->end, entry.position + 1);
-    job_touch(job);
-}
-
-void stash_list_remove(struct job *job, Pb__StateList *list, struct entry entry) {
-    struct key key = entry_key(job, list, entry);
-    store_delete(job->catalog->store, TABLE_ENTRIES, &key);
-    list->count--;
-    job_touch(job);
-}
-
 static bool head(struct job *job, const Pb__StateList *list, struct entry *entry) {
-    struct key key = list_key(job, list);
-    struct row row;
-    if (!store_seek(job->catalog->store, TABLE_ENTRIES, &key, key.size, &row)) {
-        store_report_damage(job->catalog->store, "a stash has fewer states than it should");
-        return false;
-    }
-    *entry = stash_entry_of(&row);
-    return true;
+    struct key start = entries_start(job, list);
+    if (entries_next(job, &start, 1, entry)) return true;
+    store_report_damage(job->catalog->store, "a stash has fewer states than it should");
+    return false;
 }
 
 bool stash_pop(struct job *job, Pb__StateList *list, struct entry *entry) {
     if (!head(job, list, entry)) return false;
-    stash_list_remove(job, list, *entry);
+    entries_remove(job, list, *entry);
     return true;
 }
 
 /* Active entries go from list to list, so their positions must be unique in the job. */
-void stash_append(struct job *job, const char *name, Pb__Category category, struct entry entry) {
+void stash_append(struct job *job, const char *name, Pb__Category category, struct entry first,
+                  uint64_t count) {
     Pb__StateList *list = tail_list(job, ensure_stash(job, name), category);
-    if (category != PB__CATEGORY__CATEGORY_ACTIVE) entry.position = list->end;
-    stash_list_insert(job, list, entry);
+    if (category != PB__CATEGORY__CATEGORY_ACTIVE) first.position = list->end;
+    entries_insert(job, list, first, count);
     job->record->revision++;
 }
 
@@ -170,29 +130,26 @@ void stash_list_discard(struct job *job, Pb__StateList *list) {
 
 /* Whether the list's last entry is `count` - 1 places after its first, in the same rank. */
 static bool is_consecutive(struct job *job, const Pb__StateList *list, struct entry first) {
-    first.position += list->count - 1;
-    struct row row = {.key = entry_key(job, list, first)};
-    return !store_next(job->catalog->store, TABLE_ENTRIES, ENTRY_LIST_PREFIX, &row);
+    struct key last = entries_key(job, list, entry_plus(first, list->count - 1));
+    return !entries_next(job, &last, 1, &first);
 }
 
-bool stash_list_read(struct list_reader *reader, uint64_t index, struct entry *entry) {
-    struct store *store = reader->job->catalog->store;
-    struct row row = {.key = reader->at};
+uint64_t stash_list_read(struct list_reader *reader, uint64_t index, uint64_t most, struct entry *first) {
+    struct job *job = reader->job;
     if (!reader->at.size || index < reader->passed) {
-        row.key = list_key(reader->job, reader->list);
+        reader->at = entries_start(job, reader->list);
         reader->passed = 0;
     }
-    if (index > reader->passed && head(reader->job, reader->list, entry) &&
-        is_consecutive(reader->job, reader->list, *entry)) {
-        entry->position += index - 1;
-        row.key = entry_key(reader->job, reader->list, *entry);
+    if (index > reader->passed && head(job, reader->list, first) &&
+        is_consecutive(job, reader->list, *first)) {
+        reader->at = entries_key(job, reader->list, entry_plus(*first, index - 1));
         reader->passed = index;
     }
-    for (; reader->passed <= index; reader->passed++)
-        if (!store_next(store, TABLE_ENTRIES, ENTRY_LIST_PREFIX, &row)) return false;
-    reader->at = row.key;
-    *entry = stash_entry_of(&row);
-    return true;
+    for (uint64_t count; reader->passed < index; reader->passed += count)
+        if (!(count = entries_next(job, &reader->at, index - reader->passed, first))) return 0;
+    uint64_t count = entries_next(job, &reader->at, most, first);
+    reader->passed += count;
+    return count;
 }
 
 void stash_prune(struct job *job) {
@@ -237,22 +194,20 @@ bool stash_peek(struct job *job, struct entry *entry, uint64_t *list) {
 
 void stash_lease(struct job *job, struct entry entry, uint64_t list) {
     const Pb__Stash *active = stash_source(job->record);
-    stash_list_remove(job, active->lists[index_of_list(active, list)], entry);
+    entries_remove(job, active->lists[index_of_list(active, list)], entry);
     stash_add_leased(job, entry);
 }
 
 void stash_add_leased(struct job *job, struct entry entry) {
-    stash_list_insert(job, held_list(job), entry);
+    entries_insert(job, held_list(job), entry, 1);
     job->record->revision++;
 }
 
-void stash_remove_leased(struct job *job, struct entry entry) {
-    stash_list_remove(job, held_list(job), entry);
-}
+void stash_remove_leased(struct job *job, struct entry entry) { entries_remove(job, held_list(job), entry); }
 
 void stash_release(struct job *job, struct entry entry) {
     stash_remove_leased(job, entry);
-    stash_append(job, stash_source(job->record)->name, PB__CATEGORY__CATEGORY_ACTIVE, entry);
+    stash_append(job, stash_source(job->record)->name, PB__CATEGORY__CATEGORY_ACTIVE, entry, 1);
 }
 
 void stash_release_all(struct job *job) { job->held_list = 0; }
@@ -300,7 +255,7 @@ static Pb__StateList *detach(struct job *job, Pb__Stash *source, uint64_t limit)
     Pb__StateList *part = stash_list_new(job, first->category);
     struct entry entry;
     while (part->count < MIN(limit, (uint64_t)SINGLE_MOVE_LIMIT) && stash_pop(job, first, &entry))
-        stash_list_insert(job, part, entry);
+        entries_insert(job, part, entry, 1);
     return part;
 }
 
@@ -313,7 +268,7 @@ static void attach(struct job *job, const char *name, Pb__StateList *list) {
     }
     for (struct entry entry; list->count && stash_pop(job, list, &entry);) {
         entry.position = job_next_serial(job);
-        stash_append(job, name, list->category, entry);
+        stash_append(job, name, list->category, entry, 1);
     }
     pb__state_list__free_unpacked(list, NULL);
 }
@@ -360,15 +315,11 @@ bool stash_walk_begin(struct stash_walk *walk, struct job *job, const char *name
            error_set(error, ERROR_INPUT, "the states of '%s' were moved while they were being read", name);
 }
 
-bool stash_walk_next(struct stash_walk *walk, struct entry *entry) {
+uint64_t stash_walk_next(struct stash_walk *walk, uint64_t most, struct entry *first) {
     for (; walk->stash && walk->list < walk->stash->n_lists; walk->list++, walk->at.size = 0) {
-        struct row row = {.key =
-                              walk->at.size ? walk->at : list_key(walk->job, walk->stash->lists[walk->list])};
-        if (store_next(walk->job->catalog->store, TABLE_ENTRIES, ENTRY_LIST_PREFIX, &row)) {
-            walk->at = row.key;
-            *entry = stash_entry_of(&row);
-            return true;
-        }
+        if (!walk->at.size) walk->at = entries_start(walk->job, walk->stash->lists[walk->list]);
+        uint64_t count = entries_next(walk->job, &walk->at, most, first);
+        if (count) return count;
     }
-    return false;
+    return 0;
 }

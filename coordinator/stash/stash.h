@@ -10,21 +10,17 @@
  * leases are void. Here `active` is whichever stash stash_source names. */
 #pragma once
 
-#include "coordinator/stash/catalog.h"
+#include "coordinator/stash/entries.h"
 
-enum { ENTRY_LIST_PREFIX = JOB_PREFIX + 8, STASH_LIST_LIMIT = 4096 };
-
-struct entry {
-    uint32_t rank;
-    uint64_t position, state;
-};
+enum { STASH_LIST_LIMIT = 4096 };
 
 /* Where workers' states of that category go in this job. */
 const char *stash_in_job(const Pb__JobRecord *record, Pb__Category category);
 /* Whether the job has that stash or may make it, and it is not the one that workers explore. */
 bool stash_has_room_for(const struct job *job, const char *name);
 uint64_t stash_size(const Pb__Stash *stash);
-void stash_append(struct job *job, const char *name, Pb__Category category, struct entry entry);
+void stash_append(struct job *job, const char *name, Pb__Category category, struct entry first,
+                  uint64_t count);
 
 /* The active states that are not leased. */
 uint64_t stash_waiting(const struct job *job);
@@ -53,7 +49,8 @@ struct stash_walk {
 };
 bool stash_walk_begin(struct stash_walk *walk, struct job *job, const char *name, ProtobufCBinaryData cursor,
                       GError **error);
-bool stash_walk_next(struct stash_walk *walk, struct entry *entry);
+/* As entries_next. */
+uint64_t stash_walk_next(struct stash_walk *walk, uint64_t most, struct entry *first);
 
 /* ---- Single lists ---- */
 
@@ -61,8 +58,6 @@ bool stash_walk_next(struct stash_walk *walk, struct entry *entry);
 Pb__StateList *stash_list_new(struct job *job, Pb__Category category);
 /* The job's list of that number, or NULL. */
 Pb__StateList *stash_list_find(const struct job *job, uint64_t number);
-void stash_list_insert(struct job *job, Pb__StateList *list, struct entry entry);
-void stash_list_remove(struct job *job, Pb__StateList *list, struct entry entry);
 /* Consumes a list that is in no stash, and has its states deleted. */
 void stash_list_discard(struct job *job, Pb__StateList *list);
 
@@ -74,8 +69,8 @@ struct list_reader {
     struct key at;   /* of the last entry read; empty at first */
     uint64_t passed; /* its index, plus one */
 };
-bool stash_list_read(struct list_reader *reader, uint64_t index, struct entry *entry);
+/* As entries_next. */
+uint64_t stash_list_read(struct list_reader *reader, uint64_t index, uint64_t most, struct entry *first);
 
-struct entry stash_entry_of(const struct row *row);
 /* Forgets the lists that have become empty. */
 void stash_prune(struct job *job);

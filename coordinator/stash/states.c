@@ -1,5 +1,6 @@
 #include "coordinator/stash/states.h"
 
+#include "common/endings.h"
 #include "common/stashes.h"
 #include "coordinator/stash/blobs.h"
 #include "coordinator/stash/tally.h"
@@ -19,20 +20,27 @@ static struct key state_key(const struct job *job, uint64_t id) {
     return key;
 }
 
-bool states_get(struct job *job, uint64_t id, ProtobufCBinaryData *value) {
+Pb__StoredState *states_find(struct job *job, uint64_t id, size_t *index, struct arena *arena) {
+    struct store *store = job->catalog->store;
     struct key key = state_key(job, id);
-    return store_get(job->catalog->store, TABLE_STATES, &key, value);
+    struct row row;
+    if (!store_seek(store, TABLE_STATES, &key, JOB_PREFIX, &row)) return NULL;
+    Pb__StoredState *state = store_unpack(store, &pb__stored_state__descriptor, row.value, arena);
+    size_t count = state ? stored_state_count(state) : 0;
+    uint64_t later = key_number(&row.key, JOB_PREFIX, sizeof id) - id;
+    *index = count - 1 - later;
+    return later < count && !(state->deleted >> *index & 1) ? state : NULL;
+}
+
+static Pb__StoredState *missing(struct job *job) {
+    store_report_damage(job->catalog->store, "a state is missing");
+    return NULL;
 }
 
 Pb__StoredState *states_load(struct job *job, uint64_t id) {
-    struct catalog *catalog = job->catalog;
-    ProtobufCBinaryData value;
-    Pb__StoredState *state = NULL;
-    if (states_get(job, id, &value))
-        state = store_unpack(catalog->store, &pb__stored_state__descriptor, value, &catalog->scratch);
-    if (state && state->summary) return state;
-    store_report_damage(catalog->store, "a state is missing");
-    return NULL;
+    size_t index = 0;
+    Pb__StoredState *state = states_find(job, id, &index, &job->catalog->scratch);
+    return state && !state->endings ? state : missing(job);
 }
 
 static bool check_successor(struct job *job, const Pb__Successor *successor, GHashTable *known_blobs,
@@ -67,6 +75,9 @@ bool states_check(struct job *job, const Pb__SimSuccessors *report, GError **err
             return error_set(error, ERROR_DAMAGED, "a blob's bytes do not match its id");
         g_hash_table_add(known_blobs, blob->id.data);
     }
+    for (size_t i = 0; i < report->n_endings; i++)
+        if (!endings_are_sound(report->endings[i]))
+            return error_set(error, ERROR_DAMAGED, "its endings do not add up");
     for (size_t i = 0; i < report->n_successors; i++)
         if (!check_successor(job, report->successors[i], known_blobs, error)) return false;
     return true;
@@ -79,7 +90,8 @@ void states_begin_report(struct job *job, const Pb__SimSuccessors *report) {
 }
 
 static void cite_blobs(struct job *job, const Pb__StoredState *state, int change) {
-    for (size_t i = 0; i < state->summary->n_blobs; i++) blobs_cite(job, state->summary->blobs[i], change);
+    for (size_t i = 0; state->summary && i < state->summary->n_blobs; i++)
+        blobs_cite(job, state->summary->blobs[i], change);
     blobs_cite(job, state->record_blob, change);
     blobs_cite(job, state->outcome_blob, change);
 }
@@ -112,7 +124,7 @@ static struct entry store_state(struct job *job, const Pb__StoredState *state, b
     if (leased)
         stash_add_leased(job, entry);
     else
-        stash_append(job, stash ? stash : stash_in_job(record, category), category, entry);
+        stash_append(job, stash ? stash : stash_in_job(record, category), category, entry, 1);
     if (category >= PB__CATEGORY__CATEGORY_ERRORED) tally_reason(job, category, state->summary->reason, 1);
     return entry;
 }
@@ -157,6 +169,17 @@ struct entry states_file(struct job *job, const Pb__Successor *successor, bool l
     return store_state(job, &placed.state, leased, successor->is_hooked ? STASH_HOOKED : own);
 }
 
+void states_file_endings(struct job *job, Pb__Endings *endings) {
+    Pb__StoredState state = PB__STORED_STATE__INIT;
+    state.endings = endings;
+    size_t count = endings_count(endings);
+    struct entry first = {.state = job->record->last_serial + 1};
+    job->record->last_serial += count - 1;
+    put_state(job, &state);
+    job->record->filed[endings->category] += count;
+    stash_append(job, stash_in_job(job->record, endings->category), endings->category, first, count);
+}
+
 uint64_t states_add(struct job *job, const Pb__Successor *successor) {
     struct placed placed;
     place_successor(job, successor, &placed);
@@ -183,11 +206,22 @@ void states_condemn(struct job *job, struct entry entry, const char *reason) {
 }
 
 void states_delete(struct job *job, uint64_t id) {
-    const Pb__StoredState *state = states_load(job, id);
-    if (!state) return;
-    struct key key = state_key(job, id);
+    size_t index = 0;
+    Pb__StoredState *state = states_find(job, id, &index, &job->catalog->scratch);
+    if (!state) {
+        missing(job);
+        return;
+    }
+    size_t count = stored_state_count(state);
+    struct key key = state_key(job, id - index + count - 1);
+    state->deleted |= UINT64_C(1) << index;
+    if ((size_t)__builtin_popcountll(state->deleted) < count) {
+        store_put_message(job->catalog->store, TABLE_STATES, &key, &state->base);
+        return;
+    }
     store_delete(job->catalog->store, TABLE_STATES, &key);
     cite_blobs(job, state, -1);
+    state->deleted = 0;
     job->record->bytes -= footprint(state);
     job_touch(job);
 }

@@ -9,6 +9,7 @@ bool states_check(struct job *job, const Pb__SimSuccessors *report, GError **err
 void states_begin_report(struct job *job, const Pb__SimSuccessors *report);
 /* Stores one of its successors, and puts it in its stash. */
 struct entry states_file(struct job *job, const Pb__Successor *successor, bool leased);
+void states_file_endings(struct job *job, Pb__Endings *endings);
 /* Only stores it. The caller must put the id that this returns in a list. */
 uint64_t states_add(struct job *job, const Pb__Successor *successor);
 void states_file_first(struct job *job);
@@ -17,7 +18,8 @@ void states_condemn(struct job *job, struct entry entry, const char *reason);
 /* Deletes a state that no stash lists any more. */
 void states_delete(struct job *job, uint64_t id);
 
-/* The packed StoredState, borrowed until the next write. */
-bool states_get(struct job *job, uint64_t id, ProtobufCBinaryData *value);
-/* For a state that must exist: NULL only if the batch has failed. Lives until catalog_flush. */
+/* The row that has the state, or NULL. If that has endings, `*index` is the state's among them. */
+Pb__StoredState *states_find(struct job *job, uint64_t id, size_t *index, struct arena *arena);
+/* For a state that must exist in a row of its own: NULL only if the batch has failed. Lives until
+ * catalog_flush. */
 Pb__StoredState *states_load(struct job *job, uint64_t id);

@@ -25,6 +25,10 @@ static void sample(struct explorer *explorer, struct explorer *reader, struct bl
     const Pb__SimSuccessors *report = explorer_report(explorer, SIZE_MAX);
     for (size_t i = 0; i < report->n_blobs; i++)
         blob_set_add(blobs, g_bytes_new(report->blobs[i]->data.data, report->blobs[i]->data.len));
+    for (size_t i = 0; i < report->n_endings; i++) {
+        totals->outcomes += report->endings[i]->n_ends;
+        totals->outcome_bytes += report->endings[i]->outcomes.len;
+    }
     for (size_t i = 0; i < report->n_successors; i++) {
         const Pb__Successor *successor = report->successors[i];
         totals->outcomes += successor->outcome.len > 0;

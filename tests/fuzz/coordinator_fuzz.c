@@ -62,6 +62,10 @@ static void add_results(ProtobufCBinaryData blob) {
                 ONE(Pb__Blob *, blobs, MESSAGE(Blob, blob, .id = blob, .data = TEXT("page"))),
                 ONE(Pb__Counter *, counters, MESSAGE(Counter, counter, .name = "forks", .value = 3)),
                 ONE(Pb__Hotspot *, hotspots, MESSAGE(Hotspot, hotspot, .address = 9, .forks = 3)),
+                ONE(Pb__Endings *, endings,
+                    MESSAGE(Endings, endings, .category = PB__CATEGORY__CATEGORY_AVOIDED,
+                            ONE(uint64_t, addresses, 9), ONE(uint64_t, block_counts, 5),
+                            ONE(uint32_t, depths, 1), ONE(uint32_t, ends, 4), .outcomes = TEXT("over"))),
                 ONE(uint64_t, new_blocks, 9), ONE(char *, assumes, "this"));
     Pb__SimSuccessors *second =
         MESSAGE(SimSuccessors, sim_successors, ONE(uint64_t, consumed, 2), ONE(uint64_t, returned, 3));

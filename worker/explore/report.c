@@ -1,5 +1,6 @@
 #include "worker/explore/report.h"
 
+#include "common/endings.h"
 #include "worker/engine/platform.h"
 #include "worker/explore/outcome.h"
 #include "worker/state/indexing.h"
@@ -9,6 +10,7 @@ enum list {
     CONSUMED,
     RETURNED,
     SUCCESSORS,
+    ENDINGS,
     BLOBS,
     COUNTERS,
     HOTSPOTS,
@@ -28,6 +30,7 @@ struct report {
     Pb__SimSuccessors message;
     GArray *lists[LIST_COUNT];
     GHashTable *hotspots; /* address -> Pb__Hotspot * of this message */
+    Pb__Endings *open_endings[2]; /* those of this message that may have room; the second for avoided paths */
     GArray *citations;
 
     GHashTable
@@ -115,17 +118,22 @@ static void let_go(struct report *report, struct entry *entry, enum list list) {
 void report_consume(struct report *report, struct entry *entry) { let_go(report, entry, CONSUMED); }
 void report_return(struct report *report, struct entry *entry) { let_go(report, entry, RETURNED); }
 
+static Pb__Summary summarise(const struct state *state) {
+    Pb__Summary summary = PB__SUMMARY__INIT;
+    if (!state) return summary;
+    summary.address = state->address;
+    summary.block_count = state->block_count;
+    summary.depth = lineage_depth(state->lineage);
+    return summary;
+}
+
 static Pb__Successor *add_successor(struct report *report, Pb__Category category, const struct state *state,
                                     const char *reason) {
     Pb__Successor *successor = add_message(report, SUCCESSORS, &pb__successor__descriptor);
     successor->category = category;
     successor->summary = ARENA_NEW(&report->arena, Pb__Summary, 1);
-    pb__summary__init(successor->summary);
+    *successor->summary = summarise(state);
     if (reason) successor->summary->reason = copy_text(report, reason);
-    if (!state) return successor;
-    successor->summary->address = state->address;
-    successor->summary->block_count = state->block_count;
-    successor->summary->depth = lineage_depth(state->lineage);
     return successor;
 }
 
@@ -178,15 +186,47 @@ static void assume(struct report *report, const char *text) {
     g_array_append_val(report->lists[ASSUMES], copy);
 }
 
-void report_finished(struct report *report, Pb__Category category, const char *reason, const char *stash) {
-    struct driver *driver = report->engine->driver;
+/* False if the running state needs a successor of its own. */
+static bool add_ending(struct report *report, Pb__Category category, const Pb__Outcome *outcome) {
+    const struct driver *driver = report->engine->driver;
+    size_t size = pb__outcome__get_packed_size(outcome);
+    if (size > ENDINGS_OUTCOME_LIMIT) return false;
+    Pb__Summary summary = summarise(driver->state);
+    summary.address = driver->machine.address;
+    Pb__Endings **open = &report->open_endings[category == PB__CATEGORY__CATEGORY_AVOIDED];
+    uint8_t *place = NULL;
+    while (!*open || !(place = endings_add(*open, &summary, size))) {
+        *open = endings_new(category, arena_of(report));
+        g_array_append_val(report->lists[ENDINGS], *open);
+    }
+    pb__outcome__pack(outcome, place);
+    return true;
+}
+
+static Pb__Successor *add_finished(struct report *report, Pb__Category category, const char *reason, const char *stash) {
+    const struct driver *driver = report->engine->driver;
     Pb__Successor *successor = add_successor(report, category, driver->state, reason);
     successor->summary->address = driver->machine.address;
     if (stash) successor->stash = copy_text(report, stash);
-    if (g_strcmp0(stash, STASH_DROP) == 0) return;
+    return successor;
+}
+
+void report_finished(struct report *report, Pb__Category category, const char *reason, const char *stash) {
+    struct driver *driver = report->engine->driver;
+    if (stash && strcmp(stash, STASH_DROP) == 0) {
+        add_finished(report, category, reason, stash);
+        return;
+    }
+    bool is_plain =
+        (category == PB__CATEGORY__CATEGORY_DEADENDED || category == PB__CATEGORY__CATEGORY_AVOIDED) &&
+        !report->plan->spec->keeps_records;
     Pb__Outcome outcome = PB__OUTCOME__INIT;
     outcome_describe(&outcome, report->plan, &driver->machine, &report->scratch);
-    successor->outcome = arena_pack(&report->arena, &outcome.base);
+    Pb__Successor *successor = NULL;
+    if (!is_plain || reason || stash || !add_ending(report, category, &outcome)) {
+ successor = add_finished(report, category, reason, stash);
+        successor->outcome = arena_pack(&report->arena, &outcome.base);
+    }
     for (size_t i = 0; category == PB__CATEGORY__CATEGORY_FOUND && i < outcome.n_assumes; i++) {
         char *copy = copy_text(report, outcome.assumes[i]);
         g_array_append_val(report->lists[FIND_ASSUMES], copy);
@@ -197,9 +237,7 @@ void report_finished(struct report *report, Pb__Category category, const char *r
     for (const struct note *note = driver->state->assumptions; note; note = note->earlier)
         if (category == PB__CATEGORY__CATEGORY_FOUND || strcmp(note->text, ASSUMES_ABSOLUTE_ADDRESS) != 0)
             assume(report, note->text);
-    bool is_ordinary =
-        category == PB__CATEGORY__CATEGORY_DEADENDED || category == PB__CATEGORY__CATEGORY_AVOIDED;
-    if (is_ordinary && !report->plan->spec->keeps_records) return;
+    if (is_plain) return;
     struct state *state = driver_leave(driver);
     add_record(report, successor, state);
     driver_enter(driver, state);
@@ -250,6 +288,8 @@ const Pb__SimSuccessors *report_finish(struct report *report) {
     message->consumed = take_list(report, report->lists[CONSUMED], &message->n_consumed);
     message->returned = take_list(report, report->lists[RETURNED], &message->n_returned);
     message->successors = take_list(report, report->lists[SUCCESSORS], &message->n_successors);
+    message->endings = take_list(report, report->lists[ENDINGS], &message->n_endings);
+    memset(report->open_endings, 0, sizeof report->open_endings);
     message->blobs = take_list(report, report->lists[BLOBS], &message->n_blobs);
     message->counters = take_list(report, report->lists[COUNTERS], &message->n_counters);
     message->hotspots = take_list(report, report->lists[HOTSPOTS], &message->n_hotspots);

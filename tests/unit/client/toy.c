@@ -1,5 +1,6 @@
 #include "tests/unit/client/toy.h"
 
+#include "common/endings.h"
 #include "worker/explore/explorer.h"
 #include "worker/explore/frontier.h"
 
@@ -199,6 +200,14 @@ static void add_active(struct explorer *explorer, const struct toy_state *state)
     successor->summary->blobs = &blob->id;
 }
 
+static void add_ending(struct explorer *explorer, uint64_t leaf) {
+    Pb__SimSuccessors *report = &explorer->report;
+    while (!report->n_endings || !endings_add(report->endings[report->n_endings - 1],
+                                              &(Pb__Summary){.address = leaf}, explorer->toy.outcome_size))
+        report->endings[report->n_endings++] =
+            endings_new(PB__CATEGORY__CATEGORY_DEADENDED, &explorer->arena);
+}
+
 static void add_ended(struct explorer *explorer) {
     struct arena *arena = &explorer->arena;
     ProtobufCBinaryData outcome = {explorer->toy.outcome_size,
@@ -207,7 +216,10 @@ static void add_ended(struct explorer *explorer) {
         uint64_t leaf = g_array_index(explorer->ended, uint64_t, i);
         bool is_find = toy_is_find(&explorer->toy, leaf);
         Pb__Category category = is_find ? PB__CATEGORY__CATEGORY_FOUND : PB__CATEGORY__CATEGORY_DEADENDED;
-        add_successor(explorer, category, leaf)->outcome = outcome;
+        if (is_find || outcome.len > ENDINGS_OUTCOME_LIMIT)
+            add_successor(explorer, category, leaf)->outcome = outcome;
+        else
+            add_ending(explorer, leaf);
     }
     explorer->report.n_counters = 1;
     explorer->report.counters = ARENA_NEW(arena, Pb__Counter *, 1);
@@ -224,6 +236,7 @@ const Pb__SimSuccessors *explorer_report(struct explorer *explorer, size_t keep)
     arena_reset(arena);
     pb__sim_successors__init(report);
     report->successors = ARENA_NEW(arena, Pb__Successor *, stack->len + explorer->ended->len);
+    report->endings = ARENA_NEW(arena, Pb__Endings *, explorer->ended->len);
     report->blobs = ARENA_NEW(arena, Pb__Blob *, stack->len);
     report->returned = ARENA_NEW(arena, uint64_t, stack->len);
     report->n_consumed = explorer->consumed->len;

@@ -236,7 +236,10 @@ void world_list(struct world *world, uint64_t job, const char *stash, GArray *ad
             ProtobufCBinaryData packed = page->states[i]->state;
             const Pb__StoredState *state =
                 arena_unpack(&world->arena, &pb__stored_state__descriptor, packed.data, packed.len);
-            g_array_append_val(addresses, state->summary->address);
+            g_array_append_vals(addresses,
+                                state->endings ? state->endings->addresses + page->states[i]->first
+                                               : &state->summary->address,
+                                page->states[i]->count);
         }
         list.cursor = page->cursor;
         has_more = page->more;

@@ -1,4 +1,5 @@
 /* A job gives the same paths however often its states are stored, loaded and moved between explorers. */
+#include "common/endings.h"
 #include "worker/explore/explorer.h"
 
 #include <glib/gstdio.h>
@@ -56,6 +57,14 @@ static void prepare(struct job *job, const struct example *example) {
     assert_int_equal(g_remove(program) | g_rmdir(folder), 0);
 }
 
+static void note_end(struct job *job, Pb__Category category, const Pb__Summary *summary,
+                     ProtobufCBinaryData packed) {
+    const Pb__Outcome *outcome = arena_unpack(&job->arena, &pb__outcome__descriptor, packed.data, packed.len);
+    g_autofree char *output = g_base64_encode(outcome->standard_output.data, outcome->standard_output.len);
+    g_ptr_array_add(job->ends, g_strdup_printf("%d %d %u %lx %s", category, outcome->end_case,
+                                               outcome->exit_code, summary->address, output));
+}
+
 static void file(struct job *job, const Pb__SimSuccessors *report) {
     for (size_t i = 0; i < report->n_blobs; i++)
         blob_set_add(job->blobs, g_bytes_new(report->blobs[i]->data.data, report->blobs[i]->data.len));
@@ -67,12 +76,13 @@ static void file(struct job *job, const Pb__SimSuccessors *report) {
                 g_queue_push_tail(&job->waiting, g_bytes_new(successor->record.data, successor->record.len));
             continue;
         }
-        const Pb__Outcome *outcome = arena_unpack(&job->arena, &pb__outcome__descriptor,
-                                                  successor->outcome.data, successor->outcome.len);
-        g_autofree char *output =
-            g_base64_encode(outcome->standard_output.data, outcome->standard_output.len);
-        g_ptr_array_add(job->ends, g_strdup_printf("%d %d %u %lx %s", successor->category, outcome->end_case,
-                                                   outcome->exit_code, successor->summary->address, output));
+        note_end(job, successor->category, successor->summary, successor->outcome);
+    }
+    for (size_t i = 0; i < report->n_endings; i++) {
+        Pb__Summary summary;
+        for (size_t k = 0; k < endings_count(report->endings[i]); k++)
+            note_end(job, report->endings[i]->category, &summary,
+                     endings_get(report->endings[i], k, &summary));
     }
 }
 
