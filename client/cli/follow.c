@@ -9,8 +9,12 @@
 
 #include <errno.h>
 
+/* Microseconds between writing the inputs of a job that still runs: a part of its age, within bounds. */
+enum { LEAD_DIVISOR = 32, SHORTEST_LEAD = 10000, LONGEST_LEAD = 100000 };
+
 struct follower {
     struct invocation *invocation;
+    struct inputs_file *inputs; /* or NULL */
     struct report report;
     int64_t start;
     int interrupt;
@@ -23,9 +27,14 @@ static bool await_job(struct follower *follower, GError **error) {
     struct report *report = &follower->report;
     uint64_t timeout = invocation->options->timeout;
     int64_t deadline = timeout ? follower->start + (int64_t)timeout : INT64_MAX;
-    int64_t slice = progress_is_wanted() ? PROGRESS_MICROSECONDS : G_TIME_SPAN_HOUR;
+    bool draws = progress_is_wanted(), is_sound = true;
+    /* In a cluster, others may move the stashes meanwhile. */
+    bool leads = report->is_local && follower->inputs && inputs_can_lead(follower->inputs);
     struct progress progress = {0};
-    for (int64_t now = g_get_monotonic_time();;) {
+    for (int64_t now = g_get_monotonic_time(), drawn = now; is_sound;) {
+        int64_t slice = leads   ? CLAMP((now - follower->start) / LEAD_DIVISOR, SHORTEST_LEAD, LONGEST_LEAD)
+                        : draws ? PROGRESS_MICROSECONDS
+                                : G_TIME_SPAN_HOUR;
         arena_reset(&invocation->arena);
         report->status = client_wait(invocation->client, invocation->job, CLAMP(deadline - now, 0, slice),
                                      follower->interrupt, &invocation->arena, error);
@@ -37,13 +46,15 @@ static bool await_job(struct follower *follower, GError **error) {
                 follower->was_interrupted ? "interrupted" : "the time given by --timeout ran out";
             break;
         }
-        if (slice == PROGRESS_MICROSECONDS)
-            progress_draw(&progress, report->status, (double)(now - follower->start) / 1e6);
+        if (draws && (!leads || now - drawn >= PROGRESS_MICROSECONDS))
+            progress_draw(&progress, report->status, (double)((drawn = now) - follower->start) / 1e6);
+        is_sound = !leads || inputs_lead(follower->inputs, invocation->client, invocation->job,
+                                         *inputs_result_stashes(report->spec), error);
     }
     progress_erase(&progress);
     report->seconds = (double)(g_get_monotonic_time() - follower->start) / 1e6;
     report->is_discarded = report->is_local && !invocation->options->store && !follower->was_interrupted;
-    return report->status != NULL;
+    return report->status && is_sound;
 }
 
 /* Workers that are cut off get a moment to file their work, which may even finish the job. */
@@ -69,8 +80,9 @@ static bool follow(struct follower *follower, GError **error) {
     struct invocation *invocation = follower->invocation;
     const struct options *options = invocation->options;
     struct report *report = &follower->report;
-    struct inputs_file *inputs = NULL;
-    if (options->inputs && !(inputs = inputs_open(options->inputs, follower->interrupt, error))) return false;
+    struct inputs_file *inputs = follower->inputs =
+        options->inputs ? inputs_open(options->inputs, follower->interrupt, error) : NULL;
+    if (options->inputs && !inputs) return false;
 
     report->client = invocation->client;
     bool done = await_job(follower, error) && stop_work(follower, error) &&

@@ -8,9 +8,10 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-enum { FLUSH_SIZE = 1 << 16 };
+enum { FLUSH_SIZE = 1 << 16, LEADING_STATES = 1 << 16 };
 
 struct inputs_file {
     const char *path, *stash;
@@ -18,6 +19,8 @@ struct inputs_file {
     bool has_old_content;
     int interrupt;
     GString *pending;
+    GByteArray *cursor; /* in `stash` */
+    bool is_leading;
 };
 
 const char *const *inputs_result_stashes(const Pb__JobSpec *spec) {
@@ -137,7 +140,8 @@ struct inputs_file *inputs_open(const char *path, int interrupt, GError **error)
                                  .stream = stream,
                                  .has_old_content = stream != stdout,
                                  .interrupt = interrupt,
-                                 .pending = g_string_new(NULL)};
+                                 .pending = g_string_new(NULL),
+                                 .cursor = g_byte_array_new()};
     return file;
 }
 
@@ -159,16 +163,31 @@ static bool write_state(void *context, const struct client_state *state, GError 
     inputs_append(file->pending, state, file->stash);
     g_string_append_c(file->pending, '\n');
     if (file->pending->len < FLUSH_SIZE) return true;
-    if (interrupt_take(file->interrupt))
+    if (!file->is_leading && interrupt_take(file->interrupt))
         return error_set(error, ERROR_SYSTEM, "interrupted while writing the inputs to %s", file->path);
     return flush(file, error);
 }
 
+bool inputs_can_lead(const struct inputs_file *file) {
+    struct stat status;
+    return file->stream != stdout && fstat(fileno(file->stream), &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool inputs_lead(struct inputs_file *file, struct client *client, uint64_t job, const char *stash,
+                 GError **error) {
+    file->stash = stash;
+    file->is_leading = true;
+    return client_each_state_after(client, job, stash, file->cursor, LEADING_STATES, true, write_state, file,
+                                   error);
+}
+
 bool inputs_write(struct inputs_file *file, struct client *client, uint64_t job, const char *const *stashes,
                   uint64_t limit, GError **error) {
-    for (; *stashes; stashes++) {
+    for (file->is_leading = false; *stashes; stashes++, g_byte_array_set_size(file->cursor, 0)) {
         file->stash = *stashes;
-        if (!client_each_state(client, job, file->stash, limit, true, write_state, file, error)) return false;
+        if (!client_each_state_after(client, job, file->stash, file->cursor, limit, true, write_state, file,
+                                     error))
+            return false;
     }
     return flush(file, error);
 }
@@ -177,5 +196,6 @@ void inputs_close(struct inputs_file *file) {
     if (!file) return;
     if (file->stream != stdout) fclose(file->stream);
     g_string_free(file->pending, true);
+    g_byte_array_unref(file->cursor);
     g_free(file);
 }

@@ -17,6 +17,12 @@ struct inputs_file;
 /* Opens `path`, where - is stdout. What it holds stays until inputs_write has something to put in its place.
  * The descriptor `interrupt`, unless -1, can end a long write. */
 struct inputs_file *inputs_open(const char *path, int interrupt, GError **error);
+/* Whether it can be written while a job runs: a pipe could hold the writer up for ever. */
+bool inputs_can_lead(const struct inputs_file *file);
+/* Writes some more of `stash`, which must then be the first that inputs_write is given. It is never
+ * interrupted. */
+bool inputs_lead(struct inputs_file *file, struct client *client, uint64_t job, const char *stash,
+                 GError **error);
 /* The first `limit` states (0 for all) of each of `stashes`, which end with NULL. */
 bool inputs_write(struct inputs_file *file, struct client *client, uint64_t job, const char *const *stashes,
                   uint64_t limit, GError **error);

@@ -89,9 +89,10 @@ void text_append_quoted(GString *out, const uint8_t *data, size_t size) {
 
 void text_append_hex(GString *out, const uint8_t *data, size_t size) {
     size_t start = out->len;
-    g_string_set_size(out, start + 2 * size);
+    char *digit = g_string_set_size(out, start + 2 * size)->str + start;
     for (size_t i = 0; i < size; i++) {
-        out->str[start + 2 * i] = "0123456789abcdef"[data[i] >> 4];
-        out->str[start + 2 * i + 1] = "0123456789abcdef"[data[i] & 15];
+        uint8_t byte = data[i];
+        *digit++ = "0123456789abcdef"[byte >> 4];
+        *digit++ = "0123456789abcdef"[byte & 15];
     }
 }

@@ -109,6 +109,10 @@ typedef bool client_state_visitor(void *context, const struct client_state *stat
  * then a walk of `active` is only a sample. */
 bool client_each_state(struct client *client, uint64_t job, const char *stash, uint64_t limit, bool outcomes,
                        client_state_visitor *visit, void *context, GError **error);
+/* The same from where `cursor`, at first empty, was left, so that a stash can be read as it grows. */
+bool client_each_state_after(struct client *client, uint64_t job, const char *stash, GByteArray *cursor,
+                             uint64_t limit, bool outcomes, client_state_visitor *visit, void *context,
+                             GError **error);
 const struct client_state *client_get_state(struct client *client, uint64_t job, uint64_t id,
                                             struct arena *arena, GError **error);
 /* Moves the first `limit` states (0 for all) to the end of `target`, or drops them if that is NULL. Only

@@ -118,8 +118,14 @@ static bool visit_page(struct client *client, uint64_t job, const Pb__StatePage 
 
 bool client_each_state(struct client *client, uint64_t job, const char *stash, uint64_t limit, bool outcomes,
                        client_state_visitor *visit, void *context, GError **error) {
-    SCOPED_ARENA(arena);
     g_autoptr(GByteArray) cursor = g_byte_array_new();
+    return client_each_state_after(client, job, stash, cursor, limit, outcomes, visit, context, error);
+}
+
+bool client_each_state_after(struct client *client, uint64_t job, const char *stash, GByteArray *cursor,
+                             uint64_t limit, bool outcomes, client_state_visitor *visit, void *context,
+                             GError **error) {
+    SCOPED_ARENA(arena);
     Pb__ListStates list = PB__LIST_STATES__INIT;
     list.job = job;
     list.stash = (char *)stash;

@@ -319,7 +319,7 @@ uint64_t stash_walk_next(struct stash_walk *walk, uint64_t most, struct entry *f
     for (; walk->stash && walk->list < walk->stash->n_lists; walk->list++, walk->at.size = 0) {
         if (!walk->at.size) walk->at = entries_start(walk->job, walk->stash->lists[walk->list]);
         uint64_t count = entries_next(walk->job, &walk->at, most, first);
-        if (count) return count;
+        if (count || walk->list + 1 == walk->stash->n_lists) return count;
     }
     return 0;
 }

@@ -28,7 +28,6 @@ void outcome_describe(Pb__Outcome *outcome, const struct plan *plan, struct mach
                       struct arena *arena) {
     const struct state *state = driver_of(machine)->state;
     if (state->block_count || state->phase != PHASE_FAILED) /* or else it was never loaded */
-
         process_report_inputs(outcome, plan->spec, machine->path, arena);
     if (state->is_edited) given_report(outcome, machine, arena);
     describe_symbols(outcome, machine, arena);
@@ -43,8 +42,6 @@ void outcome_describe(Pb__Outcome *outcome, const struct plan *plan, struct mach
             state->phase == PHASE_EXITED ? PB__OUTCOME__END_EXIT_CODE : PB__OUTCOME__END_SIGNAL;
         outcome->exit_code = (uint32_t)machine_evaluate(machine, state->operand);
     }
-    outcome->n_lineage = lineage_depth(state->lineage);
-    outcome->lineage = lineage_choices(state->lineage, arena);
 }
 
 char *outcome_reason(struct engine *engine) {

@@ -8,6 +8,8 @@
 enum {
     STEP_BLOCKS = 1 << 13, /* between looks at the clock */
     TURN_BLOCKS = 1 << 18,
+    STEPS_UNTIMED = 8,
+    WORK_UNTIMED = 4096, /* instructions, and nanoseconds in the solver */
     /* Expense is counted in units of about one ordinary turn. Going against the model costs more than
      * following it, so that paths with few such choices come first. */
     UNIT_NANOSECONDS = 100000,
@@ -76,11 +78,22 @@ static bool is_stopped(void *context) {
            atomic_load_explicit(search->budget->stop, memory_order_relaxed);
 }
 
+/* Reading the clock costs as much as a small step, so it waits for a few of those, or for one that was not.
+ */
+static bool is_late(struct search *search) {
+    const struct driver *driver = search->engine->driver;
+    uint64_t work = driver->instructions + solver_nanoseconds(driver->solver);
+    if (work - search->work_at_clock < WORK_UNTIMED && ++search->steps_untimed < STEPS_UNTIMED) return false;
+    search->work_at_clock = work;
+    search->steps_untimed = 0;
+    return g_get_monotonic_time() >= search->deadline;
+}
+
 /* A state that alone is too large cannot be helped by giving others up. */
 static bool must_pause(struct search *search) {
     size_t memory = search->budget->memory;
-    return is_stopped(search) || g_get_monotonic_time() >= search->deadline ||
-           report_size(search->report) > REPORT_BYTES ||
+    search->is_over = search->is_over || is_late(search);
+    return is_stopped(search) || search->is_over || report_size(search->report) > REPORT_BYTES ||
            (memory && frontier_size(search->frontier) > 1 && search_bytes(search) > memory);
 }
 
@@ -260,7 +273,7 @@ static void give_turn(struct search *search, struct entry *entry) {
     driver_enter(driver, state);
     bool yields = false;
     uint64_t reached = first_block, late_units = 0, charged_units = 0;
-    int64_t start = g_get_monotonic_time();
+    int64_t start = search->plan.order == ORDER_FAIR ? g_get_monotonic_time() : 0;
     while (!finish(search)) {
         if (yields) {
             bool stays = g_bit_storage(depth_units(search, driver->state)) == g_bit_storage(depth);
@@ -294,6 +307,7 @@ static void step_each(struct search *search) {
 
 bool search_run(struct search *search, const struct budget *budget) {
     search->budget = budget;
+    search->is_over = !budget->microseconds;
     search->deadline = g_get_monotonic_time() + MIN(budget->microseconds, G_MAXINT64 / 2);
     solver_set_stop(search->engine->driver->solver, is_stopped, search);
     uint64_t last_find = budget->finds ? search->finds + budget->finds : UINT64_MAX;

@@ -20,6 +20,8 @@ struct search {
 
     const struct budget *budget; /* during a run */
     int64_t deadline;
+    bool is_over; /* the deadline was seen to have passed */
+    uint64_t work_at_clock, steps_untimed;
     uint64_t solver_nanoseconds; /* already charged to some address */
     uint64_t finds, merges;
     size_t collect_at; /* the size of the pool at which terms are next reclaimed */
