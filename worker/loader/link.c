@@ -37,8 +37,9 @@ static void note_import(void *context, const struct relocation *relocation) {
 
 /* Any other library may run code when it is loaded, or have its own idea of a standard function. */
 static bool is_part_of_glibc(const char *library) {
-    static const char *const prefixes[] = {"libc.so.", "libm.so.",       "libdl.so.",   "librt.so.",
-                                           "ld-linux", "libpthread.so.", "libgcc_s.so."};
+    static const char *const prefixes[] = {"libc.so.",     "libm.so.", "libdl.so.",
+                                           "librt.so.",    "ld-linux", "libpthread.so.",
+                                           "libgcc_s.so.", "ld.so.",   "ld64.so."};
     for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
         if (g_str_has_prefix(library, prefixes[i])) return true;
     return false;

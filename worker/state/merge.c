@@ -39,13 +39,11 @@ static void cover_term(const struct memory_context *context, struct page_view vi
     *end = MAX(*end, offset - before + size);
 }
 
-/* The records of the kernel and the summaries must stay concrete. */
+/* The records of the kernel and the summaries must stay concrete, and so must code that cannot be written. On
+ * MIPS the stack is executable. */
 static bool may_differ(const struct region *region, uint64_t address, bool is_forced) {
-    if (is_forced) return address < PRIVATE_LIBC && !(region->permissions & PERMIT_EXECUTE);
-    /* All of firmware's RAM is executable, though little of it is code. */
-    unsigned data = PERMIT_READ | PERMIT_WRITE;
-    return region->permissions == data ||
-           ((region->permissions & data) == data && region->traits == REGION_RECYCLED);
+    if (region->permissions & PERMIT_WRITE) return true;
+    return is_forced && address < PRIVATE_LIBC && !(region->permissions & PERMIT_EXECUTE);
 }
 
 static bool find_in_page(const struct state *ours, const struct state *theirs, uint64_t base,

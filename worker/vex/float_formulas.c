@@ -30,7 +30,7 @@ static term is_quiet_nan(struct algebra in, unsigned width, term a) {
 static term choose_nan(struct algebra in, enum nan_rule rule, unsigned width, const term *operands,
                        unsigned count) {
     term nan = term_constant(in, default_nan(width));
-    for (unsigned signalling = 0; signalling <= (rule == NAN_ARM); signalling++) {
+    for (unsigned signalling = 0; signalling <= (rule != NAN_POWER); signalling++) {
         for (unsigned i = count; i--;) {
             term is_chosen = float_is_nan(in, width, operands[i]);
             if (signalling)
@@ -49,6 +49,7 @@ static term is_zero_times_infinity(struct algebra in, unsigned width, term a, te
 static term choose_fused_nan(struct algebra in, enum nan_rule rule, unsigned width, const term *operands) {
     term a = operands[0], b = operands[1], addend = operands[2];
     if (rule == NAN_POWER) return choose_nan(in, rule, width, (term[]){a, addend, b}, 3);
+    if (rule == NAN_S390) return choose_nan(in, rule, width, operands, 3);
     term is_invalid =
         term_or(in, is_zero_times_infinity(in, width, a, b), is_zero_times_infinity(in, width, b, a));
     return term_ite(in, term_and(in, is_invalid, is_quiet_nan(in, width, addend)),

@@ -3,9 +3,10 @@
 
 #include "worker/vex/lower_floats.h"
 
-/* Which operand's NaN comes out. Under either rule, an invalid operation gives a positive one. */
+/* Which operand's NaN comes out. Under every rule, an invalid operation gives a positive one. */
 enum nan_rule {
     NAN_ARM,   /* the first that signals, or else the first; an addend comes before the factors */
+    NAN_S390,  /* likewise, but an addend comes after them */
     NAN_POWER, /* the first; an addend comes between the factors */
 };
 

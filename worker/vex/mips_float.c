@@ -1,5 +1,5 @@
 /* The FPU of MIPS32, with 32-bit registers. VEX's version needs a MIPS host to keep its control register. */
-#include "worker/vex/lower_floats.h"
+#include "worker/vex/float_formulas.h"
 #include "worker/vex/mips_lift.h"
 
 enum format { SINGLE = 0x10, DOUBLE, WORD = 0x14 };
@@ -22,10 +22,6 @@ struct word mips_float_condition(struct lifter *lifter, struct mips_instruction 
     return lifter_apply(lifter, OP_EQ, 1, condition_bit(lifter, instruction.rt >> 2), instruction.rt & 1);
 }
 
-static struct word is_nan(struct lifter *lifter, unsigned width, struct word a) {
-    return term_word(float_is_nan(algebra_building(lifter->builder), width, term_of_word(a)));
-}
-
 /* Every NaN that is computed is the default one, which is quiet since its highest fraction bit is clear. */
 static struct word compute(struct lifter *lifter, enum operation operation, unsigned from, unsigned to,
                            struct word a, struct word b) {
@@ -33,11 +29,7 @@ static struct word compute(struct lifter *lifter, enum operation operation, unsi
                                      builder_get(lifter->builder, MIPS_ROUNDING), (struct word[]){a, b});
     if (operation == OP_FROM_SIGNED) return result;
     struct word nan = lifter_constant(lifter, to == 32 ? 0x7fbfffff : UINT64_C(0x7ff7ffffffffffff));
-    return builder_ite(lifter->builder, is_nan(lifter, to, result), nan, result);
-}
-
-static struct word negated(struct lifter *lifter, unsigned width, struct word a) {
-    return lifter_apply(lifter, OP_XOR, width, a, bits_sign(width));
+    return builder_ite(lifter->builder, float_build_is_nan(lifter, to, result), nan, result);
 }
 
 /* What is out of range, either way, gives the greatest integer. */
@@ -100,7 +92,7 @@ static void operate(struct lifter *lifter, struct mips_instruction instruction, 
     case SQRT: result = compute(lifter, OP_FSQRT, width, width, a, a); break;
     case ABS: result = builder_extract(builder, a, 0, width - 1); break;
     case MOV: break;
-    case NEG: result = negated(lifter, width, a); break;
+    case NEG: result = float_negated(lifter, width, a); break;
     case ROUND_W ... FLOOR_W:
     case CVT_W:
         result = to_word(lifter, width,
@@ -117,7 +109,7 @@ static void operate(struct lifter *lifter, struct mips_instruction instruction, 
         break;
     case RECIP ... RSQRT:
         if (function == RSQRT) a = compute(lifter, OP_FSQRT, width, width, a, a);
-        b = lifter_constant(lifter, width == 32 ? 0x3f800000 : UINT64_C(0x3ff0000000000000));
+        b = float_power_of_two(lifter, width, 0);
         result = compute(lifter, OP_FDIV, width, width, b, a);
         break;
     case COMPARE ... COMPARE + 15: compare(lifter, instruction, width); return;
@@ -203,7 +195,7 @@ static void build_cop1x(struct lifter *lifter, struct mips_instruction instructi
                                       get(lifter, instruction.rt, width));
         struct word sum = compute(lifter, group & 1 ? OP_FSUB : OP_FADD, width, width, product,
                                   get(lifter, instruction.rs, width));
-        put(lifter, instruction.sa, width, group & 2 ? negated(lifter, width, sum) : sum);
+        put(lifter, instruction.sa, width, group & 2 ? float_negated(lifter, width, sum) : sum);
     }
 }
 

@@ -1,102 +1,42 @@
 /* Binary floats: comparisons, NaNs, conversions, and the condition codes that they set. */
-#include "worker/vex/lower_floats.h"
+#include "worker/vex/float_formulas.h"
 #include "worker/vex/s390x_extended.h"
 #include "worker/vex/s390x_lift.h"
 
-static unsigned fraction_width(unsigned width) { return width == 32 ? 23 : 52; }
-static uint64_t quiet_bit(unsigned width) { return bits_sign(fraction_width(width)); }
-static uint64_t infinity(unsigned width) { return bits_mask(width - 1) & ~bits_mask(fraction_width(width)); }
-static uint64_t power_of_two(unsigned width, int exponent) {
-    return (uint64_t)((width == 32 ? 127 : 1023) + exponent) << fraction_width(width);
-}
-
-static term rounded(struct lifter *lifter, enum operation operation, unsigned from, unsigned to,
-                    term rounding, term a, term b) {
-    return term_of_word(float_build(lifter, (struct float_operation){operation, ROUND_NEAREST, from, to},
-                                    term_word(rounding), (struct word[]){term_word(a), term_word(b)}));
-}
-
-/* From the plain result and up to three operands. A signalling NaN goes before a quiet one. */
-static term choose_nan(struct algebra in, const term *arguments, uint64_t parameter) {
-    unsigned width = parameter & 0xff, count = parameter >> 8;
-    term nan = term_constant(in, infinity(width));
-    for (unsigned only_signalling = 0; only_signalling < 2; only_signalling++) {
-        for (unsigned i = count; i > 0; i--) {
-            term is_taken = float_is_nan(in, width, arguments[i]);
-            if (only_signalling)
-                is_taken = term_and(in, is_taken,
-                                    term_not(in, term_bit(in, arguments[i], fraction_width(width) - 1)));
-            nan = term_ite(in, is_taken, arguments[i], nan);
-        }
-    }
-    return term_ite(in, float_is_nan(in, width, arguments[0]),
-                    term_with(in, OP_OR, width, nan, quiet_bit(width)), arguments[0]);
-}
-ALGEBRA_HELPER(with_own_nan, choose_nan, 4)
-
 static struct operand arithmetic(struct lifter *lifter, enum operation operation, bool subtracts,
                                  const struct operand *arguments) {
-    unsigned width = arguments[1].width, count = operation_operand_count(operation);
-    struct word words[4], operands[3];
-    for (unsigned i = 0; i < 3; i++) words[1 + i] = operands[i] = arguments[1 + MIN(i, count - 1)].words[0];
-    if (subtracts) operands[2] = lifter_apply(lifter, OP_XOR, width, operands[2], bits_sign(width));
-    words[0] = float_build(lifter, (struct float_operation){operation, ROUND_NEAREST, width, width},
-                           arguments->words[0], operands);
-    return operand_of(lifter_pure(lifter, with_own_nan, width | count << 8, width, words, 4), width);
+    unsigned width = arguments[1].width;
+    struct word operands[3] = {0};
+    for (unsigned i = 0; i < operation_operand_count(operation); i++) operands[i] = arguments[1 + i].words[0];
+    if (subtracts)
+        operands[2] = builder_ite(lifter->builder, float_build_is_nan(lifter, width, operands[2]),
+                                  operands[2], float_negated(lifter, width, operands[2]));
+    return operand_of(float_arithmetic(lifter, NAN_S390, operation, width, arguments->words[0], operands),
+                      width);
 }
 
-static term integral(struct lifter *lifter, unsigned width, struct word rounding, term a) {
-    struct algebra in = algebra_building(lifter->builder);
-    uint64_t mode = 0;
-    if (!builder_is_constant(in.builder, rounding, &mode) || mode != Irrm_NEAREST_TIE_AWAY_0)
-        return rounded(lifter, OP_FROUND, width, width, term_of_word(rounding), a, a);
-    term to_zero = term_constant(in, ROUND_TO_ZERO);
-    term half = term_with(in, OP_OR, width, term_with(in, OP_AND, width, a, bits_sign(width)),
-                          power_of_two(width, -1));
-    term sum = rounded(lifter, OP_FADD, width, width, to_zero, a, half);
-    return rounded(lifter, OP_FROUND, width, width, to_zero, sum, sum);
+/* A NaN gives the least integer. */
+static struct operand to_integer(struct lifter *lifter, struct word rounding, struct operand number,
+                                 struct integer_type to) {
+    struct word integer = float_to_integer(lifter, number.width, rounding, number.words[0], to);
+    if (to.is_signed)
+        integer = builder_ite(lifter->builder, float_build_is_nan(lifter, number.width, number.words[0]),
+                              lifter_constant(lifter, bits_sign(to.width)), integer);
+    return operand_of(integer, to.width);
 }
 
-struct converted {
-    term integer, overflows;
-};
-
-/* What is out of range gives the nearest integer, and a NaN the least. */
-static struct converted to_integer(struct lifter *lifter, struct word rounding, struct operand number,
-                                   unsigned to, bool is_signed) {
+static term fits_integer(struct lifter *lifter, struct word rounding, struct operand number,
+                         struct integer_type to) {
     struct algebra in = algebra_building(lifter->builder);
-    unsigned from = number.width;
-    term whole = integral(lifter, from, rounding, term_of_word(number.words[0])),
-         exactly = term_constant(in, ROUND_TO_ZERO);
-    term least = term_constant(in, is_signed ? bits_sign(from) | power_of_two(from, (int)to - 1) : 0);
-    term is_low = term_not(in, float_test(in, OP_FLE, from, least, whole));
-    term is_high =
-        float_test(in, OP_FLE, from, term_constant(in, power_of_two(from, (int)to - is_signed)), whole);
-    term integer = term_extract(in, rounded(lifter, OP_TO_SIGNED, from, 64, exactly, whole, whole), 0, to);
-    if (!is_signed && to == 64) {
-        term top = term_constant(in, power_of_two(from, 63)),
-             rest = rounded(lifter, OP_FSUB, from, from, exactly, whole, top);
-        integer =
-            term_ite(in, float_test(in, OP_FLE, from, top, whole),
-                     term_with(in, OP_XOR, 64, rounded(lifter, OP_TO_SIGNED, from, 64, exactly, rest, rest),
-                               bits_sign(64)),
-                     integer);
-    }
-    integer = term_ite(in, is_high, term_constant(in, bits_mask(to - is_signed)), integer);
-    return (struct converted){term_ite(in, is_low, term_constant(in, is_signed ? bits_sign(to) : 0), integer),
-                              term_or(in, is_low, is_high)};
-}
-
-/* A number with its top bit set is halved, keeping its lowest bit for the rounding. */
-static struct operand from_unsigned(struct lifter *lifter, term rounding, struct operand number,
-                                    unsigned to) {
-    struct algebra in = algebra_building(lifter->builder);
-    term a = term_of_word(number.words[0]), small = rounded(lifter, OP_FROM_SIGNED, 64, to, rounding, a, a);
-    term halved = term_apply(in, OP_OR, 64, term_extract(in, a, 1, 63), term_bit(in, a, 0));
-    term half = rounded(lifter, OP_FROM_SIGNED, 64, to, rounding, halved, halved);
-    return operand_of(term_word(term_ite(in, term_bit(in, a, 63),
-                                         rounded(lifter, OP_FADD, to, to, rounding, half, half), small)),
-                      to);
+    unsigned width = number.width;
+    if (width == 128)
+        return term_not(
+            in, term_of_word(s390x_extended_overflows(lifter, number, rounding, to.width, to.is_signed)));
+    struct word whole = float_integral(lifter, width, rounding, number.words[0]);
+    struct word limit = float_power_of_two(lifter, width, (int)to.width - to.is_signed);
+    struct word least = to.is_signed ? float_negated(lifter, width, limit) : lifter_constant(lifter, 0);
+    return term_and(in, term_of_word(float_build_test(lifter, OP_FLE, width, least, whole)),
+                    term_of_word(float_build_test(lifter, OP_FLT, width, whole, limit)));
 }
 
 enum family {
@@ -155,7 +95,7 @@ static bool has_usual_rounding(struct lifter *lifter, IROp operation, struct row
     bool may_round_away = row.family == ROUND || row.family >= TO_SIGNED;
     if ((!row.family && operation != Iop_F64toF32) || !builder_is_constant(lifter->builder, rounding, &mode))
         return true;
-    return mode <= (may_round_away ? Irrm_NEAREST_TIE_AWAY_0 : Irrm_ZERO);
+    return mode <= (may_round_away ? ROUND_TIES_AWAY : (int)ROUND_TO_ZERO);
 }
 
 bool s390x_float_lower(struct lifter *lifter, IROp operation, const struct operand *arguments,
@@ -170,22 +110,19 @@ bool s390x_float_lower(struct lifter *lifter, IROp operation, const struct opera
     }
     if (!row.family) return s390x_extended_lower(lifter, operation, arguments, result);
     struct operand number = arguments[!is_exact];
-    term a = term_of_word(number.words[0]);
+    struct word a = number.words[0];
     switch (row.family) {
-    case ROUND:
-        *result = operand_of(term_word(integral(lifter, number.width, rounding, a)), number.width);
-        break;
+    case ROUND: *result = operand_of(float_integral(lifter, number.width, rounding, a), number.width); break;
     case FROM_SIGNED:
-        *result = operand_of(term_word(rounded(lifter, OP_FROM_SIGNED, number.width, row.detail,
-                                               term_of_word(rounding), a, a)),
+    case FROM_UNSIGNED:
+        *result = operand_of(float_of_integer(lifter, row.detail, rounding, a,
+                                              (struct integer_type){number.width, row.family == FROM_SIGNED}),
                              row.detail);
         break;
-    case FROM_UNSIGNED: *result = from_unsigned(lifter, term_of_word(rounding), number, row.detail); break;
     case TO_SIGNED:
     case TO_UNSIGNED:
-        *result = operand_of(
-            term_word(to_integer(lifter, rounding, number, row.detail, row.family == TO_SIGNED).integer),
-            row.detail);
+        *result =
+            to_integer(lifter, rounding, number, (struct integer_type){row.detail, row.family == TO_SIGNED});
         break;
     default: *result = arithmetic(lifter, row.detail, row.family == MULTIPLY_SUBTRACT, arguments);
     }
@@ -256,12 +193,8 @@ bool s390x_float_settle_code(struct lifter *lifter, uint64_t operation) {
     term code =
         group == DATA_CLASS ? is_in_classes(in, number, term_of_word(other)) : code_of_result(in, number);
     if (group != DATA_CLASS && group != RESULT) {
-        unsigned to = group == TO_INT_32 || group == TO_UINT_32 ? 32 : 64;
-        term overflows =
-            number.width == 128
-                ? term_of_word(s390x_extended_overflows(lifter, number, other, to, group < TO_UINT_32))
-                : to_integer(lifter, other, number, to, group < TO_UINT_32).overflows;
-        code = term_ite(in, overflows, term_constant(in, 3), code);
+        struct integer_type to = {group == TO_INT_32 || group == TO_UINT_32 ? 32 : 64, group < TO_UINT_32};
+        code = term_ite(in, fits_integer(lifter, other, number, to), code, term_constant(in, 3));
     }
     s390x_flags_set(lifter, term_word(code));
     return true;
