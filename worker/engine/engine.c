@@ -60,6 +60,12 @@ bool engine_stops_at(struct engine *engine, uint64_t address) {
     return engine_is_watched_at(engine, address) || platform_hook_at(&engine->driver->machine, address);
 }
 
+bool engine_stops_step_at(struct engine *engine, uint64_t address) {
+    for (size_t i = 0; i < engine->extra_stop_count; i++)
+        if (engine->extra_stops[i] == address) return true;
+    return engine_stops_at(engine, address);
+}
+
 char *engine_disassemble(struct machine *machine, uint64_t address, size_t *length) {
     uint8_t code[MAX_INSTRUCTION];
     uint64_t start = arch_code_address(machine->arch, address);

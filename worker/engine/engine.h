@@ -18,7 +18,7 @@ struct engine {
     GHashTable *names, *places; /* address -> its description */
     bool single;                /* this step runs at most one instruction */
 
-    const uint64_t *extra_stops; /* the library's, for the step in progress; blocks are not cut at them */
+    const uint64_t *extra_stops; /* the library's, for the step in progress */
     size_t extra_stop_count;
     struct hook *outer;      /* if not NULL, it is asked first for each step of code or system call */
     struct hook *procedure;  /* the library's, for the step in progress */
@@ -65,6 +65,8 @@ void engine_load(struct machine *machine, const struct given_list *given);
 bool engine_is_watched_at(const struct engine *engine, uint64_t address);
 /* Whether anything but the instruction at this address has a say there. */
 bool engine_stops_at(struct engine *engine, uint64_t address);
+/* The same, with the extra stops of the step in progress. */
+bool engine_stops_step_at(struct engine *engine, uint64_t address);
 
 /* Whether the steering layer would take the running state's step. */
 bool steering_is_due(struct engine *engine);

@@ -2,6 +2,7 @@
 
 #include "worker/arch/aarch64.h"
 #include "worker/arch/amd64.h"
+#include "worker/arch/arm.h"
 #include "worker/arch/x86.h"
 
 #include <glib.h>
@@ -24,6 +25,12 @@ static const struct unicorn_register aarch64_registers[] = {
     ARCH_0_TO_15(AARCH64, 0) ARCH_16_TO_30(AARCH64, 0) {AARCH64_SP, UC_ARM64_REG_SP}, {0},
 };
 
+#define ARM(n) {ARM_R0 + (n), UC_ARM_REG_R##n}
+static const struct unicorn_register arm_registers[] = {
+    ARM(0), ARM(1), ARM(2), ARM(3), ARM(4), ARM(5), ARM(6), ARM(7), ARM(8), ARM(9), ARM(10), ARM(11), ARM(12),
+    ARM(13), ARM(14), {0},
+};
+
 #define X86_FAMILY                                                                                              \
     .unicorn_arch = UC_ARCH_X86, .flags = UC_X86_REG_EFLAGS, .flag_mask = 0x8d5,                                \
     /* lahf; seto al; shl al, 3; xchg al, ah */                                                                 \
@@ -42,7 +49,8 @@ static const struct unicorn_guest guests[] = {
      .program_counter = UC_X86_REG_RIP, .refused_operands = X86_REFUSED},
     {&arch_x86, X86_FAMILY, .unicorn_mode = UC_MODE_32, .registers = x86_registers,
      .program_counter = UC_X86_REG_EIP, .refused_operands = X86_REFUSED "fs: "},
-    {&arch_aarch64, UC_ARCH_ARM64, UC_MODE_ARM, aarch64_registers, UC_ARM64_REG_PC, UC_ARM64_REG_NZCV, 0xf0000000,
+    {&arch_aarch64, UC_ARCH_ARM64, UC_MODE_ARM, aarch64_registers, UC_ARM64_REG_PC,
+     .flags = UC_ARM64_REG_NZCV, .flag_mask = 0xf0000000,
      .read_flags = {4, {0x00, 0x42, 0x3b, 0xd5}},  /* mrs x0, nzcv */
      .write_flags = {4, {0x00, 0x42, 0x1b, 0xd5}}, /* msr nzcv, x0 */
      .fixed_slot = ARCH_NO_SLOT, .prefixes = "",
@@ -52,6 +60,17 @@ static const struct unicorn_guest guests[] = {
                   "cneg sxt* uxt* ubf* sbf* bfi bfxil clz cls rbit rev rev16 rev32 crc32* ldr ldrb ldrh ldrs* ldur* "
                   "ldp ldpsw str strb strh stur* stp b b.* bl blr br ret cbz cbnz tbz tbnz nop ",
      .refused_operands = "v# z# p# q# d# s# h# b# "},
+    /* IT is left out, so Unicorn never stops within the instructions that one governs. */
+    {&arch_arm, UC_ARCH_ARM, UC_MODE_ARM, arm_registers, UC_ARM_REG_PC, UC_ARM_REG_CPSR,
+     .flags = UC_ARM_REG_APSR, .flag_mask = 0xf8000000,
+     .read_flags = {4, {0x00, 0x00, 0x0f, 0xe1}},  /* mrs r0, apsr */
+     .write_flags = {4, {0x00, 0xf0, 0x28, 0xe1}}, /* msr apsr_nzcvq, r0 */
+     .fixed_slot = ARM_IT, .prefixes = "",
+     .mnemonics = "mov* mvn* adr* add* adc* sub* sbc* rsb* rsc* cmp* cmn* tst* teq* and* orr* orn* eor* lsl* lsr* "
+                  "asr* ror* rrx* mul* mla* mls* umull* smull* umlal* uxtb* uxth* sxtb* sxth* ubfx* sbfx* clz* rev* "
+                  "ldr ldr.w ldrb* ldrh* ldrs* ldrd* str str.w strb* strh* strd* ldm* stm* push* pop* b* cbz cbnz "
+                  "tbb tbh nop* ",
+     .refused_operands = ""},
 };
 // clang-format on
 

@@ -18,6 +18,7 @@ struct unicorn_guest {
     int unicorn_arch, unicorn_mode;
     const struct unicorn_register *registers; /* the first carries the flags, below */
     int program_counter;
+    int thumb_status; /* the register whose bit 5 says that the code is Thumb; or 0 */
 
     /* Warren keeps the flags as VEX does, so it runs code to move them to and from a register. There they are
      * the bits `flag_mask`, as in Unicorn's register `flags`. */

@@ -57,6 +57,19 @@ struct unicorn {
     struct seen_block seen[SEEN_BLOCKS];
 };
 
+/* The host is little-endian, so a word serves for registers of any size. */
+static uint64_t read_register(const struct unicorn *unicorn, int number) {
+    uint64_t bits = 0;
+    unicorn->reg_read(unicorn->emulator, number, &bits);
+    return bits;
+}
+
+/* Unicorn's addresses are even in Thumb code too. */
+static uint64_t code_address(const struct unicorn *unicorn, uint64_t address) {
+    int status = unicorn->guest->thumb_status;
+    return status ? address | (read_register(unicorn, status) >> 5 & 1) : address;
+}
+
 /* ---- Which code it may run ---- */
 
 static size_t trusted_length(struct unicorn *unicorn, uint64_t address) {
@@ -75,24 +88,19 @@ static size_t trusted_length(struct unicorn *unicorn, uint64_t address) {
     return length;
 }
 
-static bool is_stop(struct engine *engine, uint64_t address) {
-    for (size_t i = 0; i < engine->extra_stop_count; i++)
-        if (engine->extra_stops[i] == address) return true;
-    return engine_stops_at(engine, address);
-}
-
 /* Its number of instructions, or 0 if it may not run. */
 static uint32_t vet_block(struct unicorn *unicorn, uint64_t address, uint32_t size) {
     uint32_t count = 0;
     for (uint64_t at = address, length = 0; at < address + size; at += length, count++) {
         length = trusted_length(unicorn, at);
-        if (!length || (!unicorn->until && is_stop(unicorn->engine, at))) return 0;
+        if (!length || (!unicorn->until && engine_stops_step_at(unicorn->engine, at))) return 0;
     }
     return count;
 }
 
 static void enter_block(uc_engine *emulator, uint64_t address, uint32_t size, void *context) {
     struct unicorn *unicorn = context;
+    address = code_address(unicorn, address);
     struct seen_block *seen = &unicorn->seen[(address ^ address >> 10) % SEEN_BLOCKS];
     if (seen->address != address || seen->run != unicorn->run || seen->size != size)
         *seen = (struct seen_block){address, unicorn->run, size, vet_block(unicorn, address, size)};
@@ -170,13 +178,13 @@ static struct value run_flag_code(struct unicorn *unicorn, const struct machine_
     return result;
 }
 
-static uint64_t read_flags(struct unicorn *unicorn) {
+static struct value read_flags(struct unicorn *unicorn) {
     struct machine *machine = &unicorn->engine->driver->machine;
     struct value kept[ARCH_MAX_SLOTS];
     memcpy(kept, machine->registers, machine->arch->flag_count * sizeof *kept);
-    uint64_t flags = run_flag_code(unicorn, &unicorn->guest->read_flags, 0).bits;
+    struct value flags = run_flag_code(unicorn, &unicorn->guest->read_flags, 0);
     memcpy(machine->registers, kept, machine->arch->flag_count * sizeof *kept);
-    return flags & unicorn->guest->flag_mask;
+    return flags;
 }
 
 static bool is_concrete(const struct unicorn_guest *guest, const struct machine *machine) {
@@ -186,13 +194,6 @@ static bool is_concrete(const struct unicorn_guest *guest, const struct machine 
         if (machine->registers[row->slot].expr) return false;
     return guest->fixed_slot == ARCH_NO_SLOT || value_is(machine->registers[guest->fixed_slot],
                                                          machine->arch->registers[guest->fixed_slot].initial);
-}
-
-/* The host is little-endian, so a word serves for registers of any size. */
-static uint64_t read_register(const struct unicorn *unicorn, int number) {
-    uint64_t bits = 0;
-    unicorn->reg_read(unicorn->emulator, number, &bits);
-    return bits;
 }
 
 /* ---- A run ---- */
@@ -207,16 +208,20 @@ static bool attempt(struct unicorn *unicorn, uint64_t flags, uint64_t limit) {
     unicorn->limit = limit;
     unicorn->blocks = unicorn->instructions = 0;
     unicorn->has_stopped = false;
-    if (unicorn->emu_start(unicorn->emulator, machine->address, unicorn->until, 0, 0)) return false;
+    if (unicorn->emu_start(unicorn->emulator, machine->address,
+                           arch_code_address(machine->arch, unicorn->until), 0, 0))
+        return false;
     if (unicorn->has_stopped || !unicorn->until) return unicorn->has_stopped;
-    unicorn->stop_address = read_register(unicorn, unicorn->guest->program_counter);
+    unicorn->stop_address = code_address(unicorn, read_register(unicorn, unicorn->guest->program_counter));
     return unicorn->stop_address == unicorn->until;
 }
 
 /* Returns the number of blocks that the state has run. `until` is 0, or the end of the only instruction. */
 static uint64_t run(struct unicorn *unicorn, uint64_t limit, uint64_t until) {
     struct driver *driver = unicorn->engine->driver;
-    uint64_t flags = read_flags(unicorn);
+    struct value status = read_flags(unicorn);
+    if (status.expr) return 0;
+    uint64_t flags = status.bits & unicorn->guest->flag_mask;
     unicorn->run++;
     unicorn->until = until;
     bool is_exact = attempt(unicorn, flags, limit);
@@ -293,7 +298,7 @@ uint64_t unicorn_run_stretch(struct engine *engine, uint64_t blocks) {
         state->block_count < state->unicorn_block)
         return 0;
     struct unicorn *unicorn = unicorn_for(engine);
-    if (!unicorn || is_stop(engine, driver->machine.address)) return 0;
+    if (!unicorn || engine_stops_step_at(engine, driver->machine.address)) return 0;
     if (!is_loaded(unicorn)) machine_fail(&driver->machine, "the option UNICORN needs " UNICORN_LIBRARY);
     uint64_t done = run(unicorn, blocks, 0);
     if (done < blocks)

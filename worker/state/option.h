@@ -1,4 +1,4 @@
-/* A state's options, under angr's names. docs/library.md says what each does. */
+/* A state's options, under angr's names. docs/engines.md says what each does. */
 #pragma once
 
 #include <stdint.h>

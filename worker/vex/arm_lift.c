@@ -7,6 +7,7 @@
  * A Thumb instruction is written as one number, with its first half above its second, or above zeros. */
 #include "worker/arch/arm.h"
 #include "worker/vex/arm_family.h"
+#include "worker/vex/survey.h"
 
 #include <libvex_guest_arm.h>
 #include <signal.h>
@@ -172,11 +173,14 @@ static void put_it(struct lifter *lifter, uint8_t it) {
 static bool build_predicated(struct lifter *lifter, const struct instruction *instruction,
                              struct word holds) {
     uint64_t target = 0;
+    bool is_watched = is_probed(lifter); /* then its events must come only if the condition holds */
     builder_begin_trial(lifter->builder);
+    if (is_watched) lifter->survey->is_muted = true;
     build(lifter, instruction);
+    if (is_watched) lifter->survey->is_muted = false;
     bool jumps = lifter->ending.kind == ENDING_JUMP &&
                  builder_is_constant(lifter->builder, lifter->ending.word, &target);
-    if (!builder_keep_trial(lifter->builder, jumps || lifter->ending.kind == ENDING_NONE)) {
+    if (!builder_keep_trial(lifter->builder, jumps || (lifter->ending.kind == ENDING_NONE && !is_watched))) {
         lifter->ending.kind = ENDING_NONE;
         return false;
     }

@@ -8,7 +8,7 @@
 #include <libvex_guest_mips32.h>
 #include <signal.h>
 
-enum { INSTRUCTION_BYTES = 4, WITH_SLOT = 2 * INSTRUCTION_BYTES };
+enum { INSTRUCTION_BYTES = 4, WITH_SLOT = 2 * INSTRUCTION_BYTES, RETURN = 0x03e00008 /* jr $ra */ };
 
 static struct mips_instruction parse(const struct lifter *lifter, const uint8_t *code) {
     uint32_t bits = mips_instruction_at(code, lifter->arch->big_endian);
@@ -230,6 +230,9 @@ static void build_branch(struct lifter *lifter, const uint8_t *code) {
         lifter->ending = builder_is_constant(builder, branch.target, &taken)
                              ? (struct ending){ENDING_BRANCH, branch.condition, taken, lifter->next}
                              : (struct ending){.kind = ENDING_JUMP, .word = branch.target};
+        survey_jump(lifter, branch.link                          ? Ijk_Call
+                            : parse(lifter, code).bits == RETURN ? Ijk_Ret
+                                                                 : Ijk_Boring);
     }
 }
 

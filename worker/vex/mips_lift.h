@@ -2,7 +2,7 @@
 #pragma once
 
 #include "worker/arch/mips.h"
-#include "worker/vex/lifter.h"
+#include "worker/vex/survey.h"
 
 /* An instruction's fields, named as for integers. For the FPU, rs is the format, rt is ft, rd is fs, and sa
  * is fd. */
@@ -24,11 +24,14 @@ enum {
 };
 
 static inline struct word mips_get(struct lifter *lifter, unsigned number) {
-    return number ? builder_get(lifter->builder, MIPS_R0 + number) : lifter_constant(lifter, 0);
+    if (!number) return lifter_constant(lifter, 0);
+    struct word word = builder_get(lifter->builder, MIPS_R0 + number);
+    return is_probed(lifter) ? probe_register(lifter, PROBE_REGISTER_READ, MIPS_R0 + number, 0, 32, word)
+                             : word;
 }
 
 static inline void mips_put(struct lifter *lifter, unsigned number, struct word word) {
-    if (number) builder_put(lifter->builder, MIPS_R0 + number, word);
+    if (number) lifter_put_bits(lifter, MIPS_R0 + number, 0, 32, word);
 }
 
 /* Of a load or a store. */

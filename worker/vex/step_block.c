@@ -78,7 +78,8 @@ static void read_code(struct code *code, struct machine *machine, const struct s
 
 static bool has_shape(const struct variant *variant, const struct step_shape *shape, uint8_t mode) {
     const struct step_shape *own = &variant->shape;
-    return own->size == shape->size && own->max_instructions == shape->max_instructions &&
+    return own->size == shape->size && own->stop == shape->stop &&
+           own->max_instructions == shape->max_instructions &&
            own->first_statement == shape->first_statement && own->is_probed == shape->is_probed &&
            !own->code == !shape->code && variant->mode == mode;
 }
@@ -113,6 +114,12 @@ static void remember(struct step_cache *cache, struct variant *variant) {
     if (variant) variant->older = NULL;
 }
 
+static bool note_place(void *context, uint64_t address) {
+    struct survey *survey = context;
+    survey->places[survey->block->place_count++] = address;
+    return address == survey->shape->stop;
+}
+
 static const struct step_block *compile(struct step_cache *cache, const struct step_shape *shape) {
     struct machine *machine = &cache->driver->machine;
     struct code code;
@@ -124,12 +131,13 @@ static const struct step_block *compile(struct step_cache *cache, const struct s
     struct graph *graph = builder_begin(cache->builder, shape->address);
     made.size = lift_block(cache->builder,
                            &(struct lift_request){machine->arch, shape->address, code.bytes, code.size,
-                                                  shape->max_instructions, code.is_writable,
-                                                  .mode = block_mode(machine), .survey = &survey});
+                                                  shape->max_instructions, code.is_writable, note_place,
+                                                  &survey, .mode = block_mode(machine), .survey = &survey});
     if (!made.size) return NULL;
     survey.addresses[made.count] = shape->address + made.size;
     survey.first_statements[made.count] = (uint16_t)survey.statement_count;
     made.code = arena_copy(&cache->arena, code.bytes, made.size);
+    made.places = arena_copy(&cache->arena, survey.places, made.place_count * sizeof *made.places);
     made.addresses = arena_copy(&cache->arena, survey.addresses, (made.count + 1) * sizeof *made.addresses);
     made.first_statements =
         arena_copy(&cache->arena, survey.first_statements, (made.count + 1) * sizeof *made.first_statements);

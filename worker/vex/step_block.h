@@ -16,6 +16,7 @@ struct step_shape {
     unsigned max_instructions;
     unsigned first_statement; /* the number to count from */
     bool is_probed;
+    uint64_t stop; /* the block ends before this address, unless it is 0 */
 
     /* With either of these the block is compiled afresh. `keeps` is asked for each statement, and for
      * STEP_DEFAULT_EXIT; it needs `is_probed`. */
@@ -30,10 +31,13 @@ struct step_block {
     unsigned count;                   /* of instructions */
     const uint64_t *addresses;        /* of each, and then of the end */
     const uint16_t *first_statements; /* likewise */
+    unsigned place_count;
+    const uint64_t *places;           /* where it could have been stopped, which includes delay slots */
     IRJumpKind jump;                  /* Ijk_INVALID if it has only been cut */
     bool is_direct;                   /* it ends by going to a constant address */
     bool is_branch;                   /* or else, if a guard holds, to `taken` */
     uint64_t taken;
+    IRJumpKind taken_jump;
     unsigned branch_statement;
 };
 

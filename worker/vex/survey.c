@@ -14,7 +14,8 @@ void survey_instruction(struct lifter *lifter) {
         g_string_append_printf(survey->shape->listing,
                                "%02u | ------ IMark(0x%" PRIx64 ", %" PRIu64 ") ------\n",
                                survey->statement_count, lifter->address, lifter->next - lifter->address);
-    survey->first_of_ir = survey->statement_count++;
+    if (survey->shape->listing) survey->listed = survey->shape->listing->len;
+    survey->block->branch_statement = survey->first_of_ir = survey->statement_count++;
     if (is_probed(lifter)) probe_statement(lifter, 0);
 }
 
@@ -39,7 +40,8 @@ static bool is_kept(const struct lifter *lifter, const IRStmt *statement, unsign
 struct decoded survey_ir(struct lifter *lifter, struct decoded decoded) {
     struct survey *survey = lifter->survey;
     const struct step_shape *shape = survey->shape;
-    survey->first_of_ir = survey->statement_count;
+    survey->first_of_ir = survey->statement_count = survey->first_statements[survey->block->count - 1] + 1U;
+    if (shape->listing) g_string_truncate(shape->listing, survey->listed);
     for (int i = 0; i < decoded.ir->stmts_used; i++) {
         IRStmt **statement = &decoded.ir->stmts[i];
         unsigned index = survey->statement_count++;
@@ -61,7 +63,12 @@ static struct value reach_end(struct machine *machine, const struct value *guard
 void survey_ending(struct lifter *lifter) {
     struct step_block *block = lifter->survey->block;
     struct ending *ending = &lifter->ending;
-    uint64_t target = 0;
+    uint64_t target = 0, holds = 0;
+    if (ending->kind == ENDING_BRANCH && builder_is_constant(lifter->builder, ending->word, &holds)) {
+        *ending = (struct ending){.kind = ENDING_JUMP,
+                                  .word = lifter_constant(lifter, holds ? ending->taken : ending->otherwise)};
+        if (!holds) block->jump = Ijk_Boring;
+    }
     block->is_direct =
         ending->kind != ENDING_JUMP || builder_is_constant(lifter->builder, ending->word, &target);
     block->is_branch = ending->kind == ENDING_BRANCH;
@@ -72,6 +79,8 @@ void survey_ending(struct lifter *lifter) {
         block->jump = Ijk_INVALID;
     else if (block->jump == Ijk_INVALID)
         block->jump = Ijk_Boring;
+    block->taken_jump = block->jump;
+    if (block->is_branch) block->jump = Ijk_Boring;
     struct word guard = block->is_branch ? ending->word : lifter_constant(lifter, 0);
     lifter_effect(lifter, reach_end, (uintptr_t)lifter->survey->outcome, 1, &guard, 1);
     if (block->is_branch)

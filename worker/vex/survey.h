@@ -13,19 +13,27 @@ struct survey {
     struct step_outcome *outcome;
     struct arena *arena; /* the block's */
     uint64_t addresses[LIFT_MAX_INSTRUCTIONS + 2];
+    uint64_t places[2 * LIFT_MAX_INSTRUCTIONS];
     uint16_t first_statements[LIFT_MAX_INSTRUCTIONS + 2];
     unsigned statement_count, first_of_ir;
+    size_t listed; /* the length of the listing after the instruction's mark */
+    bool is_muted; /* for now, no probes are added */
 };
 
-/* These three need a survey. An instruction has begun. */
+/* An instruction has begun. This, survey_ir and survey_ending need a survey. */
 void survey_instruction(struct lifter *lifter);
-/* Its IR is about to be translated. Returns it without what a slice leaves out. */
+/* Its IR is about to be translated. It replaces any that was tried before. Returns it without what a slice
+ * leaves out. */
 struct decoded survey_ir(struct lifter *lifter, struct decoded decoded);
+/* For a jump that Warren builds itself. */
+static inline void survey_jump(struct lifter *lifter, IRJumpKind jump) {
+    if (lifter->survey) lifter->survey->block->jump = jump;
+}
 /* The block is about to end. A final branch is not taken, but left in the outcome. */
 void survey_ending(struct lifter *lifter);
 
 static inline bool is_probed(const struct lifter *lifter) {
-    return G_UNLIKELY(lifter->survey) && lifter->survey->shape->is_probed;
+    return G_UNLIKELY(lifter->survey) && lifter->survey->shape->is_probed && !lifter->survey->is_muted;
 }
 
 /* The rest need is_probed. Each adds a probe, and returns what the watcher makes of the value. */

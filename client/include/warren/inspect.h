@@ -1,7 +1,7 @@
 /* Breakpoints: callbacks at the events of a step. They belong to a state, and its successors inherit them.
  *
  * A state that has any is stepped in this process, by an engine with the inspection layer. They are not
- * stored, and a replay never calls them. What one changes is listed in `assumes`. docs/library.md lists each
+ * stored, and a replay never calls them. What one changes is listed in `assumes`. docs/engines.md lists each
  * event's attributes. */
 #pragma once
 

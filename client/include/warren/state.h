@@ -79,7 +79,7 @@ struct warren_error *warren_state_set_addr(struct warren_state *state, struct wa
 const char *warren_state_assumes(const struct warren_state *state, size_t index);
 
 /* ---- Options ----
- * By angr's names, in either case: "UNICORN", "LAZY_SOLVES". docs/library.md lists them. All are off at
+ * By angr's names, in either case: "UNICORN", "LAZY_SOLVES". docs/engines.md lists them. All are off at
  * first. */
 
 struct warren_error *warren_state_set_option(struct warren_state *state, const char *name, bool is_on);

@@ -60,27 +60,19 @@ static struct step_shape shape_of(const struct warren_step_parameters *parameter
                                    (unsigned)clamped(parameters->num_inst, LIFT_MAX_INSTRUCTIONS)};
 }
 
-/* How many instructions come before the first stop point. */
-static unsigned length_to_stop(struct engine *engine, const struct step_block *block) {
-    unsigned count = 1;
-    while (count < block->count && !engine_stops_at(engine, block->addresses[count])) count++;
-    for (size_t i = 0; i < engine->extra_stop_count; i++) {
-        uint64_t stop = engine->extra_stops[i];
-        for (unsigned at = 1; stop < block->addresses[count] && at < count && block->addresses[at] <= stop;
-             at++)
-            if (block->addresses[at] == stop) count = at;
-    }
-    return count;
+/* The block's first stop point, or 0. */
+static uint64_t first_stop(struct engine *engine, const struct step_block *block) {
+    for (unsigned i = 0; i < block->place_count; i++)
+        if (engine_stops_step_at(engine, block->places[i])) return block->places[i];
+    return 0;
 }
 
 /* Needs the running state. */
 static void find_block(struct block_run *run) {
     run->block = step_cache_get(run->cache, &run->shape);
     if (!run->block || run->parameters->irsb) return;
-    unsigned count = length_to_stop(run->step->project->engine, run->block);
-    if (count == run->block->count) return;
-    run->shape.max_instructions = count;
-    run->block = step_cache_get(run->cache, &run->shape);
+    run->shape.stop = first_stop(run->step->project->engine, run->block);
+    if (run->shape.stop) run->block = step_cache_get(run->cache, &run->shape);
 }
 
 static struct warren_error *raise_on_step(struct warren_successors *step, struct warren_inspection event) {
@@ -154,15 +146,16 @@ static const struct step_block *next_piece(struct block_run *run, unsigned at) {
     const struct step_block *block = run->block;
     if (!at && !run->is_piecewise) return block;
     size_t offset = block->addresses[at] - block->addresses[0];
-    struct step_shape shape = {block->addresses[at],
-                               block->code + offset,
-                               block->size - offset,
-                               run->is_piecewise ? 1 : block->count - at,
-                               block->first_statements[at],
-                               .is_probed =
-                                   run->is_sliced || watch_needs_probes(run->step, run->driver->state),
-                               .keeps = run->is_sliced ? keeps : NULL,
-                               .context = run->parameters};
+    struct step_shape shape = {
+        block->addresses[at],
+        block->code + offset,
+        block->size - offset,
+        run->is_piecewise ? 1 : block->count - at,
+        block->first_statements[at],
+        .is_probed = run->is_sliced || watch_needs_probes(run->step, run->driver->state),
+        .stop = run->shape.stop,
+        .keeps = run->is_sliced ? keeps : NULL,
+        .context = run->parameters};
     return step_cache_get(run->cache, &shape);
 }
 
@@ -197,7 +190,11 @@ static void advance(struct block_run *run, unsigned index) {
             runner->at = index_of(run->block, driver->machine.address);
         if (!run->is_sliced && !run->shape.code) engine_recover(run->step->project->engine);
     }
-    bool goes_on = (is_skipped || runner->outcome.reached_end) && runner->at + 1 < run->block->count;
+    /* A conditional instruction is left by an exit to the next. */
+    bool is_at_next = run->has_returned && driver->state->phase == PHASE_RUNNING &&
+                      driver->machine.address == run->block->addresses[runner->at + 1];
+    bool goes_on =
+        (is_skipped || runner->outcome.reached_end || is_at_next) && runner->at + 1 < run->block->count;
     runner->has_left = !goes_on;
     if (goes_on) driver->machine.address = run->block->addresses[++runner->at];
     if (is_skipped) runner->outcome.reached_end = true;
@@ -268,7 +265,7 @@ static struct warren_error *add_branch(struct block_run *run, struct state *stat
     side.guard = guard;
     exit.guard = value_not(pool, guard);
     side.shows_guard = exit.shows_guard = side.is_conditional = true;
-    side.jumpkind = WARREN_JUMP_BORING;
+    side.jumpkind = jumpkind_of(runner->last->taken_jump);
     side.statement = runner->last->branch_statement;
     struct warren_error *error = exits_add(run->step, taken, side);
     if (!error && has_default) return exits_add(run->step, state, exit);

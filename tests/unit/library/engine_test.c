@@ -279,6 +279,22 @@ static void given_code_replaces_the_block(void **unused G_GNUC_UNUSED) {
     assert_int_equal(eax(next(six(), NULL)), 31);
 }
 
+static void thumb_reaches_the_lifter(void **unused G_GNUC_UNUSED) {
+    static const uint8_t code[] = {0x05, 0x20, 0xa0,
+                                   0xe3}; /* mov r2, #5; or in Thumb, movs r0, #5 and a branch */
+    open_built_by("arm-linux-gnueabihf-gcc");
+    struct warren_state *start = entry();
+    uint64_t even = symbol("main") & ~UINT64_C(1);
+    OK(warren_state_set_addr(start, warren_address_of(even)));
+    OK(warren_registers_store_value(start, "r0", 0));
+    struct warren_state *arm = next(start, PARAMETERS(.insn_bytes = code, .insn_byte_count = 4));
+    assert_true(number(reg(arm, "r2")) == 5 && number(reg(arm, "r0")) == 0 && address_of(arm) == even + 4);
+    struct warren_state *thumb =
+        next(start, PARAMETERS(.insn_bytes = code, .insn_byte_count = 4, .num_inst = 1, .thumb = true));
+    assert_true(number(reg(thumb, "r0")) == 5 && address_of(thumb) == even + 3);
+    assert_int_equal(warren_successors_addr(stepped(start, PARAMETERS(.thumb = true))).number, even + 1);
+}
+
 /* The number of the statement on the listing's nth line that has the text. */
 static size_t statement(struct warren_state *state, const char *text, unsigned nth) {
     g_auto(GStrv) lines = g_strsplit(artifacts_of(state, PARAMETERS(.traceflags = 1))->trace, "\n", -1);
@@ -562,6 +578,7 @@ int main(void) {
         STEPPING_TEST(add_successor_takes_every_argument),
         STEPPING_TEST(parameters_shape_the_block),
         STEPPING_TEST(given_code_replaces_the_block),
+        STEPPING_TEST(thumb_reaches_the_lifter),
         STEPPING_TEST(slices_run_some_statements),
         STEPPING_TEST(layers_are_asked_from_the_left),
         STEPPING_TEST(a_minimal_engine_lacks_the_rest),

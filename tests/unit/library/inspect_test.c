@@ -310,8 +310,46 @@ static struct warren_error *count(void *counts, struct warren_inspection *event)
     return NULL;
 }
 
-static const char *const compilers[] = {"gcc", "i686-linux-gnu-gcc", "aarch64-linux-gnu-gcc",
-                                        "mips-linux-gnu-gcc", "s390x-linux-gnu-gcc"};
+/* Unicorn runs the first four. */
+static const char *const compilers[] = {"gcc",
+                                        "i686-linux-gnu-gcc",
+                                        "aarch64-linux-gnu-gcc",
+                                        "arm-linux-gnueabihf-gcc",
+                                        "mips-linux-gnu-gcc",
+                                        "s390x-linux-gnu-gcc"};
+
+/* ARM's conditional instructions fork when they are watched, so the same inputs may take more paths. */
+static const char *distinct(const char *endings) {
+    g_auto(GStrv) parts = g_strsplit(endings, "|", -1);
+    GString *text = g_string_new(NULL);
+    for (char **part = parts; *part; part++)
+        if (g_strcmp0(part[0], part[1]) != 0) g_string_append(text, *part);
+    return keep(the.memory, g_string_free(text, false));
+}
+
+/* Steps to the function that main calls first, and out of it. Stops at the end of its first block too. */
+static void check_first_call(void) {
+    uint64_t callee = symbol("warm_up");
+    struct warren_state *state = entry(), *start = NULL;
+    while (!start) {
+        state = next(state, NULL);
+        const struct warren_frame *frame = warren_callstack_frame(state, 0);
+        if (frame && frame->func_addr - callee <= 8) start = state; /* POWER has a second entry */
+    }
+    size_t depth = warren_callstack_depth(start);
+    uint64_t back = warren_callstack_frame(start, 0)->ret_addr;
+    assert_int_equal(warren_history_jumpkind(start), WARREN_JUMP_CALL);
+    while (address_of(state) != back) state = next(state, NULL);
+    assert_true(warren_callstack_depth(state) == depth - 1 &&
+                warren_history_jumpkind(state) == WARREN_JUMP_RET);
+
+    const struct warren_artifacts *first = warren_successors_artifacts(stepped(start, NULL));
+    uint64_t last = first->insn_addrs[first->insn_count - 1];
+    if (g_str_has_prefix(warren_project_arch(the.project), "MIPS")) last += 4; /* its delay slot */
+    state = next(start, PARAMETERS(.extra_stop_points = &last, .extra_stop_point_count = 1));
+    assert_int_equal(address_of(state), last);
+    assert_int_equal(address_of(next(state, NULL)), address_of(next(start, NULL)));
+}
 
 static void every_mode_agrees_on_every_processor(void **unused G_GNUC_UNUSED) {
     size_t counts[WARREN_EVENTS] = {0};
@@ -319,12 +357,13 @@ static void every_mode_agrees_on_every_processor(void **unused G_GNUC_UNUSED) {
         open_built_by(compilers[i]);
         const char *expected = endings_at_full_speed(entry());
         assert_true(strstr(expected, "open") && !strstr(expected, "status 3"));
+        check_first_call();
         size_t plain_steps = 0, unicorn_steps = 0;
         assert_string_equal(endings(entry(), NULL, &plain_steps), expected);
         assert_string_equal(endings(entry(), PARAMETERS(.num_inst = 1), NULL), expected);
         assert_string_equal(endings(with_option(entry(), "UNICORN"), NULL, &unicorn_steps), expected);
         assert_string_equal(endings_at_full_speed(with_option(entry(), "UNICORN")), expected);
-        assert_true(i > 2 || unicorn_steps < plain_steps / 2);
+        assert_true(i > 3 || unicorn_steps < plain_steps / 2);
 
         struct warren_state *watched = entry();
         for (size_t option = 0; warren_state_option_name(option); option++)
@@ -334,7 +373,7 @@ static void every_mode_agrees_on_every_processor(void **unused G_GNUC_UNUSED) {
             add_breakpoint(watched,
                            OPTIONS(breakpoint, event, WARREN_BOTH, .action = count, .context = counts));
         counts[WARREN_EVENT_CALL] = counts[WARREN_EVENT_RETURN] = 0;
-        assert_string_equal(endings(watched, NULL, NULL), expected);
+        assert_string_equal(distinct(endings(watched, NULL, NULL)), distinct(expected));
         assert_true(counts[WARREN_EVENT_CALL] > 10 && counts[WARREN_EVENT_RETURN] > 10);
     }
 }

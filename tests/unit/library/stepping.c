@@ -20,6 +20,7 @@ int close_stepping(void **unused) {
 void open_built_by(const char *compiler) {
     g_autofree char *program = g_build_filename(the.folder, compiler, NULL);
     assert_int_equal(compile(program, compiler), 0);
+    g_ptr_array_set_size(results, 0);
     close_project(NULL);
     OK(warren_project_new(&the.project, program, OPTIONS(project, .standard_input = LIST("sym:4"))));
     assert_int_equal(remove(program), 0);
