@@ -11,8 +11,13 @@ from deployment import Ordeal, closed_host, eventually, output, unique_name
 from harness import ROOT, compile_guest
 
 CHART = ROOT / "deploy/helm/warren"
+MAZE_JOB = (
+    "--set=job.name=maze,job.volume.configMap.name=guests",
+    "--set=job.args={maze,--stdin,sym:48,--find,stdout:granted}",
+)
 EVERYTHING = (
-    "--set=autoscaling.enabled=true,job.name=all,job.args={program},job.volume.configMap.name=guests",
+    *MAZE_JOB,
+    "--set=autoscaling.enabled=true,job.name=other",
     "--set=coordinator.storage.className=fast,worker.placement.nodeSelector.pool=spot",
     '--set-json=networkPolicy.clients=[{"ipBlock": {"cidr": "192.0.2.0/24"}}]',
     '--set-json=networkPolicy.observers=[{"podSelector": {}}]',
@@ -61,33 +66,26 @@ def test_a_job_keeps_its_paths(cluster, image, run):
         pods = get("pods", "--selector=app.kubernetes.io/component=worker")["items"]
         return {pod["metadata"]["name"] for pod in pods}
 
+    def address(service):
+        return get("service", service)["spec"]["clusterIP"]
+
+    def upgrade(values, *options):
+        run("helm", "upgrade", "warren", CHART, "--reuse-values", f"--set={values}", *options)
+
     repository, tag = image.split(":")
     of_image = f"--set-string=image.repository={repository},image.tag={tag}"
     # These pods have no control groups to take a number of processes from.
-    small = "--set=worker.replicas=1,worker.extraArgs={--workers,1},worker.resources.requests.cpu=50m"
-    run(
-        "helm",
-        "install",
-        "warren",
-        CHART,
-        of_image,
-        small,
-        "--set=worker.resources.limits.memory=1Gi",
-        "--wait",
-    )
+    small = "--set=worker.replicas=1,worker.extraArgs={--workers,1}"
+    run("helm", "install", "warren", CHART, of_image, small, "--wait")
     keys = secrets()
     (cluster.folder / "keys/client.key").write_bytes(base64.b64decode(keys["client"]["client.key"]))
-    cluster.environment["WARREN_CONNECT"] = (
-        f"tcp://{get('service', 'warren-coordinator')['spec']['clusterIP']}:7170"
-    )
+    cluster.environment["WARREN_CONNECT"] = f"tcp://{address('warren-coordinator')}:7170"
     assert run("kubectl", "exec", "deployment/warren-worker", "--", "ls", "/keys") == "worker.key\n"
-
-    http = get("service", "warren-http")["spec"]["clusterIP"]
-    assert "warren_backlog_states" in run("curl", "--silent", "--noproxy", "*", f"http://{http}:7171/metrics")
+    assert "warren_backlog_states" in run("curl", "--noproxy", "*", f"{address('warren-http')}:7171/metrics")
 
     ordeal = Ordeal(cluster)
     ordeal.set_going(workers=1)
-    run("helm", "upgrade", "warren", CHART, "--reuse-values", "--set=worker.replicas=3")
+    upgrade("worker.replicas=3")
     ordeal.set_going(workers=3)
     run("kubectl", "delete", "pod", min(workers()))
     assert "is silent" not in run("kubectl", "logs", "warren-coordinator-0")
@@ -97,41 +95,19 @@ def test_a_job_keeps_its_paths(cluster, image, run):
 
     # A new log format replaces every pod.
     old = workers()
-    run(
-        "helm",
-        "upgrade",
-        "warren",
-        CHART,
-        "--reuse-values",
-        "--set=logFormat=text,worker.replicas=2",
-        "--wait",
-    )
+    upgrade("logFormat=text,worker.replicas=2", "--wait")
     eventually(lambda: not old & workers())
     ordeal.await_workers(2)
     assert secrets() == keys
     ordeal.finish()
 
-    template = ("helm", "template", "warren", CHART, of_image)
-    run(
-        "kubectl",
-        "create",
-        "configmap",
-        "guests",
-        f"--from-file={compile_guest('maze.c', '-O2', None, cluster.folder)}",
-    )
-    job = (
-        "job.name=maze,job.volume.configMap.name=guests,job.args={maze,--stdin,sym:48,--find,stdout:granted}"
-    )
-    run(
-        "kubectl",
-        "create",
-        "--filename=-",
-        input=run(*template, "--show-only=templates/job.yaml", f"--set={job}"),
-    )
+    maze = compile_guest("maze.c", "-O2", None, cluster.folder)
+    run("kubectl", "create", "configmap", "guests", f"--from-file={maze}")
+    job = run("helm", "template", "warren", CHART, of_image, "--show-only=templates/job.yaml", *MAZE_JOB)
+    run("kubectl", "create", "--filename=-", input=job)
     run("kubectl", "wait", "--for=condition=Complete", "--timeout=120s", "job/maze")
     assert "granted" in run("kubectl", "logs", "job/maze")
 
     everything = run("helm", "template", "other", CHART, *EVERYTHING)
-    assert "horizontalpodautoscaler" in run(
-        "kubectl", "create", "--dry-run=server", "--filename=-", input=everything
-    )
+    accepted = run("kubectl", "create", "--dry-run=server", "--filename=-", input=everything)
+    assert "horizontalpodautoscaler" in accepted

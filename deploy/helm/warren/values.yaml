@@ -29,7 +29,9 @@ worker:
   replicas: 2
   extraArgs: []
   # A pod runs a process for each core of its limit, and shares 80% of its memory limit among them.
+  # These requests fit a laptop. For real work, make them equal to the limits.
   resources:
+    requests: {cpu: 250m, memory: 1Gi}
     limits: {cpu: 2, memory: 4Gi}
   podAnnotations: {}
   placement: {}
