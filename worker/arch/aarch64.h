@@ -15,6 +15,7 @@
     ROW(SP, "sp", XSP, 0, 8, 0)                                                        \
     ROW(TPIDR, "tpidr_el0", TPIDR_EL0, 0, 8, 0) ROW(FPCR, "fpcr", FPCR, 0, 4, 0)       \
     ROW(QC_0, "qc.0", QCFLAG, 0, 8, 0)          ROW(QC_1, "qc.1", QCFLAG, 8, 8, 0)     \
+    ROW(CNTVCT, "cntvct_el0", NONE, 0, 8, 0)                                           \
     ARCH_0_TO_31(AARCH64_VECTOR, ROW)
 // clang-format on
 

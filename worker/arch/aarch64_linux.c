@@ -91,6 +91,6 @@ const struct arch_linux arch_aarch64_linux = {
                 .trampoline = {0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4}, .trampoline_bytes = 8},
     .thread = {.data_is_above = true, .control_bytes = 16},
     .linking = {"aarch64-linux-gnu", "/lib/ld-linux-aarch64.so.1", relocations, G_N_ELEMENTS(relocations),
-                stub_slot},
+                .stub_slot = stub_slot},
 };
 // clang-format on

@@ -91,6 +91,6 @@ const struct arch_linux arch_amd64_linux = {
                               {AMD64_RDX, 136}, {AMD64_RAX, 144}, {AMD64_RCX, 152}, {AMD64_RSP, 160}}},
     .thread = {.canary = 40},
     .linking = {"x86_64-linux-gnu", "/lib64/ld-linux-x86-64.so.2", relocations, G_N_ELEMENTS(relocations),
-                stub_slot},
+                .stub_slot = stub_slot},
 };
 // clang-format on

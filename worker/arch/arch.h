@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { ARCH_MAX_SLOTS = 200, ARCH_NO_SLOT = 0xff };
+enum { ARCH_MAX_SLOTS = 208, ARCH_NO_SLOT = 0xff };
 
 /* For register tables: the field NONE is the one at offset 0, which belongs to the host. */
 #define guest_NONE host_EvC_FAILADDR
@@ -53,6 +53,7 @@ struct arch_calls {
     uint8_t float_result;           /* ARCH_NO_SLOT if floats return on the x87 stack */
     uint8_t link;                   /* ARCH_NO_SLOT if a call pushes its return address */
     uint8_t callee;                 /* holds a function's address when it is entered; 0 if none does */
+    uint8_t table_pointer;          /* points into the running file's table of addresses; 0 if none does */
     uint8_t saved_count,
         saved[72]; /* what a callee preserves, besides the stack pointer; a general one first */
     /* For backtraces: Capstone's names of the calls, between spaces, and their lengths, the likeliest first.

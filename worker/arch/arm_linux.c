@@ -99,6 +99,6 @@ const struct arch_linux arch_arm_linux = {
                 .trampoline = {0xad, 0x70, 0xa0, 0xe3, 0x00, 0x00, 0x00, 0xef}, .trampoline_bytes = 8},
     .thread = {.data_is_above = true, .control_bytes = 8},
     .linking = {"arm-linux-gnueabihf", "/lib/ld-linux-armhf.so.3", relocations, G_N_ELEMENTS(relocations),
-                stub_slot},
+                .stub_slot = stub_slot},
 };
 // clang-format on

@@ -135,6 +135,9 @@ struct linux_linking {
     /* From ELF's flags: the variant that a file is for, if Warren does not run it. May be NULL. */
     const char *(*foreign_variant)(uint32_t flags);
     const char *cross_triple; /* names the cross packages' folder; NULL if that is `triple` */
+    /* NULL unless stubs lie among the other code, and count from a table pointer. This reads that from the 16
+     * bytes at the entry point. */
+    uint64_t (*table_pointer)(const uint8_t *code, uint64_t entry);
 };
 
 /* A thread's storage, as the ELF ABI lays it out. The program's own data either ends at the thread pointer,

@@ -12,6 +12,8 @@ static const struct arch_register registers[] = {
 #undef X
 };
 
+_Static_assert((int)PPC64_SLOT_COUNT <= (int)ARCH_MAX_SLOTS, "no processor has more registers");
+
 static const struct arch_part parts[] = {{"toc", PPC64_R2, 8}, {0}};
 
 const struct arch arch_ppc64le = {
@@ -43,6 +45,7 @@ const struct arch arch_ppc64le = {
             .float_result = PPC64_F1,
             .link = PPC64_LR,
             .callee = PPC64_R12,
+            .table_pointer = PPC64_R2,
             .saved_count = 72,
             .saved = {PPC64_R14,    PPC64_R15,    PPC64_R16,    PPC64_R17,    PPC64_R18,    PPC64_R19,
                       PPC64_R20,    PPC64_R21,    PPC64_R22,    PPC64_R23,    PPC64_R24,    PPC64_R25,

@@ -23,7 +23,7 @@
     X(SO, "xer.so", XER_SO, 0, 1, 0) X(OV, "xer.ov", XER_OV, 0, 1, 0)                          \
     ARCH_0_TO_31(PPC64_GENERAL, X)                                                             \
     X(LR, "lr", LR, 0, 8, 0) X(CTR, "ctr", CTR, 0, 8, 0)                                       \
-    X(FPROUND, "fpround", FPROUND, 0, 1, 0)                                                    \
+    X(FPROUND, "fpround", FPROUND, 0, 1, 0) X(TB, "tb", NONE, 0, 8, 0)                         \
     X(VRSAVE, "vrsave", VRSAVE, 0, 4, 0) X(VSCR, "vscr", VSCR, 0, 4, 0x10000)                  \
     ARCH_0_TO_31(PPC64_FLOAT, X) ARCH_0_TO_31(PPC64_VECTOR, X)
 // clang-format on

@@ -71,6 +71,14 @@ static uint64_t stub_slot(const uint8_t *code, uint64_t address, uint64_t offset
            (uint64_t)((is_far ? (int64_t)(int16_t)words[1] * 0x10000 : 0) + (int16_t)words[1 + is_far]);
 }
 
+/* addis r2, r12, HIGH; addi r2, r2, LOW. A program that cannot move has lis first. */
+static uint64_t table_pointer(const uint8_t *code, uint64_t entry) {
+    uint32_t words[2];
+    memcpy(words, code, sizeof words);
+    return (words[0] >> 16 == 0x3c4c ? entry : 0) +
+           (uint64_t)((int64_t)(int16_t)words[0] * 0x10000 + (int16_t)words[1]);
+}
+
 #define IN_CONTEXT(unused, n) {PPC64_R##n, 232 + 8 * (n)},
 
 // clang-format off
@@ -97,7 +105,8 @@ const struct arch_linux arch_ppc64le_linux = {
                 .registers = {ARCH_0_TO_31(IN_CONTEXT, 0) {PPC64_CTR, 512}, {PPC64_LR, 520}},
                 .trampoline = {0xac, 0x00, 0x00, 0x38, 0x02, 0x00, 0x00, 0x44}, .trampoline_bytes = 8},
     .thread = {.data_is_above = true, .bias = 0x7000, .canary = -0x7010},
-    .linking = {"powerpc64le-linux-gnu", "/lib64/ld64.so.2", relocations, G_N_ELEMENTS(relocations), stub_slot},
+    .linking = {"powerpc64le-linux-gnu", "/lib64/ld64.so.2", relocations, G_N_ELEMENTS(relocations),
+                stub_slot, .table_pointer = table_pointer},
     .has_start_record = true,
 };
 // clang-format on

@@ -93,6 +93,6 @@ const struct arch_linux arch_s390x_linux = {
                 .registers = {ARCH_0_TO_15(IN_CONTEXT, 0)},
                 .trampoline = {0x0a, 173}, .trampoline_bytes = 2},
     .thread = {.canary = 0x28},
-    .linking = {"s390x-linux-gnu", "/lib/ld64.so.1", relocations, G_N_ELEMENTS(relocations), stub_slot},
+    .linking = {"s390x-linux-gnu", "/lib/ld64.so.1", relocations, G_N_ELEMENTS(relocations), .stub_slot = stub_slot},
 };
 // clang-format on

@@ -105,7 +105,7 @@ const struct arch_linux arch_x86_linux = {
                 .registers = {{X86_EDI, 36}, {X86_ESI, 40}, {X86_EBP, 44}, {X86_ESP, 48},
                               {X86_EBX, 52}, {X86_EDX, 56}, {X86_ECX, 60}, {X86_EAX, 64}}},
     .thread = {.canary = 20},
-    .linking = {"i386-linux-gnu", "/lib/ld-linux.so.2", relocations, G_N_ELEMENTS(relocations), stub_slot,
+    .linking = {"i386-linux-gnu", "/lib/ld-linux.so.2", relocations, G_N_ELEMENTS(relocations), .stub_slot = stub_slot,
                 .cross_triple = "i686-linux-gnu"},
 };
 // clang-format on

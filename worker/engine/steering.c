@@ -40,12 +40,15 @@ static bool take_place(uint64_t *address, const struct steering *steering, const
 
 static bool parse_start(struct action *action, struct steering *steering, const char *text, GError **error) {
     action->address = steering_first_place(steering);
-    return steering_resolve(&action->destination, steering, text, error);
+    if (!steering_resolve(&action->destination, steering, text, error)) return false;
+    action->destination = program_outer_entry(steering->scope.program, action->destination);
+    return true;
 }
 
 static bool parse_call(struct action *action, struct steering *steering, const char *text, GError **error) {
     action->address = steering_first_place(steering);
     if (!take_place(&action->destination, steering, &text, '(', false, error)) return false;
+    action->destination = program_outer_entry(steering->scope.program, action->destination);
     action->arguments = ARENA_NEW(&steering->scope.arena, const struct formula *, MAX_ARGUMENTS);
     for (text += strspn(text, " "); *text != ')' || action->argument_count; text++) {
         if (action->argument_count == MAX_ARGUMENTS)

@@ -21,7 +21,8 @@ void steering_start_at(struct machine *machine, uint64_t address) {
         page_floor(machine_concretize(machine, machine->registers[arch->stack_pointer])) - PAGE_BYTES;
     uint64_t frame = top + UNKNOWN_STACK_BYTES / 2;
     for (unsigned slot = arch->first_general; slot < arch->first_general + arch->general_count; slot++)
-        if (slot != arch->stack_pointer && slot != arch->frame_pointer)
+        if (slot != arch->stack_pointer && slot != arch->frame_pointer && slot != arch->thread_pointer &&
+            (!slot || slot != arch->calls.table_pointer))
             assign_symbol(machine,
                           &(struct formula){FORMULA_REGISTER, .number = slot, .size = arch->word_size},
                           arch->registers[slot].name, arch->word_size);
@@ -29,6 +30,9 @@ void steering_start_at(struct machine *machine, uint64_t address) {
                   &(struct formula){FORMULA_MEMORY, .left = &(struct formula){FORMULA_NUMBER, .number = top}},
                   "stack", UNKNOWN_STACK_BYTES);
     access_poke(machine, frame + arch->word_size, arch->word_size, value_of(STEERING_RETURN_ADDRESS));
+    if (arch->calls.link != ARCH_NO_SLOT)
+        machine->registers[arch->calls.link] = value_of(STEERING_RETURN_ADDRESS);
+    if (arch->calls.callee) machine->registers[arch->calls.callee] = value_of(address);
     machine->registers[arch->frame_pointer] = value_of(frame);
     machine->registers[arch->stack_pointer] = value_of(top);
     machine->address = address;

@@ -73,6 +73,12 @@ static bool add_all(struct targets *targets, struct steering *steering, enum mat
             return false;
         }
         g_array_append_val(targets->list, target);
+        /* Without symbols, nothing says whether the code there is ARM or Thumb. */
+        if (target.kind != TARGET_PLACE || !program_arch(steering->scope.program)->has_thumb ||
+            target.number & 2)
+            continue;
+        target.number ^= 1;
+        g_array_append_val(targets->list, target);
     }
     return true;
 }

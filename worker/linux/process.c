@@ -226,6 +226,8 @@ void process_start_with(struct machine *machine, const Pb__JobSpec *spec) {
     node_start(machine);
     descriptor_start(machine);
     uint64_t loader_shift = map_program(machine);
+    if (machine->arch->calls.callee)
+        machine->registers[machine->arch->calls.callee] = value_of(machine->address);
 
     struct stack stack = map_stack(machine, spec);
     struct kernel_start start = {.argument_count = 1 + spec->n_arguments, .random = stack.next_byte};

@@ -61,6 +61,15 @@ static bool resolve_address(uint64_t *address, const struct program *program, ui
     return tool || refuse_outside(image, place, code, error);
 }
 
+/* Disassemblers show Thumb code at even addresses. Where no symbol tells, it is as the entry point is. */
+static bool mark_thumb(uint64_t *address, const struct program *program) {
+    struct image *image = program->files[FILE_EXECUTABLE].image;
+    if (!image->arch->has_thumb) return true;
+    const struct symbol *symbol = symbols_at(image, (*address | 1) - program->shift);
+    *address |= (*address >> 1 | (symbol && symbol->size ? symbol->address : image->header.e_entry)) & 1;
+    return true;
+}
+
 static bool refuse_unknown(const struct program *program, const char *name, GError **error) {
     size_t count = 0;
     const struct import *imports = program_imports(program, &count);
@@ -91,7 +100,8 @@ bool program_resolve(uint64_t *address, const struct program *program, const cha
     const struct symbol *symbol = g_ascii_isdigit(*name) ? NULL : symbols_named(image, name, &rival);
     if (!symbol) {
         if (strpbrk(name, "0123456789") && parse_number(&written, name, 16) && written + offset >= written)
-            return resolve_address(address, program, written + offset, place, code, error);
+            return resolve_address(address, program, written + offset, place, code, error) &&
+                   (!code || mark_thumb(address, program));
         if (g_ascii_isdigit(*name))
             return error_set(error, ERROR_INPUT, "%s is not a hexadecimal address", place);
         return refuse_unknown(program, name, error);
@@ -107,8 +117,15 @@ bool program_resolve(uint64_t *address, const struct program *program, const cha
                          name);
     if (offset > image->high || !is_usable(image, symbol->address + offset, code))
         return refuse_outside(image, place, code, error);
-    *address = symbol->address + offset + program->shift;
+    *address = symbol->address + (code && !plus ? symbol->local_entry : offset) + program->shift;
     return true;
+}
+
+uint64_t program_outer_entry(const struct program *program, uint64_t address) {
+    const struct symbol *symbol = symbols_at(program->files[FILE_EXECUTABLE].image, address - program->shift);
+    return symbol && symbol->address + symbol->local_entry + program->shift == address
+               ? address - symbol->local_entry
+               : address;
 }
 
 static void append_printable(GString *text, const char *name) {

@@ -155,7 +155,7 @@ static GHashTable *index_functions(const struct program *program, const struct p
     for (size_t i = 0; i < count; i++) {
         size_t number = GPOINTER_TO_SIZE(g_hash_table_lookup(numbers, symbols[i].name));
         if (number && symbols[i].kind != SYMBOL_STUB && symbols[i].address >= start)
-            g_hash_table_insert(functions, GSIZE_TO_POINTER(symbols[i].address),
+            g_hash_table_insert(functions, GSIZE_TO_POINTER(symbols[i].address + symbols[i].local_entry),
                                 GSIZE_TO_POINTER(2 * number + symbols[i].is_resolver));
     }
     return functions;

@@ -62,6 +62,9 @@ const struct program_layout *program_layout(const struct program *program);
  * stub. With `code`, the place must be executable. */
 bool program_resolve(uint64_t *address, const struct program *program, const char *place, bool code,
                      GError **error);
+/* On ppc64 a function's name gives the address that every call passes. This gives the one from which it sets
+ * up its table pointer too, and leaves any other address alone. */
+uint64_t program_outer_entry(const struct program *program, uint64_t address);
 /* Owned, printable text such as "0x1189 (main+0x20)", with the address as a disassembler shows it. */
 char *program_describe(const struct program *program, struct machine *machine, uint64_t address);
 /* Owned printable text: the symbol that covers `address`, or else words that name its file. */

@@ -14,7 +14,8 @@ static void add_symbol(struct image *image, const GElf_Sym *entry, const char *n
     enum symbol_kind kind = binding == STB_LOCAL  ? SYMBOL_LOCAL
                             : binding == STB_WEAK ? SYMBOL_WEAK
                                                   : SYMBOL_GLOBAL;
-    struct symbol symbol = {name, entry->st_value, entry->st_size, kind, type == STT_GNU_IFUNC};
+    struct symbol symbol = {name, entry->st_value, entry->st_size, kind, type == STT_GNU_IFUNC, 0};
+    if (image->header.e_machine == EM_PPC64) symbol.local_entry = PPC64_LOCAL_ENTRY_OFFSET(entry->st_other);
     g_array_append_val(image->symbols, symbol);
 }
 
@@ -41,15 +42,23 @@ static void note_slot(void *slots, const struct relocation *relocation) {
         g_hash_table_insert(slots, GSIZE_TO_POINTER(relocation->place), (char *)relocation->name);
 }
 
+static uint64_t offset_table(const struct image *image) {
+    const struct linux_linking *linking = &image->arch->kernel->linking;
+    Elf_Data *code =
+        linking->table_pointer ? image_table(image, image->header.e_entry, STUB_BYTES, ELF_T_BYTE) : NULL;
+    return code ? linking->table_pointer(code->d_buf, image->header.e_entry) : image->tags[DT_PLTGOT];
+}
+
 static void add_stubs_in(struct image *image, GHashTable *slots, uint64_t address, uint64_t size) {
     Elf_Data *code = image_table(image, address, size, ELF_T_BYTE);
+    uint64_t table = offset_table(image);
     for (uint64_t at = -address % STUB_ALIGNMENT; code && at < size; at += STUB_ALIGNMENT) {
         uint8_t bytes[STUB_BYTES] = {0};
         memcpy(bytes, (const uint8_t *)code->d_buf + at, MIN(size - at, sizeof bytes));
-        uint64_t slot = image->arch->kernel->linking.stub_slot(bytes, address + at, image->tags[DT_PLTGOT]);
+        uint64_t slot = image->arch->kernel->linking.stub_slot(bytes, address + at, table);
         gpointer name = NULL;
         if (!slot || !g_hash_table_steal_extended(slots, GSIZE_TO_POINTER(slot), NULL, &name)) continue;
-        struct symbol stub = {name, address + at, STUB_BYTES, SYMBOL_STUB, false};
+        struct symbol stub = {name, address + at, STUB_BYTES, SYMBOL_STUB, false, 0};
         g_array_append_val(image->symbols, stub);
     }
 }
@@ -73,7 +82,10 @@ static bool add_stubs_in_sections(struct image *image, GHashTable *slots) {
 static void add_stubs(struct image *image) {
     g_autoptr(GHashTable) slots = g_hash_table_new(NULL, NULL);
     relocation_each(image, note_slot, slots);
-    if (!g_hash_table_size(slots) || add_stubs_in_sections(image, slots)) return;
+    if (!g_hash_table_size(slots)) return;
+    if (image->arch->kernel->linking.table_pointer ? !image->header.e_entry || image->tags[DT_SONAME]
+                                                   : add_stubs_in_sections(image, slots))
+        return;
     for (size_t i = 0; i < image->segment_count; i++)
         if (image->segments[i].p_flags & PF_X)
             add_stubs_in(image, slots, image->segments[i].p_vaddr, image->segments[i].p_filesz);

@@ -11,6 +11,7 @@ struct symbol {
     uint64_t address, size;
     enum symbol_kind kind;
     bool is_resolver; /* of an ifunc */
+    uint8_t local_entry; /* on ppc64, the bytes that callers in the same file pass over */
 };
 
 /* In ascending order of address, and borrowed from the image. */

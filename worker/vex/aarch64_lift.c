@@ -82,6 +82,11 @@ static bool write_float_control(struct lifter *lifter, uint32_t bits) {
     return true;
 }
 
+static bool read_clock(struct lifter *lifter, uint32_t bits) {
+    aarch64_put(lifter, bits, FIELD_D, lifter_read_clock(lifter, AARCH64_CNTVCT));
+    return true;
+}
+
 static const struct encoding encodings[] = {
     {0x0e000000, 0x0e000000, aarch64_build_float},
     {0xfffff01f, 0xd503201f, lifter_build_nothing}, /* hints, among them bti and paciasp */
@@ -91,6 +96,7 @@ static const struct encoding encodings[] = {
     {0xffe00c00, 0xf8a00800, lifter_build_nothing},
     {0xffff0000, 0x00000000, lifter_build_illegal},
     {0xffe0001f, 0xd4200000, lifter_build_trap},
+    {0xffffffe0, 0xd53be040, read_clock},
     {0xffffffe0, 0xd51b4400, write_float_control},
     {0x3b20ec00, 0x3820e800, with_plain_index},
     {0x3b800000, 0x28000000, with_temporal_pair},

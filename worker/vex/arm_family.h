@@ -48,3 +48,4 @@ bool arm_lower_operation(struct lifter *lifter, IROp operation, const struct ope
 /* aarch64_floats.c and arm_floats.c. False, with nothing built, for an instruction that is not theirs. */
 bool aarch64_build_float(struct lifter *lifter, uint32_t bits);
 bool arm_build_float(struct lifter *lifter, uint32_t bits);
+bool arm_convert_lanes(struct lifter *lifter, uint32_t bits);

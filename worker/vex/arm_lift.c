@@ -126,6 +126,7 @@ static bool shift_lanes(struct lifter *lifter, uint32_t bits) {
 
 static const struct encoding thumb_encodings[] = {
     {0xef800e10, 0xef000400, shift_lanes},
+    {0xffbf0e10, 0xffbb0600, arm_convert_lanes},
     {0xffbf0c10, 0xffb50400, lifter_build_unsupported}, /* half floats, which VEX takes for singles */
     {0xef000e00, 0xee000a00, arm_build_float},
     {0xff000000, 0xbf000000, lifter_build_nothing}, /* it, and hints such as wfi */
@@ -143,6 +144,7 @@ static const struct encoding thumb_encodings[] = {
 
 static const struct encoding arm_encodings[] = {
     {0xfe800e10, 0xf2000400, shift_lanes},
+    {0xffbf0e10, 0xf3bb0600, arm_convert_lanes},
     {0xffbf0c10, 0xf3b50400, lifter_build_unsupported}, /* as for Thumb */
     {0xef000e00, 0xee000a00, arm_build_float},
     {0xffffff00, 0xe320f000, lifter_build_nothing}, /* hints */

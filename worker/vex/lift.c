@@ -1,3 +1,4 @@
+#include "worker/state/access.h"
 #include "worker/vex/survey.h"
 
 #include <elf.h>
@@ -92,6 +93,21 @@ static struct value assume_if(struct machine *machine, const struct value *condi
 
 void lifter_assume_if(struct lifter *lifter, struct word condition, const char *assumption) {
     lifter_effect(lifter, assume_if, (uintptr_t)assumption, 1, &condition, 1);
+}
+
+static struct value assume_clock(struct machine *machine, const struct value *arguments, uint64_t unused) {
+    (void)arguments, (void)unused;
+    if (!(access_region_at(machine, machine->address)->traits & REGION_LOADER))
+        machine_assume(machine, "the time-stamp counter moves only when it is read");
+    return value_of(0);
+}
+
+struct word lifter_read_clock(struct lifter *lifter, unsigned slot) {
+    enum { TICKS_PER_READ = 32 };
+    lifter_effect(lifter, assume_clock, 0, 1, NULL, 0);
+    struct word ticks = lifter_apply(lifter, OP_ADD, 64, builder_get(lifter->builder, slot), TICKS_PER_READ);
+    builder_put(lifter->builder, slot, ticks);
+    return ticks;
 }
 
 /* False, with nothing built, if the instruction may reach past the end of the code. */

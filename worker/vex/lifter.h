@@ -89,6 +89,9 @@ void lifter_unsupported(struct lifter *lifter);
 struct operand lifter_bypass(struct lifter *lifter, unsigned option, unsigned width);
 /* As machine_assume, with a static text, if the truth value can hold. */
 void lifter_assume_if(struct lifter *lifter, struct word condition, const char *assumption);
+/* A counter of time in a slot of 64 bits. It moves only when it is read, so that it is the same on every
+ * worker and a wait for it ends. */
+struct word lifter_read_clock(struct lifter *lifter, unsigned slot);
 
 /* For instructions of 32 bits: those whose bits under `mask` are `match` are built by a function, which may
  * return false, with nothing built, to pass. A mask of 0 ends a table. */

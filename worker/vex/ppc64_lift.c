@@ -163,7 +163,20 @@ static bool load_shift(struct lifter *lifter, uint32_t bits) {
     return true;
 }
 
+static bool system_call(struct lifter *lifter, G_GNUC_UNUSED uint32_t bits) {
+    lifter->ending.kind = ENDING_SYSTEM_CALL;
+    return true;
+}
+
+static bool read_clock(struct lifter *lifter, uint32_t bits) {
+    builder_put(lifter->builder, PPC64_R0 + instruction_field(bits, FIELD_T, 5),
+                lifter_read_clock(lifter, PPC64_TB));
+    return true;
+}
+
 static const struct encoding encodings[] = {
+    {0xffffffff, 0x44000002, system_call},
+    {0xfc1fffbf, 0x7c0c42a6, read_clock},
     {0xfc0007fe, 0x7c000618, load_words},
     {0xfc0007be, 0x7c00000c, load_shift},
     {0xfc00003f, 0x10000025, lifter_build_unsupported}, /* vmsummbm, whose signs VEX gets wrong */

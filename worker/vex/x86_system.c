@@ -176,21 +176,9 @@ void x86_cpuid(struct lifter *lifter, const struct x86_instruction *instruction)
 }
 
 /* glibc's loader times itself in every run, for statistics that nothing depends on. */
-static struct value assume_clock(struct machine *machine, const struct value *arguments, uint64_t unused) {
-    (void)arguments, (void)unused;
-    if (!(access_region_at(machine, machine->address)->traits & REGION_LOADER))
-        machine_assume(machine, "the time-stamp counter moves only when it is read");
-    return value_of(0);
-}
-
-/* The counter moves only when it is read, so that it is the same on every worker and a wait for it ends. */
 void x86_read_clock(struct lifter *lifter, const struct x86_instruction *instruction) {
-    enum { TICKS_PER_READ = 32 };
     struct builder *builder = lifter->builder;
-    lifter_effect(lifter, assume_clock, 0, 1, NULL, 0);
-    struct word ticks =
-        lifter_apply(lifter, OP_ADD, 64, builder_get(builder, X86_FAMILY_TSC), TICKS_PER_READ);
-    builder_put(builder, X86_FAMILY_TSC, ticks);
+    struct word ticks = lifter_read_clock(lifter, X86_FAMILY_TSC);
     x86_put(lifter, X86_AX, 32, builder_extract(builder, ticks, 0, 32));
     x86_put(lifter, X86_DX, 32, builder_extract(builder, ticks, 32, 32));
     bool gives_processor = instruction->opcode == (X86_0F | 0x01);
