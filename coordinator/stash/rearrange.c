@@ -111,6 +111,10 @@ static bool check_plan(const struct work *work, GError **error) {
     for (size_t i = 0; i < request->n_stops; i++)
         if ((unsigned)request->stops[i]->category >= CATEGORY_COUNT)
             return refuse(error, "has an unknown category");
+    const Pb__JobSpec *spec = aim ? arena_unpack(&work->job->catalog->scratch, &pb__job_spec__descriptor,
+                                                 aim->spec.data, aim->spec.len)
+                                  : NULL;
+    if (aim && !(spec && spec->program)) return refuse(error, "aims at no program");
     return !aim || (stash_check_name(aim->find_stash, error) && stash_check_name(aim->avoid_stash, error) &&
                     (!feeds_itself(request->stashes[source]->name, aim->find_stash, aim->avoid_stash) ||
                      refuse(error, "explores a stash of results")));

@@ -1,7 +1,9 @@
 /* manager_bench PROGRAM [STATES]: times lockstep rounds, and each stash operation on a thousand states and on
  * STATES (a million), both in memory and as a job in a local store. PROGRAM is a build of
- * tests/targets/spin.c. angr_step.py times angr's rounds. */
+ * tests/targets/spin.c. angr_step.py times angr's rounds. Reading over 100,000 stored states takes minutes,
+ * and needs WARREN_FULL=1. */
 #include <glib.h>
+#include <math.h>
 #include <stdio.h>
 #include <time.h>
 #include <warren/warren.h>
@@ -9,7 +11,7 @@
 #define OPTIONS(kind, ...) \
     (&(struct warren_##kind##_options){sizeof(struct warren_##kind##_options), __VA_ARGS__})
 
-enum { FEW = 1000, WARM_ROUNDS = 100, STEPS = 200000 };
+enum { FEW = 1000, WARM_ROUNDS = 100, STEPS = 200000, DISTINCT = 50000, WALKED = 100000 };
 
 static void check(struct warren_error *error) {
     if (!error) return;
@@ -24,16 +26,20 @@ static double microseconds(void) {
     return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
 }
 
-/* Each is in the program's loop. */
+/* Each is in the program's loop. To bound the memory, a job is written as it grows, and a manager that is
+ * none has each of its handles many times. */
 static void fill(struct warren_manager *manager, size_t count) {
     struct warren_state *first = NULL;
+    bool is_job = warren_manager_job(manager);
     check(warren_manager_run(manager, OPTIONS(run, .has_n = true, .n = WARM_ROUNDS)));
     check(warren_manager_get(&first, manager, NULL, 0));
     for (size_t i = 1; i < count; i++) {
-        struct warren_state *copy = NULL;
-        check(warren_state_copy(&copy, first));
-        check(warren_manager_populate(manager, NULL, &copy, 1));
-        warren_state_unref(copy);
+        struct warren_state *next = NULL;
+        check(is_job || i < DISTINCT ? warren_state_copy(&next, first)
+                                     : warren_manager_get(&next, manager, NULL, i - DISTINCT));
+        check(warren_manager_populate(manager, NULL, &next, 1));
+        warren_state_unref(next);
+        if (is_job && i % DISTINCT == 0) check(warren_manager_sync(manager));
     }
     warren_state_unref(first);
 }
@@ -130,7 +136,7 @@ static const struct operation {
     {"apply", apply},
     {"merge", merge},
 };
-enum { OPERATIONS = G_N_ELEMENTS(operations) };
+enum { OPERATIONS = G_N_ELEMENTS(operations), FIRST_WALK = 5 /* from which on they read every state */ };
 
 /* For a job, each time includes the write that follows. */
 static void time_operations(double *times, struct warren_project *project, size_t count, bool is_job) {
@@ -140,6 +146,8 @@ static void time_operations(double *times, struct warren_project *project, size_
     fill(manager, count);
     if (is_job) check(warren_manager_sync(manager));
     for (size_t i = 0; i < OPERATIONS; i++) {
+        times[i] = NAN;
+        if (is_job && i >= FIRST_WALK && count > WALKED && !g_getenv("WARREN_FULL")) continue;
         double start = microseconds();
         operations[i].run(manager);
         if (is_job) check(warren_manager_sync(manager));

@@ -208,8 +208,8 @@ static struct warren_error *read_stored(const Pb__Successor **stored, const stru
     struct depot *depot = shelf->depot;
     Pb__ReadList *read = &depot->page.read;
     if (shelf->is_gone)
-        return api_error(WARREN_ERROR_MISUSE,
-                         "the state has left the job of the manager that this one was copied from");
+        return api_failure(api_error(
+            WARREN_ERROR_MISUSE, "the state has left the job of the manager that this one was copied from"));
     bool is_same = read->list == shelf->list;
     if (!is_same || index < read->first || index >= read->passed) {
         g_autofree uint8_t *cursor = is_same ? g_memdup2(read->cursor.data, read->cursor.len) : NULL;

@@ -131,7 +131,7 @@ static void add_standard_stashes(struct warren_manager *manager) {
 static struct warren_error *add_states(struct warren_manager *manager,
                                        const struct warren_manager_options *options) {
     if (!options->stashes) add_standard_stashes(manager);
-    for (size_t i = 0; i < options->stash_count; i++) {
+    for (size_t i = 0; options->stashes && i < options->stash_count; i++) {
         const struct warren_stash_content *stash = &options->stashes[i];
         API_TRY(warren_manager_populate(manager, stash->name, stash->states, stash->count));
     }

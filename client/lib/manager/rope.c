@@ -71,12 +71,14 @@ struct halves {
 /* Consumes the node. */
 static struct halves open_node(struct rope *node) {
     struct halves halves = {rope_share(node->left), rope_share(node->right)};
+    g_assert(halves.left && halves.right);
     rope_release(node);
     return halves;
 }
 
 /* As pair, for heights that differ by up to two. */
 static struct rope *balance(struct rope *left, struct rope *right) {
+    g_assert(left && right);
     if (left->height > right->height + 1) {
         struct halves outer = open_node(left);
         if (outer.left->height >= outer.right->height) return pair(outer.left, pair(outer.right, right));

@@ -47,10 +47,12 @@ const struct rope *rope_leaf(const struct rope *rope, size_t *index);
 struct warren_error *rope_get(struct warren_state **state, const struct rope *rope, size_t index);
 
 /* Runs the statement that follows for each leaf. */
+// NOLINTBEGIN(bugprone-macro-parentheses): `leaf` is a name that it declares
 #define ROPE_EACH_LEAF(leaf, whole)                                               \
     for (size_t start_ = 0; start_ < rope_count(whole);)                          \
         for (const struct rope *leaf = rope_leaf(whole, &(size_t){start_}); leaf; \
              start_ += leaf->count, leaf = NULL)
+// NOLINTEND(bugprone-macro-parentheses)
 
 typedef struct rope owned_rope;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_rope, rope_release)

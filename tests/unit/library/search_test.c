@@ -235,6 +235,51 @@ static void a_stored_state_can_be_in_two_stashes(void **unused G_GNUC_UNUSED) {
     SAME(tags(attached_to(warren_manager_job(manager)), WARREN_ALL), "1 2 1 2");
 }
 
+static void check_refused(struct client *client, Pb__Rearrange request, const char *text) {
+    g_autoptr(GError) error = NULL;
+    assert_false(client_rearrange(client, &request, &error));
+    assert_non_null(strstr(error->message, text));
+}
+
+static void a_bad_plan_changes_nothing(void **unused G_GNUC_UNUSED) {
+    const char *endpoint = start_coordinator();
+    struct warren_manager *manager = manager_with(OPTIONS(manager, .coordinator = endpoint));
+    OK(warren_manager_run(manager, LOCKSTEP));
+    OK(warren_manager_sync(manager));
+    SCOPED_ARENA(arena);
+    struct client *client = client_connect(endpoint, NULL, NULL);
+    const Pb__JobRecord *record = client_record(client, 1, &arena, NULL);
+    Pb__Piece piece = PB__PIECE__INIT;
+    for (size_t i = 0; i < record->n_stashes; i++)
+        if (record->stashes[i]->n_lists) piece.list = record->stashes[i]->lists[0]->number;
+    Pb__StashPlan plan = PB__STASH_PLAN__INIT;
+    plan.name = "active";
+    plan.pieces = (Pb__Piece *[]){&piece, &piece};
+    Pb__Rearrange request = PB__REARRANGE__INIT;
+    request.job = request.next_revision = request.n_stashes = 1;
+    request.stashes = (Pb__StashPlan *[]){&plan, &plan};
+    check_refused(client, request, "someone else");
+    request.revision = record->revision;
+    check_refused(client, request, "lacks its additions");
+    request.additions = &(Pb__SimSuccessors)PB__SIM_SUCCESSORS__INIT;
+    plan.n_pieces = 1;
+    piece.count = 9;
+    check_refused(client, request, "not there");
+    piece.count = 8;
+    check_refused(client, request, "have ended");
+    plan.n_pieces = 2;
+    check_refused(client, request, "a state twice");
+    plan.n_pieces = 0;
+    request.aim = &(Pb__Aim)PB__AIM__INIT;
+    check_refused(client, request, "no program");
+    request.n_stashes = 2;
+    check_refused(client, request, "a stash twice");
+    plan.name = "other";
+    check_refused(client, request, "must begin with");
+    client_close(client);
+    SAME(census(attached_to(1)), "deadended 8");
+}
+
 static void a_local_store_keeps_the_job(void **unused G_GNUC_UNUSED) {
     const char *endpoint = start_coordinator(); /* for its folder */
     g_autofree char *store = g_strconcat(endpoint + strlen("ipc://"), ".store", NULL);
@@ -258,6 +303,7 @@ int main(void) {
         MANAGING_TEST(a_job_outlives_its_manager),
         MANAGING_TEST(a_submitted_job_can_be_attached_to),
         MANAGING_TEST(a_stored_state_can_be_in_two_stashes),
+        MANAGING_TEST(a_bad_plan_changes_nothing),
         MANAGING_TEST(a_local_store_keeps_the_job),
     };
     return cmocka_run_group_tests(tests, build_guest, remove_guest);
