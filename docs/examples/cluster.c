@@ -7,7 +7,7 @@
 
 static struct warren_manager *manager;
 
-// NOLINTNEXTLINE(bugprone-signal-handler): this one call is safe in a handler
+// NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): this one call is safe in a handler
 static void interrupt(int number) { (void)number, warren_manager_interrupt(manager); }
 
 int main(int argc, char **argv) {
@@ -30,7 +30,7 @@ int main(int argc, char **argv) {
 
     if (manager) printf("%" PRIu64 "\n", warren_manager_job(manager));
     for (size_t i = 0; result && result->assumes[i]; i++) printf("assumes %s\n", result->assumes[i]);
-    int status = error ? 2 : result->verdict != WARREN_FOUND;
+    int status = !result ? 2 : result->verdict != WARREN_FOUND;
     if (error) fprintf(stderr, "%s\n", warren_error_message(error));
     warren_error_free(error);
     warren_free(result);

@@ -1,4 +1,4 @@
-"""angr_step.py PROGRAM: times angr's lockstep rounds as manager_bench times ours. Needs a Python with angr."""
+"""angr_step.py PROGRAM: times angr's lockstep rounds as manager_bench times ours."""
 
 import logging
 import sys

@@ -29,7 +29,14 @@ def test_the_example_uses_a_plugin_on_two_workers(guest, example, tmp_path):
         for _ in range(2):
             cluster.worker("--plugins", plugins)
         plugin = "answer_plugin:function=never_returns,answer=42,watch=report"
-        command = [example("cluster.c"), cluster.endpoint, tmp_path / "keys", plugins, plugin, guest("steered.c")]
+        command = [
+            example("cluster.c"),
+            cluster.endpoint,
+            tmp_path / "keys",
+            plugins,
+            plugin,
+            guest("steered.c"),
+        ]
         job, assumption = subprocess.check_output([*command, "stdout:returned"], text=True).splitlines()
         assert "of the plugin answer_plugin" in assumption
         (found,) = cluster.wait(job).records

@@ -120,7 +120,8 @@ struct warren_manager_options {
     unsigned workers;        /* --workers, without a cluster; by default, one for each processor */
     const char *executable; /* `warren`, to start them with; by default, the one installed with the library */
 
-    /* Called about every 20 ms in a long call. An error ends the call, as warren_manager_interrupt does. */
+    /* Called about every 20 ms in a long call. An error ends the call, as warren_manager_interrupt does.
+     * Reading a stash from it halts the workers. */
     struct warren_error *(*poll)(void *context);
     void *context;
     warren_release *release; /* when this manager and its copies have gone */
@@ -255,8 +256,8 @@ enum warren_verdict { WARREN_INCOMPLETE, WARREN_FOUND, WARREN_EXHAUSTED };
 struct warren_result {
     enum warren_verdict verdict; /* finds count from the last `explore` on */
     bool complete; /* there are enough finds, or every path has reached its end, a find or an avoid */
-    const char *const *reasons;  /* why not: what is waiting, and what was dropped, cut or lost to errors */
-    const char *const *assumes;  /* what the paths rest on beyond their input */
+    const char *const *reasons; /* why not: what is waiting, and what was dropped, cut or lost to errors */
+    const char *const *assumes; /* what the paths rest on beyond their input */
 };
 
 struct warren_error *warren_manager_result(struct warren_result **result, struct warren_manager *manager);

@@ -113,11 +113,11 @@ struct warren_manager {
     uint64_t last_serial;
     uint64_t chain[HOOK_COUNT]; /* the next hook to call is the newest with a lower serial */
 
-    struct depot *depot; /* its job; NULL until it needs one */
-    GPtrArray *sources;  /* struct depot *: other managers', whose shelves a copy reads */
+    struct depot *depot;                 /* its job; NULL until it needs one */
+    GPtrArray *sources;                  /* struct depot *: other managers', whose shelves a copy reads */
     char last_run[STASH_NAME_LIMIT + 1]; /* the stash: whatever is left in it is unexplored */
-    size_t spill_at;     /* live states at which lockstep writes them out */
-    bool has_met_hooks;  /* in the workers' last search */
+    size_t spill_at;                     /* live states at which lockstep writes them out */
+    bool has_met_hooks;                  /* in the workers' last search */
 
     /* Of the calls in progress. */
     unsigned depth, walks;

@@ -430,7 +430,7 @@ static void error_records_can_be_raised_and_debugged(void **unused G_GNUC_UNUSED
     const char *const *expected =
         LIST("error: ", "0x000000000000270f\n", "(main+", "stdin ", "error: ", "\n  2 at ", "0x07\n",
              "expected a number", "usage: memory", "no command 'what'", "stepi [COUNT]");
-    for (const char *rest = text; *expected; expected++)
+    for (const char *rest = text; rest && *expected; expected++)
         if (!(rest = strstr(rest, *expected))) fail_msg("no \"%s\" in its place in %s", *expected, text);
     assert_true(g_str_has_suffix(text, "Leave\n(warren) "));
     warren_error_record_unref(record);

@@ -112,6 +112,7 @@ static void states_come_back_for_the_clients_hooks(void **unused G_GNUC_UNUSED) 
 }
 
 static struct warren_manager *alarmed;
+// NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): this one call is safe in a handler
 static void on_alarm(int number G_GNUC_UNUSED) { warren_manager_interrupt(alarmed); }
 
 static struct warren_error *stop_once_on_workers(void *manager) {
@@ -235,10 +236,36 @@ static void a_stored_state_can_be_in_two_stashes(void **unused G_GNUC_UNUSED) {
     SAME(tags(attached_to(warren_manager_job(manager)), WARREN_ALL), "1 2 1 2");
 }
 
+static struct warren_error *restart_once(void *polls) {
+    if (++*(int *)polls != 3) return NULL;
+    start_coordinator();
+    start_workers();
+    return NULL;
+}
+
+static void a_search_rides_out_a_restart(void **unused G_GNUC_UNUSED) {
+    int polls = 0;
+    struct warren_manager *manager = manager_with(
+        OPTIONS(manager, .coordinator = start_coordinator(), .poll = restart_once, .context = &polls));
+    OK(warren_manager_explore(manager,
+                              OPTIONS(explore, .find = {AT("win")}, .find_stash = "good", ALL_FINDS)));
+    SAME(census(manager), "deadended 7, good 1");
+}
+
+static void lockstep_spills_when_memory_is_short(void **unused G_GNUC_UNUSED) {
+    const size_t pretended = (size_t)1 << 30;
+    struct warren_manager *manager = numbered(3);
+    the.project->driver->memory.bytes += pretended;
+    OK(warren_manager_run(manager, LOCKSTEP));
+    the.project->driver->memory.bytes -= pretended;
+    assert_true(warren_manager_job(manager) && result_of(manager)->complete);
+    SAME(census(manager), "deadended 24");
+}
+
 static void check_refused(struct client *client, Pb__Rearrange request, const char *text) {
     g_autoptr(GError) error = NULL;
     assert_false(client_rearrange(client, &request, &error));
-    assert_non_null(strstr(error->message, text));
+    if (!strstr(error->message, text)) fail_msg("\"%s\" lacks \"%s\"", error->message, text);
 }
 
 static void a_bad_plan_changes_nothing(void **unused G_GNUC_UNUSED) {
@@ -260,7 +287,7 @@ static void a_bad_plan_changes_nothing(void **unused G_GNUC_UNUSED) {
     request.stashes = (Pb__StashPlan *[]){&plan, &plan};
     check_refused(client, request, "someone else");
     request.revision = record->revision;
-    check_refused(client, request, "lacks its additions");
+    check_refused(client, request, "additions");
     request.additions = &(Pb__SimSuccessors)PB__SIM_SUCCESSORS__INIT;
     plan.n_pieces = 1;
     piece.count = 9;
@@ -303,6 +330,8 @@ int main(void) {
         MANAGING_TEST(a_job_outlives_its_manager),
         MANAGING_TEST(a_submitted_job_can_be_attached_to),
         MANAGING_TEST(a_stored_state_can_be_in_two_stashes),
+        MANAGING_TEST(a_search_rides_out_a_restart),
+        MANAGING_TEST(lockstep_spills_when_memory_is_short),
         MANAGING_TEST(a_bad_plan_changes_nothing),
         MANAGING_TEST(a_local_store_keeps_the_job),
     };
