@@ -93,7 +93,7 @@ def test_a_cortex_m_has_its_system_instructions_and_registers(guest_from_text):
     assert {record.stdout for record in result.records} == {b"\1\0\x40\1"}
     symbols = subprocess.check_output([f"{ARM}-nm", program], text=True).split()
     address = int(symbols[symbols.index("done") - 2], 16)
-    for place in [address | 1]:
+    for place in [address & ~1, address | 1]:
         assert explore(*image, *DEVICE, "--find", hex(place)).verdict == "found"
     assert "check --base" in refusal("explore", *image, "--base", "0")
 
