@@ -82,7 +82,7 @@ void plan_heed_watchers(struct plan *plan) {
     for (unsigned i = 0; plan->rules && i < plan->rules->len; i++) {
         const struct rule *rule = plan->rules->pdata[i];
         plan->merges &= !rule->watches_blocks;
-        plan->counts_forks |= rule->kind->watches_blocks;
+        plan->counts_forks |= rule->watches_blocks;
         if (rule->picks) plan->order = ORDER_BREADTH_FIRST; /* which ends a turn at each fork */
     }
 }

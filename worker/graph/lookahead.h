@@ -3,7 +3,8 @@
  *
  * It follows a return, an indirect jump or a call only where it knows the target, and gives up on a store to
  * an unknown address, on code that is writable or hooked, on a process with a signal handler, and on any
- * system call or summary whose effects it does not know. It knows only Linux, where nothing else can interrupt. */
+ * system call or summary whose effects it does not know. It knows only Linux, where nothing else can
+ * interrupt. */
 #pragma once
 
 #include "worker/graph/sketch.h"

@@ -48,13 +48,15 @@ static bool is_ruled_out(struct pruner *pruner, struct engine *engine) {
     return holds;
 }
 
-/* A given graph is taken at its word. A recovered one only says where a proof is worth trying. */
+/* A given graph is taken at its word. A recovered one only says where a proof is worth trying, and that only
+ * after a fork: a path that never forks again is quicker to run. */
 static void judge_reach(struct rule *rule, struct engine *engine, const struct move *move,
                         struct ruling *ruling) {
-    (void)move;
     struct pruner *pruner = (struct pruner *)rule;
     const struct cfg_node *node = cfg_node_around(rule->cfg, engine->driver->machine.address);
-    if (!node || g_hash_table_contains(pruner->reaching, node)) return;
+    if (!node || (move->from && !move->has_forked && !rule->cfg->is_given) ||
+        g_hash_table_contains(pruner->reaching, node))
+        return;
     if (rule->cfg->is_given) state_assume(engine->driver->state, ASSUMES_GRAPH);
     if (rule->cfg->is_given || is_ruled_out(pruner, engine)) ruling->fate = FATE_AVOID;
 }
@@ -73,7 +75,6 @@ const struct rule_kind rule_cfg = {
     "cfg",
     sizeof(struct pruner),
     (const struct parameter[]){GRAPH_PARAMETER(graph, ""), {0}},
-    .is_stateless = true,
     .needs_graph = true,
     .prepare = prepare_pruner,
     .start = start_pruner,

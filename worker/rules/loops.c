@@ -16,6 +16,17 @@ static bool has_address(const GArray *addresses, uint64_t address) {
     return false;
 }
 
+/* Unless forks count, it is enough to see a path at the headers, just before them, and at the exits. */
+static bool prepare_seer(struct rule *rule, const struct rule_setting *setting, GError **error) {
+    (void)setting, (void)error;
+    rule->watches_blocks = !((struct loop_seer *)rule)->limit_concrete_loops;
+    return true;
+}
+
+static bool enters(const struct cfg_loop *loop, const struct cfg_node *from) {
+    return from && !cfg_loop_contains(loop, from) && g_ptr_array_find(loop->header->predecessors, from, NULL);
+}
+
 static void start_seer(struct rule *rule, struct engine *engine) {
     (void)engine;
     struct loop_seer *seer = (struct loop_seer *)rule;
@@ -28,6 +39,10 @@ static void start_seer(struct rule *rule, struct engine *engine) {
             continue;
         g_hash_table_insert(seer->watched, GSIZE_TO_POINTER(loop->header->address), loop);
         g_array_append_val(rule->stops, loop->header->address);
+        for (unsigned k = 0; k < loop->header->predecessors->len; k++) {
+            const struct cfg_node *before = loop->header->predecessors->pdata[k];
+            if (enters(loop, before)) g_array_append_val(rule->stops, before->address);
+        }
         for (unsigned k = 0; k < loop->exits->len; k++)
             g_array_append_val(rule->stops, ((struct cfg_node *)loop->exits->pdata[k])->address);
     }
@@ -105,8 +120,7 @@ static void judge_loops(struct rule *rule, struct engine *engine, const struct m
         edit_trips(seer, state, kept, address, address)->visits = 1;
     } else if (loop && (seer->limit_concrete_loops || move->has_forked)) {
         struct trips *made = edit_trips(seer, state, kept, address, address);
-        /* From outside the graph, a call that ends the body has returned. */
-        made->back_edges += !from || from->is_return || cfg_loop_contains(loop, from);
+        made->back_edges += !enters(loop, from);
         made->visits++;
         trips = seer->use_header ? made->visits : made->back_edges;
     } else if (current && !seer->limit_concrete_loops && move->has_forked && may_leave(current, from)) {
@@ -133,8 +147,8 @@ const struct rule_kind rule_loop_seer = {
                                PARAMETER(loop_seer, limit_concrete_loops, FLAG, "true"),
                                GRAPH_PARAMETER(cfg, ""),
                                {0}},
-    .watches_blocks = true,
     .needs_graph = true,
+    .prepare = prepare_seer,
     .start = start_seer,
     .judge = judge_loops,
     .release = release_seer,

@@ -64,7 +64,7 @@ void rule_start_in(struct rule *rule, struct warren_project *project);
 
 void stock_set_hooks(struct warren_technique_options *hooks, const struct stock *stock);
 /* The manager's step, with blocks that end at the rule's stops. */
-struct warren_error *stock_step(void *stock, struct warren_manager *manager,
+struct warren_error *stock_step(void *context, struct warren_manager *manager,
                                 const struct warren_step_options *options);
 /* The `step` hook of a kind that rearranges stashes between rounds, or NULL. */
 __typeof__(stock_step) *stock_round_for(const struct rule_kind *kind);
