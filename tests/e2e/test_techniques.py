@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from harness import explore, replay, warren
+from harness import ROUNDS, SEED, explore, replay, warren
+from random_program import random_program
 
 PRELUDE = """
 #include <setjmp.h>
@@ -100,6 +101,34 @@ def test_cfg_never_cuts_an_edge_that_it_has_not_resolved(program, way):
     plain, pruned = run(built, more=ALL_WINS), run(built, "cfg", more=ALL_WINS)
     assert pruned.stashes["found"] == plain.stashes["found"]
     assert b"won" in replay(built, pruned.records[0]).stdout
+
+
+# A wrong count of marks leads nowhere, but only a proof can tell: the graph has no edge to `win`.
+COUNTING_MAIN = """
+#include <unistd.h>
+static unsigned marks;
+void mark(char letter) { marks += letter; }
+void win(void) { _exit(0); }
+void (*volatile hidden)(void) = win;
+int main(void) {
+    uint8_t in[2];
+    read(0, in, 2);
+    generated(in[0], in[1]);
+    if (marks % 4 == 0) hidden();
+    return 1;
+}
+"""
+
+
+@pytest.mark.parametrize("seed", range(SEED, SEED + 4 * ROUNDS))
+def test_proofs_and_merges_keep_the_finds_of_random_programs(guest_from_text, seed):
+    built = guest_from_text(random_program(seed) + COUNTING_MAIN, f"-O{seed % 3} -fwrapv -w")
+    plain = run(built, stdin="sym:2", more=ALL_WINS)
+    pruned = run(built, "cfg", stdin="sym:2", more=ALL_WINS)
+    assert pruned.complete and pruned.stashes.get("found") == plain.stashes.get("found")
+    merged = run(built, "veritesting:enable_function_inlining=true", stdin="sym:2", more=ALL_WINS)
+    assert merged.complete and merged.verdict == plain.verdict
+    assert all(replay(built, record).returncode == 0 for record in merged.records[:20])
 
 
 def test_a_given_graph_is_taken_at_its_word(program, tmp_path):
@@ -287,6 +316,9 @@ def test_slicecutor_takes_only_the_slice(guest_from_text):
     assert run(built, f"{slicer};other>end", stdin="text:a", more=end).stashes == {"cut": 1}
     forced = run(built, f"{slicer};other>end,force_sat=true", stdin="text:a", more=end)
     assert forced.stashes == {"found": 1} and "slice forces" in forced.assumes[0]
+    assert not run(
+        built, f"{slicer};other>end,force_sat=true", stdin="text:a", more=(*end, "--num-find=2")
+    ).complete
     wild = "slicecutor:annotated_cfg=_start>test;test>wild;wild>other;other>end"
     assert run(built, wild, more=end).stashes == {"unconstrained": 1, "cut": 1}
     assert run(built, f"{wild},force_taking_exit=true", more=end).stashes["found"] == 1

@@ -22,7 +22,7 @@ static void start(struct search *search, struct rule *rule) {
 void rulings_judge(struct search *search, bool before_targets, struct ruling *ruling) {
     enum phase phase = search->engine->driver->state->phase;
     if (phase == PHASE_UNSTARTED) return;
-    EACH_RULE(search) {
+    EACH_RULE (search) {
         if (phase != PHASE_FAILED) start(search, rule);
         if (rule->kind->precedes_targets == before_targets && !rule->kind->reviews)
             rule_judge(rule, search->engine, ruling);
@@ -31,8 +31,8 @@ void rulings_judge(struct search *search, bool before_targets, struct ruling *ru
         report_finished(search->report, PB__CATEGORY__CATEGORY_CUT, reason, ruling->stash);
         *ruling = (struct ruling){0};
     }
-    EACH_RULE(search)
-    if (rule->kind->reviews && before_targets) rule_judge(rule, search->engine, ruling);
+    EACH_RULE (search)
+        if (rule->kind->reviews && before_targets) rule_judge(rule, search->engine, ruling);
 }
 
 void rulings_obey(struct search *search, const struct ruling *ruling) {
@@ -52,14 +52,14 @@ void rulings_obey(struct search *search, const struct ruling *ruling) {
 
 uint64_t rulings_horizon(const struct search *search) {
     uint64_t blocks = UINT64_MAX, done = search->engine->driver->state->block_count;
-    EACH_RULE(search)
-    blocks = MIN(blocks, rule->watches_blocks || rule->max_blocks <= done ? 1 : rule->max_blocks - done);
+    EACH_RULE (search)
+        blocks = MIN(blocks, rule->watches_blocks || rule->max_blocks <= done ? 1 : rule->max_blocks - done);
     return blocks;
 }
 
 void rulings_merge_fork(struct search *search) {
     struct driver *driver = search->engine->driver;
-    EACH_RULE(search) {
+    EACH_RULE (search) {
         if (!rule->kind->merge || !driver->siblings->len || driver->state->phase != PHASE_RUNNING) continue;
         g_autoptr(GPtrArray) states = g_ptr_array_new();
         g_ptr_array_add(states, driver_leave(driver));
@@ -75,9 +75,9 @@ void rulings_merge_fork(struct search *search) {
 }
 
 static bool is_mergepoint(const struct search *search, uint64_t address) {
-    EACH_RULE(search)
-    if (rule->kind == &rule_manual_mergepoint && g_array_index(rule->stops, uint64_t, 0) == address)
-        return true;
+    EACH_RULE (search)
+        if (rule->kind == &rule_manual_mergepoint && g_array_index(rule->stops, uint64_t, 0) == address)
+            return true;
     return false;
 }
 
@@ -100,8 +100,8 @@ void rulings_gather(struct search *search, struct state *state) {
 
 struct entry *rulings_pop(struct search *search) {
     struct rule *picker = NULL;
-    EACH_RULE(search)
-    if (rule->picks) picker = rule;
+    EACH_RULE (search)
+        if (rule->picks) picker = rule;
     if (!picker || frontier_size(search->frontier) == 1 || ++picker->turns % OLDEST_EVERY == 0)
         return frontier_pop(search->frontier);
 
@@ -121,7 +121,7 @@ struct entry *rulings_pop(struct search *search) {
 
 size_t rulings_keep(const struct search *search, size_t held) {
     size_t keep = held;
-    EACH_RULE(search) {
+    EACH_RULE (search) {
         keep = MIN(keep, rule->max_held);
         if (rule->min_memory && held > 1 && memory_is_low(rule->min_memory)) keep = MIN(keep, held / 2);
     }

@@ -138,6 +138,11 @@ static bool prepare_slice(struct rule *rule, const struct rule_setting *setting,
     return rule->cfg || error_set(error, ERROR_INPUT, "the slice has no edges");
 }
 
+static void force_exit(struct engine *engine, uint64_t address, struct ruling *ruling) {
+    rule_force(engine, address, ASSUMES_SLICE);
+    *ruling = (struct ruling){FATE_PINNED, STASH_DROP, .why = "the slice forces it to go elsewhere"};
+}
+
 static void judge_slice(struct rule *rule, struct engine *engine, const struct move *move,
                         struct ruling *ruling) {
     const struct slicecutor *slice = (struct slicecutor *)rule;
@@ -145,7 +150,7 @@ static void judge_slice(struct rule *rule, struct engine *engine, const struct m
     const struct cfg_node *from = cfg_node_at(rule->cfg, move->from);
     const struct cfg_node *first = from && from->successors->len ? from->successors->pdata[0] : NULL;
     if (phase == PHASE_UNCONSTRAINED && first && slice->force_taking_exit)
-        rule_force(engine, first->address, ASSUMES_SLICE);
+        force_exit(engine, first->address, ruling);
     if (phase != PHASE_RUNNING || !move->from) return;
     if (from &&
         g_ptr_array_find(from->successors, cfg_node_at(rule->cfg, engine->driver->machine.address), NULL))
@@ -153,7 +158,7 @@ static void judge_slice(struct rule *rule, struct engine *engine, const struct m
     if (!from || from->is_unresolved)
         *ruling = ruling_cut("mystery", "the slice does not say where this block leads");
     else if (first && slice->force_sat && !move->has_forked)
-        rule_force(engine, first->address, ASSUMES_SLICE);
+        force_exit(engine, first->address, ruling);
     else
         *ruling = ruling_cut("cut", "it leaves the slice");
 }

@@ -40,7 +40,8 @@ static const char *obey(struct stock *stock, struct warren_manager *manager, str
     g_autofree char *reason = ruling_reason(ruling, stock->project->engine);
     state->state = driver_leave(driver);
     if (ruling->fate == FATE_PINNED) {
-        ledger_count(&manager->ledger, PB__CATEGORY__CATEGORY_CUT, reason);
+        if (state->category == PB__CATEGORY__CATEGORY_ACTIVE)
+            ledger_count(&manager->ledger, PB__CATEGORY__CATEGORY_CUT, reason);
         return NULL;
     }
     if (ruling->fate == FATE_FAIL)
