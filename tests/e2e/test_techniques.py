@@ -81,6 +81,7 @@ PROCESSORS = [
     "aarch64-linux-gnu",
     "arm-linux-gnueabihf",
     "mips-linux-gnu",
+    "powerpc64le-linux-gnu",
     "s390x-linux-gnu",
 ]
 BUILDS = [("-O0", None), ("-O2", None), *(("-O0", f"{name}-gcc") for name in PROCESSORS)]
