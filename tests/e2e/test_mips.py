@@ -66,6 +66,15 @@ def test_imports_are_linked_with_summaries(guest_from_text, flags):
     solve(guest_from_text(source, f"-O1 {flags}", CC), "granted", "--libc", "summary", "--stdin", "sym:1")
 
 
+def test_an_import_is_a_place_though_it_has_no_stub(guest_from_text):
+    source = """#include <stdio.h>
+    #include <unistd.h>
+    int main(void) { return getchar() == getppid() && puts("granted"); }"""
+    options = [guest_from_text(source, "-O1", CC), "--stdin", "sym:1", "--find", "puts"]
+    assert [record.stdin for record in explore(*options, "--return", "getppid=65").records] == [b"A"]
+    assert "no stub" in refusal("explore", *options, "--libc", "real")
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [("-mabi=n32 -march=mips64", "o32"), ("-march=mips32r6", "release 6"), ("-mmicromips", "microMIPS")],

@@ -12,6 +12,12 @@ static const struct action *entrance(const struct steering *steering) {
 bool steering_resolve(uint64_t *address, const struct steering *steering, const char *place, GError **error) {
     /* The library's addresses are those of the running program, and may be anywhere. */
     if (*place == '@' && g_ascii_string_to_unsigned(place + 1, 16, 0, UINT64_MAX, address, NULL)) return true;
+    /* An import may have no stub, as on MIPS. */
+    uint64_t hook = libc_import_hook(steering->scope.program, place);
+    if (hook && !program_resolve(address, steering->scope.program, place, true, NULL)) {
+        *address = hook;
+        return true;
+    }
     if (strcmp(place, "return") != 0)
         return program_resolve(address, steering->scope.program, place, true, error);
     *address = STEERING_RETURN_ADDRESS;

@@ -151,15 +151,6 @@ void plan_release(struct plan *plan) {
     if (plan->program) program_free(g_steal_pointer(&plan->program));
 }
 
-static bool finds_crashes(const Pb__JobSpec *spec) {
-    static const char crash[] = "crash";
-    for (size_t i = 0; i < spec->n_find; i++)
-        if (spec->find[i].len == strlen(crash) && memcmp(spec->find[i].data, crash, strlen(crash)) == 0)
-            return true;
-    return false;
-}
-
-/* Summaries have a heap of their own, so only the real library shows what misusing the heap does. */
 static bool choose_libc(Pb__JobSpec *spec, const struct program *program, GError **error) {
     if (program_system(program) == SYSTEM_WINDOWS) {
         if (spec->libc == PB__LIBC_MODE__LIBC_REAL)
@@ -168,10 +159,7 @@ static bool choose_libc(Pb__JobSpec *spec, const struct program *program, GError
     }
     if (spec->libc == PB__LIBC_MODE__LIBC_SUMMARY && !program_is_dynamic(program))
         return error_set(error, ERROR_INPUT, "the program is statically linked, so it needs --libc real");
-    if (spec->libc != PB__LIBC_MODE__LIBC_AUTO) return true;
-    bool is_covered = program_is_dynamic(program) && !libc_missing_import(program) &&
-                      !(finds_crashes(spec) && libc_uses_heap(program));
-    spec->libc = is_covered ? PB__LIBC_MODE__LIBC_SUMMARY : PB__LIBC_MODE__LIBC_REAL;
+    spec->libc = libc_is_summarised(program) ? PB__LIBC_MODE__LIBC_SUMMARY : PB__LIBC_MODE__LIBC_REAL;
     return true;
 }
 

@@ -17,7 +17,10 @@ bool libc_is_stub(const struct summary *summary);
 
 /* The first import that summaries do not cover, or NULL if they cover all. */
 const char *libc_missing_import(const struct program *program);
-bool libc_uses_heap(const struct program *program);
+/* What the job asks for, or if it leaves the choice, what suits it. */
+bool libc_is_summarised(const struct program *program);
+/* Where the calls of an imported function go if the library is summarised, or 0. */
+uint64_t libc_import_hook(const struct program *program, const char *name);
 
 /* After process_start, when the job's libc is summaries: links the program with them and sets up their data.
  */

@@ -50,7 +50,7 @@ const char *libc_missing_import(const struct program *program) {
     return has_own_allocator(program) ? "the program's own malloc" : NULL;
 }
 
-bool libc_uses_heap(const struct program *program) {
+static bool uses_heap(const struct program *program) {
     static const char *const allocating[] = {"strdup",   "__strdup", "strndup",    "__strndup", "getline",
                                              "getdelim", "asprintf", "__getdelim", "vasprintf", NULL};
     size_t count = 0;
@@ -59,6 +59,33 @@ bool libc_uses_heap(const struct program *program) {
         if (find_in(heap_summaries, imports[i].name) || g_strv_contains(allocating, imports[i].name))
             return true;
     return false;
+}
+
+static bool finds_crashes(const Pb__JobSpec *spec) {
+    static const char crash[] = "crash";
+    for (size_t i = 0; i < spec->n_find; i++)
+        if (spec->find[i].len == strlen(crash) && memcmp(spec->find[i].data, crash, strlen(crash)) == 0)
+            return true;
+    return false;
+}
+
+/* Summaries have a heap of their own, so only the real library shows what misusing the heap does. */
+bool libc_is_summarised(const struct program *program) {
+    const Pb__JobSpec *spec = program_spec(program);
+    if (spec->libc != PB__LIBC_MODE__LIBC_AUTO) return spec->libc == PB__LIBC_MODE__LIBC_SUMMARY;
+    return program_is_dynamic(program) && !libc_missing_import(program) &&
+           !(finds_crashes(spec) && uses_heap(program));
+}
+
+uint64_t libc_import_hook(const struct program *program, const char *name) {
+    size_t count = 0;
+    const struct import *imports = program_imports(program, &count);
+    if (program_system(program) != SYSTEM_LINUX) return 0;
+    for (size_t i = 0; i < count; i++)
+        if (imports[i].is_function && !runtime_is_absent(&imports[i]) && strcmp(imports[i].name, name) == 0 &&
+            libc_is_summarised(program))
+            return runtime_base_on(program_arch(program)) + (FIRST_IMPORT_HOOK + i) * HOOK_BYTES;
+    return 0;
 }
 
 /* The number of the hook at `address`, or HOOK_LIMIT. */

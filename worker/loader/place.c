@@ -76,7 +76,8 @@ static bool refuse_unknown(const struct program *program, const char *name, GErr
     for (size_t i = 0; i < count; i++)
         if (strcmp(imports[i].name, name) == 0)
             return error_set(error, ERROR_INPUT,
-                             "the program imports %s but has no stub for it; give the address of a call",
+                             "the program imports %s but has no stub for it; give the address of a call, or "
+                             "use --libc summary",
                              name);
     const struct symbol *rival = NULL;
     struct image *image = program->files[FILE_EXECUTABLE].image;

@@ -91,26 +91,21 @@ static void move_part(struct lifter *lifter, struct mips_instruction instruction
         mips_put(lifter, instruction.rt, result);
 }
 
-/* Those of the system's coprocessor and of 64-bit processors, and numbers that are not assigned. */
-static bool is_reserved(unsigned opcode) {
-    switch (opcode) {
-    case 0x10:
-    case 0x18 ... 0x1b:
-    case 0x27:
-    case 0x2c:
-    case 0x2d:
-    case 0x2f:
-    case 0x34:
-    case 0x37:
-    case 0x3b:
-    case 0x3c:
-    case 0x3f: return true;
-    default: return false;
-    }
+/* Those of 64-bit processors, and numbers that are not assigned. A mask has a bit for each number. */
+static bool is_reserved(struct mips_instruction instruction) {
+    if (instruction.opcode == MIPS_SPECIAL) return UINT64_C(0xffa0f300f0f04020) >> instruction.function & 1;
+    return UINT64_C(0x989030800f000000) >> instruction.opcode & 1;
+}
+
+/* VEX also decodes extensions, and instructions of 64-bit processors, among these. */
+static bool is_extension(struct mips_instruction instruction) {
+    enum { SPECIAL2 = 0x1c, SPECIAL3 = 0x1f };
+    if (instruction.opcode == SPECIAL2) return !(UINT64_C(0x300000037) >> instruction.function & 1);
+    return instruction.opcode == SPECIAL3 && !(UINT64_C(0x800000100000011) >> instruction.function & 1);
 }
 
 static void build_plain(struct lifter *lifter, const uint8_t *code) {
-    enum { LB = 0x20, LH, LWL, LW, LHU = 0x25, LWR, SWL = 0x2a, SWR = 0x2e, PREF = 0x33 };
+    enum { COP0 = 0x10, LB = 0x20, LH, LWL, LW, LHU = 0x25, LWR, SWL = 0x2a, SWR = 0x2e, CACHE, PREF = 0x33 };
     struct mips_instruction instruction = parse(lifter, code);
     switch (instruction.opcode) {
     case MIPS_SPECIAL:
@@ -135,8 +130,10 @@ static void build_plain(struct lifter *lifter, const uint8_t *code) {
     default: break;
     }
     uint8_t alone[DECODER_WINDOW] = {0};
-    if (is_reserved(instruction.opcode))
+    if (is_reserved(instruction))
         lifter_fault(lifter, SIGILL);
+    else if (is_extension(instruction) || instruction.opcode == COP0 || instruction.opcode == CACHE)
+        lifter_unsupported(lifter);
     else
         translate_code(lifter, memcpy(alone, code, INSTRUCTION_BYTES));
 }

@@ -61,18 +61,55 @@ static void load_negative(struct lifter *lifter, uint64_t instruction) {
               with_field(with_field(instruction, 0, 16, LNGR), 28, 4, s390x_field(instruction, 24, 4)));
 }
 
-static void build(struct lifter *lifter, uint64_t instruction) {
-    enum { INVALID = 0x00, VECTOR_DECIMAL = 0xe6, VECTOR, LNGFR = 0xb911 };
-    unsigned opcode = s390x_field(instruction, 0, 8);
-    if (opcode == INVALID)
-        lifter_fault(lifter, SIGILL);
-    else if (opcode == VECTOR || opcode == VECTOR_DECIMAL)
-        lifter_fail(lifter, "the vector facility is not modelled");
-    else if (s390x_field(instruction, 0, 16) == LNGFR)
-        load_negative(lifter, instruction);
-    else if (!s390x_storage(lifter, instruction) && !s390x_float(lifter, instruction) &&
-             !build_conditional_load(lifter, instruction))
-        translate(lifter, instruction);
+/* SHHHR, SHHLR and their logical forms, for which VEX takes the wrong registers too. */
+static void subtract_high(struct lifter *lifter, uint64_t instruction) {
+    struct builder *builder = lifter->builder;
+    bool takes_low = s390x_field(instruction, 11, 1), is_logical = s390x_field(instruction, 14, 1);
+    struct word a =
+        builder_extract(builder, builder_get(builder, S390X_R0 + s390x_field(instruction, 28, 4)), 32, 32);
+    struct word b = builder_extract(builder, builder_get(builder, S390X_R0 + s390x_field(instruction, 16, 4)),
+                                    takes_low ? 0 : 32, 32);
+    s390x_flags_put(lifter, is_logical ? S390X_UNSIGNED_SUB_32 : S390X_SIGNED_SUB_32, a, b);
+    lifter_put_bits(lifter, S390X_R0 + s390x_field(instruction, 24, 4), 32, 32,
+                    builder_apply(builder, OP_SUB, 32, a, b));
+}
+
+/* VEX clears the target first, though it may be the source. */
+static void lengthen(struct lifter *lifter, uint64_t instruction) {
+    struct word source = builder_get(lifter->builder, S390X_F0 + s390x_field(instruction, 28, 4));
+    builder_put(lifter->builder, S390X_F0 + s390x_field(instruction, 24, 4),
+                lifter_apply(lifter, OP_AND, 64, source, ~(uint64_t)UINT32_MAX));
+}
+
+/* By the first two bytes. */
+static bool build_corrected(struct lifter *lifter, uint64_t instruction) {
+    enum { LDER = 0xb324, LNGFR = 0xb911, SHHHR = 0xb9c9, SLHHHR = 0xb9cb, SHHLR = 0xb9d9, SLHHLR = 0xb9db };
+    enum {
+        MVCL = 0x0e00,
+        CLCL = 0x0f00,
+        CLCLE = 0xa900,
+        CKSM = 0xb241,
+        TRE = 0xb2a5,
+        TRTT = 0xb990,
+        TROO = 0xb993
+    };
+    enum { VECTOR_DECIMAL = 0xe600, VECTOR = 0xe700 };
+    switch (s390x_field(instruction, 0, 16)) {
+    case 0 ... 0xff: lifter_fault(lifter, SIGILL); return true;
+    case LDER: lengthen(lifter, instruction); return true;
+    case LNGFR: load_negative(lifter, instruction); return true;
+    case SHHHR:
+    case SLHHHR:
+    case SHHLR:
+    case SLHHLR: subtract_high(lifter, instruction); return true;
+    case MVCL ... CLCL + 0xff: /* VEX's loops for these could not be started again after a fork */
+    case CLCLE ... CLCLE + 0xff:
+    case CKSM:
+    case TRE:
+    case TRTT ... TROO:
+    case VECTOR_DECIMAL ... VECTOR + 0xff: lifter_unsupported(lifter); return true;
+    default: return false;
+    }
 }
 
 static void lift_instruction(struct lifter *lifter, const uint8_t code[DECODER_WINDOW]) {
@@ -82,8 +119,9 @@ static void lift_instruction(struct lifter *lifter, const uint8_t code[DECODER_W
     for (unsigned i = 0; i < length; i++) instruction |= (uint64_t)code[i] << (40 - 8 * i);
     if (lifter->address % 2)
         lifter_fault(lifter, SIGILL);
-    else
-        build(lifter, instruction);
+    else if (!build_corrected(lifter, instruction) && !s390x_storage(lifter, instruction) &&
+             !s390x_float(lifter, instruction) && !build_conditional_load(lifter, instruction))
+        translate(lifter, instruction);
     if (lifter->put_flags) s390x_flags_tidy(lifter);
 }
 
@@ -111,6 +149,12 @@ static bool put_field(struct lifter *lifter, unsigned offset, struct operand dat
     unsigned slot = 0, lowest = 0;
     if (!find_field(lifter, offset, data.width, &slot, &lowest)) return false;
     lifter_put_bits(lifter, slot, lowest, data.width, data.words[0]);
+    if (slot == S390X_FPC) {
+        struct word unmodelled =
+            lifter_apply(lifter, OP_AND, 32, builder_get(lifter->builder, slot), 0xf8000004);
+        lifter_assume_if(lifter, lifter_apply(lifter, OP_NE, 32, unmodelled, 0),
+                         "float exceptions stay masked, and rounding is in one of IEEE's four modes");
+    }
     return true;
 }
 

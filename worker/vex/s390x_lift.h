@@ -24,6 +24,8 @@ struct word s390x_address(struct lifter *lifter, uint64_t instruction, unsigned 
 /* Operations of the thunk, by VEX's numbers. The last two are Warren's own. */
 enum s390x_operation {
     S390X_UNSIGNED_COMPARE = 2,
+    S390X_SIGNED_SUB_32 = 9,
+    S390X_UNSIGNED_SUB_32 = 11,
     S390X_SET = 35, /* the code itself */
     S390X_COMPARE_FLOATS = 63,
     S390X_COMPARE_DOUBLES,
