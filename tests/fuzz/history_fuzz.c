@@ -1,18 +1,20 @@
-/* A saved history, whatever has become of it, loads into one that is bounded and in order. */
-#include "client/cli/http/history.h"
+#include "client/lib/api/base.h"
 
 #include <assert.h>
 
+/* Whatever is accepted has a stored form that reads back to itself. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    json_t *saved = json_loadb((const char *)data, size, 0, NULL);
-    struct history *history = history_from_json(saved);
-    json_t *loaded = history_to_json(history), *times = json_object_get(loaded, "milliseconds");
-    assert(json_array_size(times) <= HISTORY_POINTS);
-    for (size_t i = 1; i < json_array_size(times); i++)
-        assert(json_integer_value(json_array_get(times, i - 1)) <=
-               json_integer_value(json_array_get(times, i)));
-    json_decref(loaded);
-    json_decref(saved);
-    history_free(history);
+    struct arena arena = {0};
+    struct companion *history = history_unpack((ProtobufCBinaryData){size, (uint8_t *)data}, &arena);
+    if (history) {
+        ProtobufCBinaryData first = history->kind->pack(history, &arena);
+        struct companion *again = history_unpack(first, &arena);
+        assert(again);
+        ProtobufCBinaryData second = again->kind->pack(again, &arena);
+        assert(first.len == second.len && memcmp(first.data, second.data, first.len) == 0);
+        companion_release(again);
+    }
+    companion_release(history);
+    arena_release(&arena);
     return 0;
 }

@@ -275,7 +275,7 @@ void unicorn_free(struct unicorn *unicorn) {
 static struct unicorn *unicorn_for(struct engine *engine) {
     struct machine *machine = &engine->driver->machine;
     const struct unicorn_guest *guest = unicorn_guest_of(machine->arch);
-    if (!guest || !is_concrete(guest, machine)) return NULL;
+    if (!guest || engine->driver->access_device || !is_concrete(guest, machine)) return NULL;
     if (!engine->unicorn) {
         engine->unicorn = g_new0(struct unicorn, 1);
         engine->unicorn->engine = engine;

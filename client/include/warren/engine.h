@@ -123,5 +123,6 @@ struct warren_engine *warren_project_default_engine(struct warren_project *proje
 struct warren_error *warren_project_set_default_engine(struct warren_project *project,
                                                        struct warren_engine *engine);
 
-/* Puts the layer leftmost in the default engine of each process that runs the job. */
+/* Puts the layer leftmost in the default engine of each process that runs the job. Replays run it
+ * again, so it must depend on its state alone, and the guards of its exits must exclude each other. */
 struct warren_error *warren_plugin_add_layer(struct warren_plugin *plugin, struct warren_layer *layer);

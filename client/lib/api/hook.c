@@ -308,7 +308,8 @@ static struct warren_error *hook_new(struct user_hook **made, struct warren_proj
                 "a function has no length to skip");
     const struct summary *summary = settings.summary ? libc_summary(settings.summary) : NULL;
     if (settings.summary && !summary)
-        return api_error(WARREN_ERROR_INPUT, "there is no summary of \"%.60s\"", settings.summary);
+        return api_failure(
+            api_error(WARREN_ERROR_INPUT, "there is no summary of \"%.60s\"", settings.summary));
     g_autofree char *place = NULL;
     API_TRY(warren_project_describe_addr(&place, project, address));
 

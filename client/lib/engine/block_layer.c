@@ -40,7 +40,8 @@ struct block_run {
 static bool keeps(const void *context, int64_t statement) {
     const struct warren_step_parameters *slice = context;
     bool is_listed = !slice->whitelist;
-    for (size_t i = 0; i < slice->whitelist_count; i++) is_listed |= slice->whitelist[i] == statement;
+    for (size_t i = 0; slice->whitelist && i < slice->whitelist_count; i++)
+        is_listed |= slice->whitelist[i] == statement;
     if (statement == STEP_DEFAULT_EXIT) return is_listed && !slice->has_last_stmt;
     return is_listed && (size_t)statement >= slice->skip_stmts &&
            (!slice->has_last_stmt || (size_t)statement <= slice->last_stmt);

@@ -133,7 +133,7 @@ static ProtobufCBinaryData pack_history(const struct companion *companion, struc
                                       entry->jumpkind,
                                       entry->jump_source - at.number,
                                       entry->exit_ins_addr - at.number,
-                                      (uint64_t)(entry->exit_stmt_idx - WARREN_DEFAULT_STATEMENT)};
+                                      (uint64_t)entry->exit_stmt_idx - WARREN_DEFAULT_STATEMENT};
         memcpy(&message.steps[left -= STEP_WORDS], words, sizeof words);
     }
     return arena_pack(arena, &message.base);
@@ -213,7 +213,7 @@ struct call_change history_record(struct warren_successors *step, struct warren_
         return (struct call_change){.pushes = true, .function = frame.func_addr};
     }
     history->frames = frame_share(unwind(before, driver->machine.arch, state));
-    if (history->frames == before) return (struct call_change){0};
+    if (!before || history->frames == before) return (struct call_change){0};
     if (exit->may_be_return) history->entry.jumpkind = WARREN_JUMP_RET;
     return (struct call_change){.pops = true, .function = before->frame.func_addr};
 }

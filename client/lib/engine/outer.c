@@ -46,7 +46,7 @@ bool outer_run(struct engine *engine, struct hook *outer) {
         loan.handle->state->phase = PHASE_EXCLUDED;
     }
     state_take_back(&loan);
-    while (!error && states->len) {
+    while (!error && states->len && !driver->replay) {
         struct state *sibling = g_ptr_array_steal_index(states, states->len - 1);
         sibling->forked_at = address;
         g_ptr_array_add(driver->siblings, sibling);

@@ -135,7 +135,7 @@ struct call_change {
     uint64_t function;
 };
 /* Records the step, and moves the call stack. */
-struct call_change history_record(struct warren_successors *step, struct warren_state *state,
+struct call_change history_record(struct warren_successors *step, struct warren_state *handle,
                                   const struct exit *exit);
 
 struct action_record {

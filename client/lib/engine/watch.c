@@ -189,6 +189,7 @@ static struct value load(struct watcher *watcher, struct value address, unsigned
     struct warren_inspection event = memory_event(watch, WARREN_EVENT_MEM_READ, address, size);
     watch_raise(watch, &event);
     const struct expr *place = event.attributes[PLACE].term;
+    g_assert(place);
     address = offer_address(watch, value_of_expr(place), "load");
     driver->watcher = NULL;
     struct value data = access_load(&driver->machine, address, size);
@@ -209,6 +210,7 @@ static void store(struct watcher *watcher, struct value address, unsigned size, 
     event.attributes[CONDITION].is_writable = true;
     watch_raise(watch, &event);
     const struct expr *place = event.attributes[PLACE].term, *term = event.attributes[DATA].term;
+    g_assert(place && term && event.attributes[CONDITION].term);
     address = offer_address(watch, value_of_expr(place), "store");
     if (!machine_decide(&driver->machine, value_of_expr(event.attributes[CONDITION].term))) return;
     driver->watcher = NULL;

@@ -305,6 +305,24 @@ static void breakpoints_change_the_state(void **unused G_GNUC_UNUSED) {
     FAILS(CALLBACK, "enough", step_error(meddled("fail"), NULL));
 }
 
+static struct warren_error *force_word(void *calls, struct warren_inspection *event) {
+    ++*(unsigned *)calls;
+    return warren_inspection_set(event, "mem_read_expr", bvv(76, 32));
+}
+
+static void a_replay_calls_no_breakpoint(void **unused G_GNUC_UNUSED) {
+    unsigned calls = 0;
+    struct warren_state *start =
+        BREAK(fetching(), MEM_READ, AFTER, TESTS({"mem_read_address", .number = SOURCE}), force_word,
+              .context = &calls);
+    struct warren_manager *manager = NULL;
+    OK(warren_manager_new(&manager, the.project,
+                          OPTIONS(manager, .active_states = &start, .active_count = 1)));
+    OK(warren_manager_explore(manager, OPTIONS(explore, .find = {.where = LIST("exit:77")})));
+    assert_true(assumes(STATE(manager_get, manager, "found", 0), "a breakpoint") && calls == 1);
+    warren_manager_unref(manager);
+}
+
 static struct warren_error *count(void *counts, struct warren_inspection *event) {
     ((size_t *)counts)[warren_inspection_event(event)]++;
     return NULL;
@@ -521,6 +539,7 @@ int main(void) {
         STEPPING_TEST(breakpoints_belong_to_a_state),
         STEPPING_TEST(attribute_tests_must_or_may_hold),
         STEPPING_TEST(breakpoints_change_the_state),
+        STEPPING_TEST(a_replay_calls_no_breakpoint),
         STEPPING_TEST(actions_record_what_a_step_did),
         STEPPING_TEST(unicorn_runs_concrete_stretches),
         STEPPING_TEST(unicorn_runs_what_vex_cannot_decode),
