@@ -99,6 +99,8 @@ def test_a_bypass_is_an_assumption(guest):
     assert any("BYPASS_UNSUPPORTED_SYSCALL" in line for line in found.assumes)
 
 
-@pytest.mark.parametrize(("name", "message"), [("nothing", "no such state option"), ("LAZY_SOLVES", "library")])
+@pytest.mark.parametrize(
+    ("name", "message"), [("nothing", "no such state option"), ("LAZY_SOLVES", "library")]
+)
 def test_an_option_that_workers_lack_is_refused(guest, name, message):
     assert message in refusal("explore", guest("stepped.c"), "--option", name)

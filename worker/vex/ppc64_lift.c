@@ -1,5 +1,6 @@
 /* 64-bit PowerPC: the condition register, branches, and which instructions are left to VEX. */
 #include "worker/vex/ppc64_lift.h"
+#include "worker/vex/survey.h"
 
 #include <libvex_guest_ppc64.h>
 #include <signal.h>
@@ -73,6 +74,7 @@ static bool branch(struct lifter *lifter, uint32_t bits) {
     uint64_t target = (bits & 2 ? 0 : lifter->address) + (uint64_t)bits_signed(bits & 0xfffc, 16);
     lifter->ending = (struct ending){ENDING_BRANCH, branch_condition(lifter, bits), target, lifter->next};
     link_if_asked(lifter, bits);
+    survey_jump(lifter, bits & 1 && target != lifter->next ? Ijk_Call : Ijk_Boring);
     return true;
 }
 
@@ -83,6 +85,7 @@ static bool branch_to_register(struct lifter *lifter, uint32_t bits) {
     builder_exit_if(lifter->builder, builder_apply(lifter->builder, OP_NOT, 1, holds, holds), lifter->next);
     lifter->ending =
         (struct ending){.kind = ENDING_JUMP, .word = lifter_apply(lifter, OP_AND, 64, target, ~UINT64_C(3))};
+    survey_jump(lifter, bits & 1 ? Ijk_Call : bits >> 10 & 1 ? Ijk_Boring : Ijk_Ret);
     return true;
 }
 

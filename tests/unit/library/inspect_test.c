@@ -45,7 +45,7 @@ static const char *noted(struct warren_state *state) {
     return journal->str;
 }
 
-#define NOTES(state, event, when, names) noted(BREAK(state, event, when, .action = note, .context = names))
+#define NOTES(state, event, when, names) noted(BREAK(state, event, when, .action = note, .context = (names)))
 #define FORMAT(...) ((const char *)keep(the.memory, g_strdup_printf(__VA_ARGS__)))
 
 /* The context is "ATTRIBUTE BITS VALUE". */
@@ -334,7 +334,8 @@ static const char *const compilers[] = {"gcc",
                                         "aarch64-linux-gnu-gcc",
                                         "arm-linux-gnueabihf-gcc",
                                         "mips-linux-gnu-gcc",
-                                        "s390x-linux-gnu-gcc"};
+                                        "s390x-linux-gnu-gcc",
+                                        "powerpc64le-linux-gnu-gcc"};
 
 /* ARM's conditional instructions fork when they are watched, so the same inputs may take more paths. */
 static const char *distinct(const char *endings) {
