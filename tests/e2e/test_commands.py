@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -220,3 +221,16 @@ def test_a_mistake_in_a_file_of_jobs_submits_nothing(idle, content, cause):
     (idle.folder / "jobs").write_bytes(content)
     assert cause in idle.refusal("submit", "--jobs", "jobs")
     assert idle.json("jobs") == []
+
+
+def test_a_sysroots_libraries_travel_with_the_job(idle, guest):
+    program, libraries = guest("three_doors.c", "-O1", "mips-linux-gnu-gcc"), idle.folder / "root/lib"
+    libraries.mkdir(parents=True)
+    for name in ("ld.so.1", "libc.so.6"):
+        shutil.copy(f"/usr/mips-linux-gnu/lib/{name}", libraries)
+    job = idle.submit(
+        program, "--sysroot", "root", "--libc", "real", "--stdin", "sym:1", "--find", "stdout:left"
+    )
+    shutil.rmtree(libraries)
+    idle.worker()
+    assert replay(program, idle.wait(job).records[0]).stdout == b"left door\n"

@@ -31,7 +31,12 @@ def build_driver(guest, cc):
 
 def compare(driver, folder, arguments, *options, pool=()):
     native = subprocess.run(
-        [*emulator_of(driver), driver, *arguments], input=b"", env={}, cwd=folder, capture_output=True, check=True
+        [*emulator_of(driver), driver, *arguments],
+        input=b"",
+        env={},
+        cwd=folder,
+        capture_output=True,
+        check=True,
     )
     result = explore(driver, *options, "--", *arguments, *pool)
     assert result.complete, result.reasons

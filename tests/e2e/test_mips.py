@@ -6,7 +6,8 @@ from harness import explore, refusal, replay, solve
 
 CC = "mips-linux-gnu-gcc"
 
-# `pick` returns the byte at its second argument, plus 1 unless its first is 0. The slot overwrites the condition.
+# `pick` returns the byte at its second argument, plus 1 unless its first is 0.
+# The slot overwrites the condition.
 SLOTS = r"""
 #include <signal.h>
 #include <stdio.h>
@@ -54,7 +55,9 @@ def test_only_the_compilers_trap_makes_a_division_fault(guest_from_text):
     for flags in ("-O1", "-O1 -mdivide-breaks"):
         [record] = explore(guest_from_text(DIVIDES, flags, CC), *options).records
         assert (record.stdin, record.signal) == (b"\0", 8)
-    assert explore(guest_from_text(DIVIDES, "-O1 -mno-check-zero-division", CC), *options).verdict == "exhausted"
+    assert (
+        explore(guest_from_text(DIVIDES, "-O1 -mno-check-zero-division", CC), *options).verdict == "exhausted"
+    )
 
 
 @pytest.mark.parametrize("flags", ["-fPIE -pie", "-fPIC -no-pie", "-fno-pic -no-pie"])

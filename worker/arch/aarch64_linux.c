@@ -1,13 +1,8 @@
 /* Linux on AArch64. */
 #include "worker/arch/aarch64.h"
-#include "worker/arch/linux.h"
+#include "worker/arch/linux_table.h"
 
-#include <elf.h>
-#include <glib.h>
 #include <string.h>
-
-#define CALL(number, name) [number] = {KERNEL_##name, NULL}
-#define NAME(number, name) [number] = {KERNEL_NOT_MODELLED, #name}
 
 // clang-format off
 static const struct linux_call calls[] = {
@@ -73,7 +68,7 @@ const struct arch_linux arch_aarch64_linux = {
     .platform = "aarch64",
     .capabilities = 3, /* floats and SIMD */
     .calls = {AARCH64_X8, {AARCH64_X0, AARCH64_X1, AARCH64_X2, AARCH64_X3, AARCH64_X4, AARCH64_X5}, AARCH64_X0,
-              calls, G_N_ELEMENTS(calls)},
+              .by_number = calls, .count = G_N_ELEMENTS(calls)},
     .addresses = {.movable_program = 0xaaaaaaaa0000, .mappings_end = 0xfffff8000000,
                   .stack_end = 0x1000000000000},
     .open_flags = LINUX_OPEN_FLAGS(040000, 0100000, 0400000),

@@ -1,12 +1,6 @@
 /* Linux on x86-64. */
 #include "worker/arch/amd64.h"
-#include "worker/arch/linux.h"
-
-#include <elf.h>
-#include <glib.h>
-
-#define CALL(number, name) [number] = {KERNEL_##name, NULL}
-#define NAME(number, name) [number] = {KERNEL_NOT_MODELLED, #name}
+#include "worker/arch/linux_table.h"
 
 // clang-format off
 static const struct linux_call calls[] = {
@@ -70,7 +64,7 @@ const struct arch_linux arch_amd64_linux = {
     .platform = "x86_64",
     .capabilities = 0x078bfbff,
     .calls = {AMD64_RAX, {AMD64_RDI, AMD64_RSI, AMD64_RDX, AMD64_R10, AMD64_R8, AMD64_R9}, AMD64_RAX,
-              calls, G_N_ELEMENTS(calls)},
+              .by_number = calls, .count = G_N_ELEMENTS(calls)},
     .addresses = {.movable_program = 0x555555554000, .mappings_end = 0x7ffff7fff000,
                   .stack_end = 0x7ffffffff000},
     .open_flags = LINUX_GENERIC_OPEN_FLAGS,

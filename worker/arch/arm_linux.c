@@ -1,13 +1,8 @@
 /* Linux on 32-bit ARM, with the EABI. */
 #include "worker/arch/arm.h"
-#include "worker/arch/linux.h"
+#include "worker/arch/linux_table.h"
 
-#include <elf.h>
-#include <glib.h>
 #include <string.h>
-
-#define CALL(number, name) [number] = {KERNEL_##name, NULL}
-#define NAME(number, name) [number] = {KERNEL_NOT_MODELLED, #name}
 
 // clang-format off
 static const struct linux_call calls[] = {

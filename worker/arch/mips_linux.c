@@ -1,14 +1,9 @@
 /* Linux on MIPS32, with the o32 convention. */
-#include "worker/arch/linux.h"
+#include "worker/arch/linux_table.h"
 #include "worker/arch/mips.h"
 
-#include <elf.h>
 #include <errno.h>
-#include <glib.h>
 #include <signal.h>
-
-#define CALL(number, name) [number] = {KERNEL_##name, NULL}
-#define NAME(number, name) [number] = {KERNEL_NOT_MODELLED, #name}
 
 // clang-format off
 static const struct linux_call calls[] = {
@@ -18,22 +13,23 @@ static const struct linux_call calls[] = {
     CALL(37, KILL), CALL(38, RENAME), CALL(39, MKDIR), CALL(40, RMDIR), CALL(41, DUP),
     CALL(42, PIPE_IN_REGISTERS), CALL(45, BRK), CALL(46, SETID), CALL(47, GETGID), CALL(49, GETUID),
     CALL(50, GETGID), CALL(54, IOCTL), CALL(55, FCNTL), CALL(60, UMASK), CALL(63, DUP2), CALL(64, GETPPID),
-    CALL(65, GETPID), CALL(70, SETREID), CALL(71, SETREID), CALL(76, GETRLIMIT), CALL(78, GETTIMEOFDAY), CALL(80, GETGROUPS),
-    CALL(85, READLINK), CALL(90, MMAP), CALL(91, MUNMAP), CALL(93, FTRUNCATE), CALL(94, FCHMOD),
-    CALL(104, SETITIMER), CALL(116, SYSINFO), CALL(118, FSYNC), CALL(122, UNAME), CALL(125, MPROTECT),
-    CALL(133, FCHDIR), CALL(140, LLSEEK), CALL(142, SELECT), CALL(145, READV), CALL(146, WRITEV),
-    CALL(147, CACHEFLUSH), CALL(152, FSYNC), CALL(162, SCHED_YIELD), CALL(166, NANOSLEEP), CALL(167, MREMAP),
-    CALL(185, SETRESID), CALL(188, POLL), CALL(190, SETRESID), CALL(192, PRCTL), CALL(193, SIGRETURN),
-    CALL(194, SIGACTION), CALL(195, SIGPROCMASK), CALL(196, SIGPENDING), CALL(200, PREAD), CALL(201, PWRITE),
-    CALL(203, GETCWD), CALL(206, SIGALTSTACK), CALL(210, MMAP2), CALL(212, FTRUNCATE64), CALL(213, STAT),
-    CALL(214, LSTAT), CALL(215, FSTAT), CALL(218, MADVISE), CALL(219, GETDENTS), CALL(220, FCNTL),
-    CALL(222, GETTID), CALL(236, TKILL), CALL(237, SENDFILE), CALL(238, FUTEX), CALL(240, SCHED_GETAFFINITY),
-    CALL(246, EXIT), CALL(252, SET_TID_ADDRESS), CALL(254, FADVISE), CALL(255, STATFS), CALL(256, FSTATFS),
-    CALL(263, CLOCK_GETTIME), CALL(264, CLOCK_GETRES), CALL(265, CLOCK_NANOSLEEP), CALL(266, TGKILL),
-    CALL(283, SET_TLS), CALL(288, OPENAT), CALL(289, MKDIRAT), CALL(293, FSTATAT), CALL(294, UNLINKAT),
-    CALL(295, RENAMEAT), CALL(298, READLINKAT), CALL(299, FCHMODAT), CALL(300, FACCESSAT), CALL(301, PSELECT),
-    CALL(302, PPOLL), CALL(309, SET_ROBUST_LIST), CALL(327, DUP3), CALL(328, PIPE2), CALL(338, PRLIMIT),
-    CALL(351, RENAMEAT2), CALL(353, GETRANDOM), CALL(360, COPY_FILE_RANGE), CALL(366, STATX), CALL(367, RSEQ),
+    CALL(65, GETPID), CALL(70, SETREID), CALL(71, SETREID), CALL(76, GETRLIMIT), CALL(78, GETTIMEOFDAY),
+    CALL(80, GETGROUPS), CALL(85, READLINK), CALL(90, MMAP), CALL(91, MUNMAP), CALL(93, FTRUNCATE),
+    CALL(94, FCHMOD), CALL(104, SETITIMER), CALL(116, SYSINFO), CALL(118, FSYNC), CALL(122, UNAME),
+    CALL(125, MPROTECT), CALL(133, FCHDIR), CALL(140, LLSEEK), CALL(142, SELECT), CALL(145, READV),
+    CALL(146, WRITEV), CALL(147, CACHEFLUSH), CALL(152, FSYNC), CALL(162, SCHED_YIELD), CALL(166, NANOSLEEP),
+    CALL(167, MREMAP), CALL(185, SETRESID), CALL(188, POLL), CALL(190, SETRESID), CALL(192, PRCTL),
+    CALL(193, SIGRETURN), CALL(194, SIGACTION), CALL(195, SIGPROCMASK), CALL(196, SIGPENDING),
+    CALL(200, PREAD), CALL(201, PWRITE), CALL(203, GETCWD), CALL(206, SIGALTSTACK), CALL(210, MMAP2),
+    CALL(212, FTRUNCATE64), CALL(213, STAT), CALL(214, LSTAT), CALL(215, FSTAT), CALL(218, MADVISE),
+    CALL(219, GETDENTS), CALL(220, FCNTL), CALL(222, GETTID), CALL(236, TKILL), CALL(237, SENDFILE),
+    CALL(238, FUTEX), CALL(240, SCHED_GETAFFINITY), CALL(246, EXIT), CALL(252, SET_TID_ADDRESS),
+    CALL(254, FADVISE), CALL(255, STATFS), CALL(256, FSTATFS), CALL(263, CLOCK_GETTIME),
+    CALL(264, CLOCK_GETRES), CALL(265, CLOCK_NANOSLEEP), CALL(266, TGKILL), CALL(283, SET_TLS),
+    CALL(288, OPENAT), CALL(289, MKDIRAT), CALL(293, FSTATAT), CALL(294, UNLINKAT), CALL(295, RENAMEAT),
+    CALL(298, READLINKAT), CALL(299, FCHMODAT), CALL(300, FACCESSAT), CALL(301, PSELECT), CALL(302, PPOLL),
+    CALL(309, SET_ROBUST_LIST), CALL(327, DUP3), CALL(328, PIPE2), CALL(338, PRLIMIT), CALL(351, RENAMEAT2),
+    CALL(353, GETRANDOM), CALL(360, COPY_FILE_RANGE), CALL(366, STATX), CALL(367, RSEQ),
     CALL(403, CLOCK_GETTIME64), CALL(407, CLOCK_NANOSLEEP64), CALL(422, FUTEX), CALL(439, FACCESSAT),
 
     NAME(2, fork), NAME(9, link), NAME(11, execve), NAME(21, mount), NAME(43, times), NAME(57, setpgid),
@@ -133,7 +129,7 @@ static const char *foreign_variant(uint32_t flags) {
                    .ignored = 0x800 | 0x4010 | 0x40000},                                                     \
     .constants = {.map_anonymous = 0x800, .map_no_reserve = 0x400, .map_ignored = 0x56000,                   \
                   .count_readable = 0x467f, .clone_file = 0x80049409, .poll_writable = 0x4,                  \
-                  .descriptor_limit = 5, .limits_are_signed = true},                                          \
+                  .descriptor_limit = 5, .limits_are_signed = true},                                         \
     .errors = {errors, G_N_ELEMENTS(errors)},                                                                \
     .signals = &signals,                                                                                     \
     .action = {.flags = {0, 4}, .handler = {4, 4}, .mask = 8},                                               \
@@ -150,8 +146,8 @@ static const char *foreign_variant(uint32_t flags) {
                 .registers = {ARCH_0_TO_31(IN_CONTEXT, low)},                                                \
                 .trampoline = {__VA_ARGS__}, .trampoline_bytes = 8},                                         \
     .thread = {.data_is_above = true, .bias = 0x7000},                                                       \
-    .linking = {triple, "/lib/ld.so.1", relocations, G_N_ELEMENTS(relocations), find_stub_slot,           \
-                foreign_variant},             \
+    .linking = {triple, "/lib/ld.so.1", relocations, G_N_ELEMENTS(relocations), find_stub_slot,              \
+                .foreign_variant = foreign_variant},                                                         \
 }
 
 const struct arch_linux arch_mips_linux =

@@ -1,13 +1,8 @@
 /* Linux on little-endian 64-bit PowerPC, with the second ELF ABI. */
-#include "worker/arch/linux.h"
+#include "worker/arch/linux_table.h"
 #include "worker/arch/ppc64.h"
 
-#include <elf.h>
-#include <glib.h>
 #include <string.h>
-
-#define CALL(number, name) [number] = {KERNEL_##name, NULL}
-#define NAME(number, name) [number] = {KERNEL_NOT_MODELLED, #name}
 
 // clang-format off
 static const struct linux_call calls[] = {

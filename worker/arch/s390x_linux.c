@@ -1,13 +1,8 @@
 /* Linux on s390x. */
-#include "worker/arch/linux.h"
+#include "worker/arch/linux_table.h"
 #include "worker/arch/s390x.h"
 
-#include <elf.h>
-#include <glib.h>
 #include <string.h>
-
-#define CALL(number, name) [number] = {KERNEL_##name, NULL}
-#define NAME(number, name) [number] = {KERNEL_NOT_MODELLED, #name}
 
 // clang-format off
 static const struct linux_call calls[] = {
@@ -76,7 +71,7 @@ const struct arch_linux arch_s390x_linux = {
     .capabilities = 0x233, /* z/Architecture with long displacements and immediates, and no vectors */
     .signs_only = LIBC_STRCMP | LIBC_MEMCMP,
     .calls = {S390X_CALL_NUMBER, {S390X_R2, S390X_R3, S390X_R4, S390X_R5, S390X_R6, S390X_R7}, S390X_R2,
-              calls, G_N_ELEMENTS(calls)},
+              .by_number = calls, .count = G_N_ELEMENTS(calls)},
     .addresses = {.movable_program = 0x2aa00000000, .mappings_end = 0x3fff8000000,
                   .stack_end = 0x40000000000},
     .open_flags = LINUX_GENERIC_OPEN_FLAGS,

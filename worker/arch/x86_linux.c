@@ -1,13 +1,8 @@
 /* Linux on 32-bit x86, as a 64-bit kernel runs it. */
-#include "worker/arch/linux.h"
+#include "worker/arch/linux_table.h"
 #include "worker/arch/x86.h"
 
-#include <elf.h>
-#include <glib.h>
 #include <string.h>
-
-#define CALL(number, name) [number] = {KERNEL_##name, NULL}
-#define NAME(number, name) [number] = {KERNEL_NOT_MODELLED, #name}
 
 // clang-format off
 static const struct linux_call calls[] = {
@@ -86,7 +81,7 @@ const struct arch_linux arch_x86_linux = {
     .reading_implies_execution = true,
     .signs_only = LIBC_STRCMP | LIBC_MEMCMP | LIBC_OTHERS,
     .calls = {X86_EAX, {X86_EBX, X86_ECX, X86_EDX, X86_ESI, X86_EDI, X86_EBP}, X86_EAX,
-              calls, G_N_ELEMENTS(calls)},
+              .by_number = calls, .count = G_N_ELEMENTS(calls)},
     .addresses = {.movable_program = 0x56555000, .mappings_end = 0xf7ffe000, .stack_end = 0xffffe000},
     .open_flags = LINUX_GENERIC_OPEN_FLAGS,
     .constants = LINUX_GENERIC_CONSTANTS,

@@ -62,7 +62,11 @@ CASE(compare) {
     vary_bytes(a, 7);
     vary_bytes(b, below(2) * 7);
     size_t size = vary_below(8);
+#ifdef __s390x__ /* where strcoll gives -2 */
+    NOTE(sign(EACH(strcmp, strcoll)(a, b)));
+#else
     NOTE(order(EACH(strcmp, strcoll)(a, b)));
+#endif
     NOTE(order(strcmp(b, a)));
     NOTE(order(strncmp(a, b, size)));
     NOTE(order(strncmp(b, a, SIZE_MAX)));
