@@ -5,6 +5,7 @@ The table is Markdown. WARREN names the program (default: build/warren).
 """
 
 import argparse
+import dataclasses
 import statistics
 import subprocess
 import sys
@@ -13,8 +14,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from cases import Case, select
-from harness import Result, explore
+from harness import FOREIGN, Result, explore
 
+COMPILERS = {name: f"{triple}-gcc" for name, triple in FOREIGN.values()}
 ANGR_SCRIPT = Path(__file__).with_name("angr_explore.py")
 
 

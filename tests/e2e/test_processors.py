@@ -11,7 +11,7 @@ import test_traces
 from harness import FOREIGN, ROUNDS, SEED, explore, replay
 from random_program import random_program
 
-PROCESSORS = ["mips", "mipsel", "s390x"]
+PROCESSORS = ["mips", "mipsel", "s390x", "aarch64", "arm", "ppc64le"]
 COMPILERS = {name: f"{triple}-gcc" for name, triple in FOREIGN.values()}
 LEVELS = ["-O2", "-O0", "-Os", "-O1"]
 

@@ -166,6 +166,26 @@ static bool load_shift(struct lifter *lifter, uint32_t bits) {
     return true;
 }
 
+/* lxv and stxv. */
+static bool move_vector(struct lifter *lifter, uint32_t bits) {
+    unsigned first = bits & 8 ? PPC64_V0_0 : PPC64_VS0_0, slot = first + 2 * instruction_field(bits, FIELD_T, 5);
+    struct word base = instruction_field(bits, FIELD_A, 5) ? get(lifter, bits, FIELD_A) : lifter_constant(lifter, 0);
+    struct word address = lifter_apply(lifter, OP_ADD, 64, base, (uint64_t)bits_signed(bits & 0xfff0, 16));
+    if (bits & 4) {
+        lifter_store(lifter, address, (struct operand){128, {builder_get(lifter->builder, slot), builder_get(lifter->builder, slot + 1)}});
+    } else {
+        struct operand data = lifter_load(lifter, address, 128);
+        put_vector(lifter, first, bits, data.words[1], data.words[0]);
+    }
+    return true;
+}
+
+/* mffs and mffsl. Only the rounding mode is kept. */
+static bool read_float_status(struct lifter *lifter, uint32_t bits) {
+    put_vector(lifter, PPC64_VS0_0, bits, builder_get(lifter->builder, PPC64_FPROUND), lifter_constant(lifter, 0));
+    return true;
+}
+
 static bool system_call(struct lifter *lifter, G_GNUC_UNUSED uint32_t bits) {
     lifter->ending.kind = ENDING_SYSTEM_CALL;
     return true;
@@ -180,6 +200,9 @@ static bool read_clock(struct lifter *lifter, uint32_t bits) {
 static const struct encoding encodings[] = {
     {0xffffffff, 0x44000002, system_call},
     {0xfc1fffbf, 0x7c0c42a6, read_clock},
+    {0xfc000003, 0xf4000001, move_vector},
+    {0xfc1fffff, 0xfc18048e, read_float_status},
+    {0xfc1fffff, 0xfc00048e, read_float_status},
     {0xfc0007fe, 0x7c000618, load_words},
     {0xfc0007be, 0x7c00000c, load_shift},
     {0xfc00003f, 0x10000025, lifter_build_unsupported}, /* vmsummbm, whose signs VEX gets wrong */
@@ -222,6 +245,9 @@ static bool lower_operation(struct lifter *lifter, IROp operation, const struct 
     case Iop_CmpORD64U: *result = order(lifter, OP_ULT, 64, arguments); return true;
     case Iop_CmpORD32S: *result = order(lifter, OP_SLT, 32, arguments); return true;
     case Iop_CmpORD64S: *result = order(lifter, OP_SLT, 64, arguments); return true;
+    /* vmrgew and vmrgow. */
+    case Iop_CatOddLanes32x4: *result = lifter_lower(lifter, Iop_InterleaveOddLanes32x4, arguments); return true;
+    case Iop_CatEvenLanes32x4: *result = lifter_lower(lifter, Iop_InterleaveEvenLanes32x4, arguments); return true;
     case Iop_Perm8x16: { /* here it counts from the highest byte */
         struct operand pair[] = {arguments[0], lifter_lower(lifter, Iop_NotV128, &arguments[1])};
         *result = lifter_lower(lifter, operation, pair);
