@@ -5,7 +5,6 @@ The table is Markdown. WARREN names the program (default: build/warren).
 """
 
 import argparse
-import dataclasses
 import statistics
 import subprocess
 import sys
@@ -13,10 +12,9 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from cases import Case, select
-from harness import FOREIGN, Result, explore
+from cases import TRIPLES, Case, select
+from harness import Result, explore
 
-COMPILERS = {name: f"{triple}-gcc" for name, triple in FOREIGN.values()}
 ANGR_SCRIPT = Path(__file__).with_name("angr_explore.py")
 
 
@@ -69,6 +67,9 @@ def main() -> int:
     parser.add_argument("names", nargs="*", default=["speed"], help="groups or cases (default: speed)")
     parser.add_argument("--workers", type=int, default=1, help="default: 1")
     parser.add_argument("--libc", default="auto", help="default: auto")
+    parser.add_argument(
+        "--on", action="append", default=[], choices=TRIPLES, help="also time each case on that processor"
+    )
     parser.add_argument("--runs", type=int, default=5, help="default: 5")
     parser.add_argument("--angr", metavar="PYTHON", help="an interpreter that can import angr 10")
     parser.add_argument("--angr-runs", type=int, default=1, help="default: 1")
@@ -81,7 +82,7 @@ def main() -> int:
     print_row(heading)
     print_row(["---"] * len(heading))
     failed = False
-    for case in select(*options.names):
+    for case in (each for case in select(*options.names) for each in [case, *map(case.ported, options.on)]):
         try:
             print_row([case.name, *measure(case, options)])
         except (AssertionError, subprocess.TimeoutExpired) as error:

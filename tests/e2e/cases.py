@@ -3,12 +3,13 @@
 import random
 import shlex
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from harness import SEED, TARGETS, Result, compile_guest, replay
+from harness import FOREIGN, SEED, TARGETS, Result, compile_guest, replay
 
 REPLAYED = 50  # inputs, where a case has more paths than this
+TRIPLES = {"i686": "i686-linux-gnu", **dict(FOREIGN.values())}
 
 
 @dataclass(frozen=True)
@@ -21,11 +22,26 @@ class Case:
     cflags: str = "-O2"
     program: str = ""  # an installed one, in place of a source
     angr: str = ""  # switches that give angr its best chance
+    on: list[str] = field(default_factory=list)  # keys of TRIPLES
     # What must come of it, in one of four ways:
     prints: str = ""  # every input that is found makes the real program print this
     never: str = ""  # no input does
     crashes: bool = False  # every input that is found kills it with a signal
     paths: int = 0  # it has exactly so many different outputs
+
+    def ported(self, processor: str, static: bool = False) -> "Case":
+        """The same case, built for another processor."""
+        triple = TRIPLES[processor]
+        return replace(
+            self,
+            name=f"{self.name}-{processor}{'-static' * static}",
+            cc=f"{triple}-{'g++' if self.source.endswith('.cpp') else 'gcc'}",
+            cflags=self.cflags + " -static" * static,
+            options=f"--sysroot /usr/{triple} {self.options}",
+        )
+
+    def variants(self) -> list["Case"]:
+        return [self.ported(name, static) for name in self.on for static in (False, True)] or [self]
 
     def build(self, folder: Path) -> Path:
         return (
@@ -54,4 +70,9 @@ class Case:
 def select(*names: str) -> list[Case]:
     """The cases that have one of these names, or are in such a group."""
     cases = [Case(name, **keys) for name, keys in tomllib.loads((TARGETS / "cases.toml").read_text()).items()]
-    return [case for case in cases if {case.name, *case.group.split()} & set(names)]
+    return [
+        variant
+        for case in cases
+        for variant in case.variants()
+        if {case.name, variant.name, *case.group.split()} & set(names)
+    ]

@@ -23,6 +23,6 @@ def test_core(case, guest, libc, workers):
     hold(case, guest, "--libc", libc, workers=workers)
 
 
-@each("real", "merge", "i686")
+@each("real", "merge", "arch")
 def test_with_default_settings(case, guest):
     hold(case, guest, workers=2)

@@ -262,6 +262,9 @@ static void note(int number) {
 static void leave(int number) { siglongjmp(escape, number); }
 
 static void unprotect(int number, siginfo_t *info, void *context) {
+#ifdef __powerpc__
+    info->si_code = 0; /* QEMU says that the page is not mapped */
+#endif
     printf("signal %d %d, code %d, offset %lu\n", number, info->si_signo, info->si_code,
            (unsigned long)info->si_addr % PAGE);
     mprotect((char *)info->si_addr - (unsigned long)info->si_addr % PAGE, PAGE, PROT_READ | PROT_WRITE);
@@ -273,6 +276,12 @@ static void unprotect(int number, siginfo_t *info, void *context) {
 #elif defined __i386__
 #define CONTEXT_ADDRESS gregs[REG_EIP]
 #define INVALID "ud2"
+#elif defined __aarch64__
+#define CONTEXT_ADDRESS pc
+#define INVALID "udf 0"
+#elif defined __powerpc__
+#define CONTEXT_ADDRESS gp_regs[32]
+#define INVALID ".long 0"
 #elif defined __mips__
 #define CONTEXT_ADDRESS pc
 #define INVALID ".word 0xec000000"
@@ -313,7 +322,8 @@ static void signals(void) {
 
     volatile int zero = 0;
     signal(SIGFPE, leave);
-#ifndef __mips__ /* where QEMU raises SIGTRAP, unlike Linux */
+/* On MIPS, QEMU raises SIGTRAP, unlike Linux. On PowerPC the quotient is undefined. */
+#if !defined __mips__ && !defined __powerpc__
     if (SHOW(sigsetjmp(escape, 1)) == 0) SHOW(7 / zero);
 #endif
 #if !IS_EMULATED

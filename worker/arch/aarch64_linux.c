@@ -67,6 +67,7 @@ const struct arch_linux arch_aarch64_linux = {
     .machine = "aarch64",
     .platform = "aarch64",
     .capabilities = 3, /* floats and SIMD */
+    .signs_only = LIBC_STRCMP | LIBC_MEMCMP | LIBC_OTHERS,
     .calls = {AARCH64_X8, {AARCH64_X0, AARCH64_X1, AARCH64_X2, AARCH64_X3, AARCH64_X4, AARCH64_X5}, AARCH64_X0,
               .by_number = calls, .count = G_N_ELEMENTS(calls)},
     .addresses = {.movable_program = 0xaaaaaaaa0000, .mappings_end = 0xfffff8000000,

@@ -71,6 +71,7 @@ const struct arch_linux arch_arm_linux = {
     .machine = "armv7l",
     .platform = "v7l",
     .capabilities = 0xea0d6, /* ARMv7 with division and VFPv3, but not NEON */
+    .signs_only = LIBC_STRCMP,
     .calls = {ARM_R7, {ARM_R0, ARM_R1, ARM_R2, ARM_R3, ARM_R4, ARM_R5}, ARM_R0, calls, G_N_ELEMENTS(calls),
               .own = own_calls, .own_count = G_N_ELEMENTS(own_calls), .first_own = 0xf0000,
               .aligns_pairs = true},

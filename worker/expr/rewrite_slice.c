@@ -92,6 +92,16 @@ static const struct expr *extract_shifted(struct expr_pool *pool, const struct e
     return expr_concat(pool, kept, expr_constant(pool, zeros, 0));
 }
 
+/* Processors with no instruction to copy a flag compare narrow numbers by the sign of their difference. */
+static const struct expr *sign_of_difference(struct expr_pool *pool, const struct expr *a) {
+    if (!is(a, OP_SUB)) return NULL;
+    const struct expr *left = a->operands[0], *right = a->operands[1];
+    __int128 limit = (__int128)1 << (a->width - 1);
+    bool is_exact = (__int128)left->signed_low - right->signed_high >= -limit &&
+                    (__int128)left->signed_high - right->signed_low < limit;
+    return is_exact ? expr_binary(pool, OP_SLT, left, right) : NULL;
+}
+
 const struct expr *rewrite_extract(struct expr_pool *pool, const struct expr *a, unsigned lowest,
                                    unsigned width, bool narrows) {
     cutter *cut = narrows ? expr_extract : expr_slice;
@@ -103,6 +113,7 @@ const struct expr *rewrite_extract(struct expr_pool *pool, const struct expr *a,
         if (((a->zeros | a->ones) & field) == field) return expr_constant(pool, width, a->ones >> lowest);
         const struct expr *decider = deciding_operand(a, field);
         if (decider && rewrite_may_descend(pool)) return cut(pool, decider, lowest, width);
+        if (lowest + 1 == a->width) TRY(sign_of_difference(pool, a));
         if (lowest) TRY(rewrite_reciprocal(pool, a, lowest, width));
     }
     if (narrows) TRY(narrow_operation(pool, a, lowest, width));

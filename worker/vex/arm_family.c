@@ -76,15 +76,8 @@ struct word arm_float_of_fixed(struct lifter *lifter, unsigned width, struct wor
     return scaled(lifter, width, float_of_integer(lifter, width, rounding, a, from), -(int)fraction);
 }
 
-bool arm_lower_operation(struct lifter *lifter, IROp operation, const struct operand *arguments,
+bool arm_lower_operation(struct lifter *lifter, IROp operation, G_GNUC_UNUSED const struct operand *arguments,
                          struct operand *result) {
-    if (operation >= Iop_DivU32 && operation <= Iop_DivS64) {
-        *result = lifter_lower(lifter, operation, arguments);
-        result->words[0] =
-            builder_ite(lifter->builder, lifter_apply(lifter, OP_EQ, result->width, arguments[1].words[0], 0),
-                        lifter_constant(lifter, 0), result->words[0]);
-        return true;
-    }
     if (!float_lowering_computes(operation)) return false;
     lifter_unsupported(lifter);
     *result = operand_zero(lifter, 64);

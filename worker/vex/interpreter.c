@@ -14,6 +14,11 @@ static struct value address_of(struct machine *machine, const struct op *op) {
     return value_add(machine->pool, machine->arch->word_size * 8U, *op->a, *op->b);
 }
 
+/* Processors that add only whole registers store the low half of a sum, which is a sum of 32 bits. */
+static struct value stored_value(struct machine *machine, const struct op *op) {
+    return op->width == 4 ? value_extract(machine->pool, *op->c, 0, 32) : *op->c;
+}
+
 static struct value call_helper(struct machine *machine, const struct op_call *call) {
     struct value arguments[BUILDER_MAX_ARGUMENTS];
     for (size_t i = 0; i < call->count; i++) move(&arguments[i], call->arguments[i]);
@@ -31,7 +36,7 @@ static __attribute__((noinline)) void run_slowly(struct machine *machine, const 
         *op->to = access_load(machine, address_of(machine, op), op->width);
         break;
     case CODE_STORE_1 ... CODE_STORE_8:
-        access_store(machine, address_of(machine, op), op->width, *op->c);
+        access_store(machine, address_of(machine, op), op->width, stored_value(machine, op));
         break;
     case CODE_DECIDE: *op->to = value_of(machine_decide(machine, *op->a)); break;
     case CODE_FAULT_IF:

@@ -37,6 +37,15 @@ static struct operand binary(struct lifter *lifter, const struct lowering *row,
     return apply(lifter, row->operation, row->width, &arguments[0], &arguments[1]);
 }
 
+/* The processors that have these divisions do not trap, and give 0 for a divisor of 0. */
+static struct operand quotient(struct lifter *lifter, const struct lowering *row,
+                               const struct operand *arguments) {
+    struct word by_zero = lifter_apply(lifter, OP_EQ, row->width, arguments[1].words[0], 0);
+    return operand_of(builder_ite(lifter->builder, by_zero, lifter_constant(lifter, 0),
+                                  binary(lifter, row, arguments).words[0]),
+                      row->width);
+}
+
 /* `width` bits, from bit `other` up. */
 static struct operand part(struct lifter *lifter, const struct lowering *row,
                            const struct operand *arguments) {
@@ -118,7 +127,7 @@ const struct lowering scalar_lowerings[LOWERING_COUNT] = {
     BITWISE(And, binary, OP_AND), BITWISE(Or, binary, OP_OR), BITWISE(Xor, binary, OP_XOR),
     BITWISE(Not, unary, OP_NOT),
     FROM_8(MullU, full_product, OP_UMULH), FROM_8(MullS, full_product, OP_SMULH),
-    FROM_32(DivU, , binary, OP_UDIV), FROM_32(DivS, , binary, OP_SDIV),
+    FROM_32(DivU, , quotient, OP_UDIV), FROM_32(DivS, , quotient, OP_SDIV),
     LOWERING(Not1) = {unary, OP_NOT, 1, 0},
     FROM_32(Clz, , unary, OP_CLZ), FROM_32(Ctz, , unary, OP_CTZ),
 

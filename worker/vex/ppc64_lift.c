@@ -245,9 +245,13 @@ static bool lower_operation(struct lifter *lifter, IROp operation, const struct 
     case Iop_CmpORD64U: *result = order(lifter, OP_ULT, 64, arguments); return true;
     case Iop_CmpORD32S: *result = order(lifter, OP_SLT, 32, arguments); return true;
     case Iop_CmpORD64S: *result = order(lifter, OP_SLT, 64, arguments); return true;
-    /* vmrgew and vmrgow. */
-    case Iop_CatOddLanes32x4: *result = lifter_lower(lifter, Iop_InterleaveOddLanes32x4, arguments); return true;
-    case Iop_CatEvenLanes32x4: *result = lifter_lower(lifter, Iop_InterleaveEvenLanes32x4, arguments); return true;
+    /* vmrgow and vmrgew, which count from the highest lane. */
+    case Iop_CatOddLanes32x4:
+        *result = lifter_lower(lifter, Iop_InterleaveEvenLanes32x4, arguments);
+        return true;
+    case Iop_CatEvenLanes32x4:
+        *result = lifter_lower(lifter, Iop_InterleaveOddLanes32x4, arguments);
+        return true;
     case Iop_Perm8x16: { /* here it counts from the highest byte */
         struct operand pair[] = {arguments[0], lifter_lower(lifter, Iop_NotV128, &arguments[1])};
         *result = lifter_lower(lifter, operation, pair);

@@ -23,9 +23,9 @@ char *__stpncpy_chk(char *, const char *, size_t, size_t);
 static int random_letter(void) { return vary(LETTERS[below(sizeof LETTERS)]) + PICK(int, 0, 0, 256, -256); }
 
 /* Of glibc's memcmp, all but the sign depends on the processor and on how near the end of a page the bytes
- * lie. On 32-bit x86 that goes for strings too. */
+ * lie. On 32-bit x86 and ARM that goes for strings too. */
 static int sign(int result) { return (result > 0) - (result < 0); }
-#ifdef __i386__
+#if defined __i386__ || defined __arm__ || defined __aarch64__
 #define order sign
 #else
 static int order(int result) { return result; }
