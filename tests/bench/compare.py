@@ -82,7 +82,8 @@ def main() -> int:
     print_row(heading)
     print_row(["---"] * len(heading))
     failed = False
-    for case in (each for case in select(*options.names) for each in [case, *map(case.ported, options.on)]):
+    cases = [each for case in select(*options.names) for each in [case, *map(case.ported, options.on)]]
+    for case in cases:
         try:
             print_row([case.name, *measure(case, options)])
         except (AssertionError, subprocess.TimeoutExpired) as error:

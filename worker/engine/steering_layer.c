@@ -47,6 +47,9 @@ static void call(struct machine *machine, const struct action *action) {
 }
 
 static void skip(struct machine *machine, const struct action *action) {
+    unsigned mode = machine->arch->mode_slot;
+    if (mode && !value_is(machine->registers[mode], 0))
+        machine_fail(machine, "an instruction in an IT block cannot be skipped: skip from the IT on");
     size_t length = action->length;
     if (!length) g_free(engine_disassemble(machine, machine->address, &length));
     if (!length) machine_fail(machine, "there is no instruction to skip");

@@ -11,7 +11,7 @@ static bool translate(struct lifter *lifter, uint32_t bits) {
     return true;
 }
 
-/* These three have plainer twins, which VEX knows. */
+/* These have plainer twins, which VEX knows. */
 static bool with_plain_index(struct lifter *lifter, uint32_t bits) {
     return translate(lifter, bits & ~0x8000U);
 }
@@ -20,6 +20,10 @@ static bool with_temporal_pair(struct lifter *lifter, uint32_t bits) {
 }
 static bool with_full_acquire(struct lifter *lifter, uint32_t bits) {
     return translate(lifter, (bits & 0xc00003ff) | 0x08dffc00);
+}
+
+static bool with_unshifted_zero(struct lifter *lifter, uint32_t bits) {
+    return (bits & 0xc000) != 0xc000 && translate(lifter, bits & ~0x6000U);
 }
 
 static unsigned access_width(uint32_t bits) { return 8U << (bits >> 30); }
@@ -100,6 +104,7 @@ static const struct encoding encodings[] = {
     {0xffffffe0, 0xd51b4400, write_float_control},
     {0x3b20ec00, 0x3820e800, with_plain_index},
     {0x3b800000, 0x28000000, with_temporal_pair},
+    {0x9fff0fe0, 0x0f000400, with_unshifted_zero},
     {0x3ffffc00, 0x38bfc000, with_full_acquire},
     {0x3fa07c00, 0x08a07c00, compare_and_swap},
     {0x3f200c00, 0x38200000, update_atomically},

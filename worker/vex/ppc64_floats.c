@@ -163,10 +163,10 @@ static bool classic_conversion(const struct form *form, struct word *result) {
     unsigned opcode = instruction_field(form->bits, 1, 10);
     struct word b = get(form, FIELD_B),
                 rounding = opcode & 1 ? constant(form, ROUND_TO_ZERO) : rounding_of(form);
-    if (opcode == FCFID || opcode == FCFIDU)
+    bool takes_integer = opcode == FCFID || opcode == FCFIDU;
+    if (form->is_single && !takes_integer) return false;
+    if (takes_integer)
         *result = of_integer(form, b, (struct integer_type){64, opcode == FCFID});
-    else if (form->is_single)
-        return false;
     else if (opcode == FRSP)
         *result = widened(form->lifter, rounded_to_single(form, b));
     else if ((opcode & ~0x60U) == FRIN)
@@ -204,27 +204,19 @@ static bool vsx_arithmetic(const struct form *form, struct word *result) {
 }
 
 static bool vsx_unary(const struct form *form, struct word *result) {
-    enum {
-        TO_UNSIGNED_WORD = 8,
-        ROUND = 9,
-        ROOT = 11,
-        TO_SIGNED_WORD = 24,
-        FROM_UNSIGNED_WORD = 40,
-        ROUND_AS_SET = 43,
-        FROM_SIGNED_WORD = 56
-    };
+    enum { TO_UNSIGNED_WORD = 8, ROUND = 9, ROOT = 11, FROM_UNSIGNED_WORD = 40, ROUND_AS_SET = 43 };
     struct lifter *lifter = form->lifter;
     unsigned opcode = instruction_field(form->bits, 2, 6);
     bool has_long_integers = form->bits >> 10 & 1;
     struct integer_type type = {has_long_integers ? 64 : 32, opcode >> 4 & 1};
     struct word b = get(form, FIELD_B);
+    bool takes_integer = (opcode & ~0x10U) == FROM_UNSIGNED_WORD;
+    if (form->is_single && opcode != ROOT && !takes_integer) return false;
     if (opcode == ROOT && !has_long_integers) {
         *result = arithmetic(form, OP_FSQRT, b, b, b);
-    } else if ((opcode & ~0x10U) == FROM_UNSIGNED_WORD && type.width <= form->width) {
+    } else if (takes_integer && type.width <= form->width) {
         *result =
             of_integer(form, builder_extract(lifter->builder, b, form->width - type.width, type.width), type);
-    } else if (form->is_single) {
-        return false;
     } else if ((opcode & ~0x10U) == TO_UNSIGNED_WORD && type.width <= form->width) {
         *result = to_integer(form, constant(form, ROUND_TO_ZERO), b, type);
         if (type.width < form->width) *result = in_both_words(form, *result);
@@ -285,6 +277,8 @@ static bool build_vsx(struct lifter *lifter, uint32_t bits) {
         lifter,         bits, kind == SINGLES ? 32 : 64, kind == SINGLES ? 4 : kind == DOUBLES ? 2 : 1,
         kind == SINGLE, 0};
     if ((bits & 0x7b8) == 0x118) return compare(&form);
+    /* VEX gets the tests that come before a software division or root wrong. */
+    if ((bits & 0x4f8) == 0x0e8 || (bits & 0x4fc) == 0x0a8) return lifter_build_unsupported(lifter, bits);
     if ((bits & 0x438) == 0x418) return false; /* a comparison of vectors that also sets a field */
     if (!(bits & 0x20)) return build_lanes(form, vsx_arithmetic);
     return (bits & 0x10) == 0 &&
