@@ -31,7 +31,7 @@ static bool take_sample(struct clerk *clerk) {
     struct samples *samples = clerk->api.samples;
     if (!samples_take(samples, clerk->api.client, NULL)) return false;
     GBytes *metrics = metrics_format(samples);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&clerk->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&clerk->lock);
     g_bytes_unref(clerk->metrics);
     clerk->metrics = metrics;
     clerk->sample_due =
@@ -55,7 +55,7 @@ static void answer(struct clerk *clerk, struct question *question) {
 
 /* False once it is time to stop. Otherwise `question` is NULL if the deadline has come. */
 static bool await_question(struct clerk *clerk, int64_t deadline, struct question **question) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&clerk->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&clerk->lock);
     while (!clerk->is_stopping && !clerk->questions.length &&
            g_cond_wait_until(&clerk->has_work, &clerk->lock, deadline))
         continue;
@@ -118,7 +118,7 @@ void clerk_free(struct clerk *clerk) {
 }
 
 void clerk_ask(struct clerk *clerk, struct question *question) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&clerk->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&clerk->lock);
     if (clerk->is_stopping) {
         refuse(question);
         return;
@@ -128,11 +128,11 @@ void clerk_ask(struct clerk *clerk, struct question *question) {
 }
 
 GBytes *clerk_metrics(struct clerk *clerk) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&clerk->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&clerk->lock);
     return clerk->metrics ? g_bytes_ref(clerk->metrics) : NULL;
 }
 
 int64_t clerk_overdue(struct clerk *clerk) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&clerk->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&clerk->lock);
     return MAX(g_get_monotonic_time() - clerk->sample_due, 0);
 }

@@ -61,7 +61,7 @@ static struct warren_error *replay(enum replay_result *result, struct warren_man
         *result = replay_to(manager, state->state, targets);
         return NULL;
     }
-    struct likeness likeness = {.base = {is_alike}, .found = state->state};
+    struct likeness likeness = {.base = {.test = is_alike}, .found = state->state};
     g_autoptr(warren_state) copy = state_wrap(state->project, state_copy(state->state));
     struct warren_error *error = state_act(copy, take_likeness, &likeness);
     struct targets *alike = targets_of_predicate(&likeness.base);
