@@ -218,7 +218,7 @@ def test_a_missing_call_is_named_with_a_remedy(guest_from_text):
 
 
 def test_z3_is_loaded_when_a_query_needs_it(guest):
-    links = ",".join(f"{link}=off" for link in ("guess", "search", "exhaustive", "sat"))
+    links = ",".join(f"{link}=off" for link in ("guess", "sample", "search", "exhaustive", "sat"))
     result = solve(guest("floats.c", "-O2"), "granted", "--stdin", "sym:8", "--technique", f"solver:{links}")
     assert result.stats["solver_smt_calls"] > 0
 

@@ -59,8 +59,8 @@ def test_symbolic(driver, case, tmp_path):
         compare(driver, tmp_path, arguments, "--libc", "summary", "--file", "pool=sym:1024", pool=["pool"])
 
 
-@pytest.mark.parametrize("case", ["scan_strings", "scan_streams", "scan_slots"])
-def test_the_splits_that_scanf_makes_for_a_target(driver, case, tmp_path):
+@pytest.mark.parametrize("case", ["scan_strings", "scan_streams", "scan_slots", "convert_slots"])
+def test_the_splits_that_summaries_make_for_a_target(driver, case, tmp_path):
     options = ["--libc", "summary", "--file", "pool=sym:1024", "--find", "exit:0"]
     for seed in range(SEED, SEED + ROUNDS):
         compare(driver, tmp_path, [case, str(seed), str(SYMBOLIC_ROUNDS)], *options, pool=["pool"])

@@ -10,6 +10,9 @@ enum {
 };
 /* Without the fair order, hard states wait until nothing else is left, or a great deal else has been done. */
 enum { HARD_DELAY_BITS = 12 };
+/* Disfavoured and hard states wait until the others have had this much work, and then get one part in so
+ * many. */
+enum { HEAD_START_UNITS = 400, LATE_SHARE = 3, UNITS_PER_HARD_TURN = 25 };
 /* A deferred state waits as long as one on which the solver has spent this. */
 enum { DEFERRED_EFFORT = 5 };
 
@@ -20,7 +23,7 @@ struct bucket {
 
     uint64_t charge, turn_cost, turns;
     uint64_t last_push;
-    bool is_hard;
+    bool is_hard, is_late;
     struct bucket *origin;  /* if it holds the states that spin in their turns from another; else NULL */
     GSequenceIter *waiting; /* NULL while it is empty */
 };
@@ -29,7 +32,10 @@ struct frontier {
     enum order order;
     GHashTable *buckets; /* &key -> struct bucket */
     GHashTable *places;  /* address -> the number of its buckets */
-    GSequence *waiting;  /* the buckets that have entries, next first */
+    struct tier {
+        GSequence *waiting; /* the buckets that have entries, next first */
+        uint64_t work;
+    } tiers[2]; /* by `is_late` */
     GQueue by_age;
     struct bucket *last_popped;
     uint64_t pushes;
@@ -50,13 +56,13 @@ struct frontier *frontier_new(enum order order) {
     frontier->order = order;
     frontier->buckets = g_hash_table_new_full(hash_key, g_int64_equal, NULL, bucket_free);
     frontier->places = g_hash_table_new(NULL, NULL);
-    frontier->waiting = g_sequence_new(NULL);
+    for (unsigned i = 0; i < 2; i++) frontier->tiers[i].waiting = g_sequence_new(NULL);
     return frontier;
 }
 
 void frontier_free(struct frontier *frontier) {
     g_assert(frontier_size(frontier) == 0);
-    g_sequence_free(frontier->waiting);
+    for (unsigned i = 0; i < 2; i++) g_sequence_free(frontier->tiers[i].waiting);
     g_hash_table_unref(frontier->places);
     g_hash_table_unref(frontier->buckets);
     g_free(frontier);
@@ -72,12 +78,13 @@ static gint compare_buckets(gconstpointer left, gconstpointer right, gpointer un
     return (a->last_push < b->last_push) - (a->last_push > b->last_push);
 }
 
-static struct bucket *find_bucket(struct frontier *frontier, uint64_t key, bool *is_new) {
+static struct bucket *find_bucket(struct frontier *frontier, uint64_t key, bool is_late, bool *is_new) {
     struct bucket *bucket = g_hash_table_lookup(frontier->buckets, &key);
     *is_new = !bucket;
     if (bucket) return bucket;
     bucket = g_new0(struct bucket, 1);
     bucket->key = key;
+    bucket->is_late = is_late;
     bucket->turn_cost = 1;
     if (frontier->order == ORDER_FAIR) bucket->by_expense = g_sequence_new(NULL);
     g_hash_table_insert(frontier->buckets, &bucket->key, bucket);
@@ -86,7 +93,8 @@ static struct bucket *find_bucket(struct frontier *frontier, uint64_t key, bool 
 
 static struct bucket *hard_bucket(struct frontier *frontier, unsigned effort) {
     bool is_new = false;
-    struct bucket *bucket = find_bucket(frontier, UINT64_MAX - effort, &is_new);
+    struct bucket *bucket =
+        find_bucket(frontier, UINT64_MAX - effort, frontier->order == ORDER_FAIR, &is_new);
     bucket->turn_cost = (uint64_t)HARD_TURNS
                         << (2 * effort + (frontier->order == ORDER_FAIR ? 0 : HARD_DELAY_BITS));
     bucket->is_hard = true;
@@ -97,11 +105,12 @@ static struct bucket *hard_bucket(struct frontier *frontier, unsigned effort) {
 /* Each further context of a place gets a smaller share, and there are only so many: recursion gains nothing.
  */
 static struct bucket *place_bucket(struct frontier *frontier, uint64_t address, struct placement placement) {
+    address ^= (uint64_t)placement.is_disfavoured << 63;
     uint64_t contexts = GPOINTER_TO_SIZE(g_hash_table_lookup(frontier->places, GSIZE_TO_POINTER(address)));
     uint64_t key = address ^ placement.context * UINT64_C(0xff51afd7ed558ccd);
     if (contexts >= MAX_CONTEXTS && !g_hash_table_contains(frontier->buckets, &key)) key = address;
     bool is_new = false;
-    struct bucket *bucket = find_bucket(frontier, key, &is_new);
+    struct bucket *bucket = find_bucket(frontier, key, placement.is_disfavoured, &is_new);
     if (!is_new) return bucket;
     bucket->turn_cost = contexts + 1;
     bucket->charge = placement.is_novel ? 0 : bucket->turn_cost;
@@ -116,7 +125,7 @@ static struct bucket *returning_bucket(struct frontier *frontier, bool is_spinni
         frontier->last_popped->origin ? frontier->last_popped->origin : frontier->last_popped;
     if (!is_spinning) return origin;
     bool is_new = false;
-    struct bucket *bucket = find_bucket(frontier, origin->key ^ UINT64_C(1) << 62, &is_new);
+    struct bucket *bucket = find_bucket(frontier, origin->key ^ UINT64_C(1) << 62, origin->is_late, &is_new);
     if (is_new) {
         bucket->origin = origin;
         bucket->charge = origin->charge;
@@ -129,9 +138,10 @@ static struct bucket *choose_bucket(struct frontier *frontier, const struct stat
     bool is_new = false;
     if (placement.is_deferred) return hard_bucket(frontier, DEFERRED_EFFORT);
     if (placement.is_hard) return hard_bucket(frontier, state->effort);
-    if (frontier->order != ORDER_FAIR) return find_bucket(frontier, 0, &is_new);
+    if (frontier->order != ORDER_FAIR) return find_bucket(frontier, 0, false, &is_new);
     /* A path from a rare place would be lost in the crowd at whatever common code its turn happens to end. */
-    if (placement.has_run && frontier->last_popped && !frontier->last_popped->is_hard)
+    if (placement.has_run && frontier->last_popped && !frontier->last_popped->is_hard &&
+        frontier->last_popped->is_late == placement.is_disfavoured)
         return returning_bucket(frontier, placement.is_spinning);
     return place_bucket(frontier, state->address, placement);
 }
@@ -161,7 +171,8 @@ void frontier_push(struct frontier *frontier, struct entry *entry, struct placem
 
     if (bucket->waiting) return;
     bucket->last_push = ++frontier->pushes;
-    bucket->waiting = g_sequence_insert_sorted(frontier->waiting, bucket, compare_buckets, NULL);
+    bucket->waiting =
+        g_sequence_insert_sorted(frontier->tiers[bucket->is_late].waiting, bucket, compare_buckets, NULL);
 }
 
 void frontier_remove(struct frontier *frontier, struct entry *entry) {
@@ -180,13 +191,35 @@ static void charge(struct bucket *bucket, uint64_t turns) {
 /* One slow query, or a moment without the processor, must not bury a bucket. Repeats soon cost in full. */
 void frontier_charge(struct frontier *frontier, uint64_t turns) {
     struct bucket *bucket = frontier->last_popped;
-    if (bucket && turns) charge(bucket, MIN(turns, FIRST_SURCHARGE + 2 * bucket->charge));
+    if (!bucket || !turns) return;
+    charge(bucket, MIN(turns, FIRST_SURCHARGE + 2 * bucket->charge));
+    frontier->tiers[bucket->is_late].work += turns;
+}
+
+static struct bucket *first_of(const struct tier *tier) {
+    return g_sequence_is_empty(tier->waiting) ? NULL
+                                              : g_sequence_get(g_sequence_get_begin_iter(tier->waiting));
+}
+
+/* A query cannot be put down half way, so a hard state waits until its share covers what it may take. */
+static struct bucket *next_bucket(const struct frontier *frontier) {
+    const struct tier *tiers = frontier->tiers;
+    struct bucket *early = first_of(&tiers[0]), *late = first_of(&tiers[1]);
+    if (!early || !late) return early ? early : late;
+    uint64_t work = tiers[1].work + (late->is_hard ? late->turn_cost * UNITS_PER_HARD_TURN : 0);
+    return HEAD_START_UNITS + (LATE_SHARE - 1) * work < tiers[0].work ? late : early;
 }
 
 struct entry *frontier_pop(struct frontier *frontier) {
     if (frontier_size(frontier) == 0) return NULL;
-    struct bucket *bucket = frontier->last_popped =
-        g_sequence_get(g_sequence_get_begin_iter(frontier->waiting));
+    struct bucket *bucket = frontier->last_popped = next_bucket(frontier);
+    struct tier *tiers = frontier->tiers;
+    tiers[bucket->is_late].work++;
+    /* A tier that had nothing to run is owed nothing for that time. */
+    if (g_sequence_is_empty(tiers[0].waiting))
+        tiers[0].work = MAX(tiers[0].work, (LATE_SHARE - 1) * tiers[1].work);
+    if (g_sequence_is_empty(tiers[1].waiting))
+        tiers[1].work = MAX(tiers[1].work, tiers[0].work / (LATE_SHARE - 1));
     bucket->turns++;
     struct entry *entry =
         (frontier->order == ORDER_BREADTH_FIRST ? bucket->entries.head : bucket->entries.tail)->data;
@@ -203,7 +236,8 @@ uint32_t frontier_rank(const struct frontier *frontier, const struct entry *entr
     if (frontier->order != ORDER_FAIR) return (uint32_t)MIN(bucket->turn_cost, UINT32_MAX);
     /* About the charge that its bucket will have when its turn comes. */
     uint64_t ahead = entry->in_bucket.next ? (uint64_t)g_sequence_iter_get_position(entry->in_expense) : 0;
-    return (uint32_t)MIN(bucket->charge + ahead * AHEAD_UNITS * bucket->turn_cost, UINT32_MAX);
+    uint64_t delay = bucket->is_late ? HEAD_START_UNITS : 0;
+    return (uint32_t)MIN(delay + bucket->charge + ahead * AHEAD_UNITS * bucket->turn_cost, UINT32_MAX);
 }
 
 static gint compare_for_giving(gconstpointer left, gconstpointer right, gpointer frontier) {
@@ -231,6 +265,6 @@ GPtrArray *frontier_giving_order(struct frontier *frontier) {
 }
 
 bool frontier_is_crowded(const struct frontier *frontier, const struct entry *entry) {
-    const struct bucket *next = g_sequence_get(g_sequence_get_begin_iter(frontier->waiting));
-    return entry->bucket != next && entry->bucket->entries.length > CROWD;
+    if (entry->bucket->is_late && !(frontier->last_popped && frontier->last_popped->is_late)) return false;
+    return entry->bucket != next_bucket(frontier) && entry->bucket->entries.length > CROWD;
 }

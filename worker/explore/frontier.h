@@ -5,7 +5,8 @@
  * comes first, and neither an endless loop nor a wide fan-out gets more than its share. Its buckets give in
  * turn their least expensive state, their newest, to get deep, and their oldest, to starve none. The other
  * orders have one bucket. In every order, states that the solver has failed to settle have buckets of their
- * own. */
+ * own. In the fair order so have those that went against machine_favour, and these and the hard ones together
+ * get a late start and a fixed share. */
 #pragma once
 
 #include "worker/state/state.h"
@@ -37,6 +38,7 @@ struct placement {
     bool is_novel;    /* its code has never run */
     bool is_hard;     /* it has had a real try, at the solver or at being a sound find */
     bool is_deferred; /* a technique would rather that all others ran first */
+    bool is_disfavoured;
     bool has_run;     /* it is the one last popped, back from its turn */
     bool is_spinning; /* that turn ran out of blocks or of time */
 };

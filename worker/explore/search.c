@@ -33,8 +33,9 @@ struct entry *search_add(struct search *search, struct state *state, struct plac
     placement.is_hard |= state->effort >= SOLVER_EFFORT_FIRST && path_is_pending(state->path);
     if (search->plan.order == ORDER_FAIR) {
         struct value stack = state->registers[search->engine->driver->machine.arch->stack_pointer];
-        placement.context += (stack.expr ? 0 : stack.bits) ^ (uint64_t)state->is_disfavoured << 63;
         placement.context += (uint64_t)g_bit_storage(depth_units(search, state)) << 48;
+        placement.context += stack.expr ? 0 : stack.bits;
+        placement.is_disfavoured = state->is_disfavoured;
         placement.is_novel = !block_cache_covers(search->engine->blocks, state->address);
     }
     frontier_push(search->frontier, entry, placement);

@@ -7,6 +7,7 @@ enum { SCALING_MAX_NESTING = 6, SCALING_MAX_SHIFT = 126 };
 /* The integer x * multiplier / 2^shift, rounded down. `extension` says how terms are read as integers. */
 struct scaling {
     enum operation extension;
+    bool is_natural; /* x is not negative, and is read without a sign whatever the extension */
     const struct expr *x;
     __int128 multiplier;
     unsigned shift;
@@ -16,7 +17,14 @@ static const struct expr *unextended(const struct expr *term, enum operation ext
     return is(term, extension) ? term->operands[0] : term;
 }
 
+/* NULL if the term cannot be x. */
+static const struct expr *as_x(const struct scaling *scaling, const struct expr *term) {
+    if (!scaling->is_natural) return unextended(term, scaling->extension);
+    return term->width <= 64 && term->signed_low >= 0 ? unextended(term, OP_ZEXT) : NULL;
+}
+
 static unsigned bits_of_x(const struct scaling *scaling) {
+    if (scaling->is_natural) return facts_unsigned_bits(scaling->x) + 1;
     return scaling->extension == OP_SEXT ? facts_signed_bits(scaling->x) : facts_unsigned_bits(scaling->x);
 }
 
@@ -33,11 +41,11 @@ static bool is_product(const struct expr *term, struct scaling *scaling) {
     bool is_signed = scaling->extension == OP_SEXT;
     if (!is_with_constant(term, OP_MUL) && !is_with_constant(term, is_signed ? OP_SMULH : OP_UMULH))
         return false;
-    scaling->x = unextended(term->operands[0], scaling->extension);
+    scaling->x = as_x(scaling, term->operands[0]);
     scaling->multiplier =
         is_signed ? (__int128)term->operands[1]->signed_low : (__int128)right_constant(term);
     scaling->shift = is(term, OP_MUL) ? 0 : term->width;
-    return true;
+    return scaling->x;
 }
 
 /* A multiplier that is one bit too long is made up for by adding x to t, a scaling of x. Without a sign that
@@ -53,7 +61,7 @@ static bool is_corrected(const struct expr *t, const struct expr *rest, struct s
         if (!is(difference, OP_SUB) || difference->operands[1] != t) return false;
         rest = difference->operands[0];
     }
-    if (!is_scaling(t, scaling, nesting) || scaling->x != unextended(rest, scaling->extension)) return false;
+    if (!is_scaling(t, scaling, nesting) || scaling->x != as_x(scaling, rest)) return false;
     __int128 one = (__int128)1 << scaling->shift;
     if (scaling->shift > 64 || scaling->multiplier >= one) return false;
     scaling->multiplier += one;
@@ -81,7 +89,7 @@ static bool is_scaling(const struct expr *term, struct scaling *scaling, unsigne
  * while those errors add up to less than one step; below zero, to at most one. */
 static uint64_t divisor_of(const struct scaling *scaling) {
     if (scaling->multiplier < 3 || scaling->x->width > 64) return 0;
-    bool is_signed = scaling->extension == OP_SEXT;
+    bool is_signed = scaling->extension == OP_SEXT && !scaling->is_natural;
     uint64_t greatest = is_signed ? bits_sign(bits_of_x(scaling)) : scaling->x->high;
     __int128 one = (__int128)1 << scaling->shift, divisor = one / scaling->multiplier + 1, errors;
     if (divisor < 3 || divisor >= greatest) return 0;
@@ -92,15 +100,20 @@ static uint64_t divisor_of(const struct scaling *scaling) {
 static const struct expr *quotient(struct expr_pool *pool, const struct scaling *scaling, unsigned width) {
     uint64_t divisor = divisor_of(scaling);
     if (!divisor) return NULL;
+    enum operation extension = scaling->is_natural ? OP_ZEXT : scaling->extension;
     const struct expr *result =
-        expr_with(pool, scaling->extension == OP_SEXT ? OP_SDIV : OP_UDIV, scaling->x, divisor);
-    return expr_resize(pool, scaling->extension, result, width);
+        expr_with(pool, extension == OP_SEXT ? OP_SDIV : OP_UDIV, scaling->x, divisor);
+    return expr_resize(pool, extension, result, width);
 }
 
 const struct expr *rewrite_reciprocal(struct expr_pool *pool, const struct expr *a, unsigned lowest,
                                       unsigned width) {
     struct scaling scaling = {.extension = OP_ZEXT};
-    if (!is_scaling(a, &scaling, 0)) return NULL;
+    if (!is_scaling(a, &scaling, 0)) {
+        /* A signed division has lost its correction if the dividend is never negative. */
+        scaling = (struct scaling){.extension = OP_SEXT, .is_natural = true};
+        if (!is(a, OP_ADD) || !is_scaling(a, &scaling, 0)) return NULL;
+    }
     scaling.shift += lowest;
     return fits(&scaling, width) ? quotient(pool, &scaling, width) : NULL;
 }

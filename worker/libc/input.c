@@ -43,6 +43,8 @@ static struct line read_line(struct machine *machine, unsigned stream, struct va
     if (!stream_begin(&reading, machine, stream)) return (struct line){0};
     stream_favour_earliest(&reading);
     struct source *source = &reading.source;
+    if (!reading.start.expr && value_is(delimiter, '\n') && summary_seeks_layout(machine))
+        machine_favour(machine, source_has_no_zero(source, reading.start.bits));
     struct byte_set others = byte_set_invert(byte_set_of_byte(machine, delimiter));
     struct scan scan = {.start = reading.start, .limit = limit, .set = &others};
     struct value stop = value_of(0), end = value_of(0);

@@ -22,8 +22,7 @@ struct value number_skip_space(struct source *source, struct value start) {
     return scan_end(source, (struct scan){.start = start, .limit = NO_LIMIT, .set = &space});
 }
 
-/* The byte's worth as a digit, present if it is one in that base. */
-static struct cell digit_of(struct machine *machine, struct value byte, struct value base) {
+struct cell number_digit(struct machine *machine, struct value byte, struct value base) {
     struct expr_pool *pool = machine->pool;
     struct value nibble = value_extract(pool, byte, 0, 4);
     if (!base.expr && base.bits <= 10)
@@ -57,7 +56,7 @@ static void take_byte(struct reader *reader, struct value begins, struct cell ce
         either(machine, is_minus, both(machine, may_be_sign, equals(machine, cell.byte, '+')));
     struct value follows =
         both(machine, either(machine, reader->after_prefix, reader->after_digit), cell.present);
-    struct cell digit = digit_of(machine, cell.byte, reader->base);
+    struct cell digit = number_digit(machine, cell.byte, reader->base);
     struct value is_digit = machine_simplify(machine, digit.present);
     is_digit = both(machine, either(machine, is_first, follows), is_digit);
     digit.byte = choose(machine, is_digit, digit.byte, value_of(0));
@@ -110,7 +109,7 @@ static struct value digits_exceed(const struct reader *reader, uint64_t base, ui
     return limit ? NEVER : is_more;
 }
 
-static unsigned digits_needed(unsigned bits, uint64_t base) {
+unsigned number_digits_needed(unsigned bits, uint64_t base) {
     unsigned count = 0;
     for (uint64_t rest = bits_mask(bits); rest; rest /= base) count++;
     return count;
@@ -120,7 +119,7 @@ static struct value magnitude_of(const struct reader *reader, uint64_t base) {
     struct expr_pool *pool = reader->machine->pool;
     unsigned bits = reader->syntax.kept_bits;
     struct value sum = value_of(0);
-    size_t needed = digits_needed(reader->syntax.bits, base);
+    size_t needed = number_digits_needed(reader->syntax.bits, base);
     for (size_t i = reader->digits.count; i > 0; i--) {
         if (i > needed) continue;
         struct value digit = reader->digits.cells[i - 1].byte;
@@ -184,42 +183,13 @@ struct number number_read(struct source *source, struct value start, struct numb
     return reader.number;
 }
 
-unsigned number_slot_digits(struct number_syntax syntax) {
-    return digits_needed(syntax.kept_bits - syntax.is_signed, syntax.base);
-}
-
-static struct cell digit_at(struct source *source, uint64_t position, unsigned base) {
-    struct cell cell = source_cell(source, position, NEVER),
-                digit = digit_of(source->machine, cell.byte, value_of(base));
-    return (struct cell){digit.byte, both(source->machine, cell.present, digit.present)};
-}
-
-struct value number_fills_slot(struct source *source, uint64_t start, unsigned digits,
+struct number number_of_digits(struct machine *machine, struct cell_list digits, struct value is_negative,
                                struct number_syntax syntax) {
-    struct machine *machine = source->machine;
-    struct byte_set leads = byte_set_of_ranges(syntax.is_signed ? RANGES_SPACE "--" : RANGES_SPACE);
-    struct cell lead = source_cell(source, start, NEVER);
-    struct value fits = both(machine, lead.present, byte_set_has(machine, &leads, lead.byte));
-    uint64_t top =
-        bits_mask(syntax.kept_bits - syntax.is_signed); /* keeps most numbers from wrapping around */
-    for (unsigned i = 1; i <= digits; i++) {
-        fits = both(machine, fits, digit_at(source, start + i, syntax.base).present);
-        if (i > 1) top /= syntax.base;
-    }
-    fits = both(machine, fits,
-                opposite(machine, exceeds(machine, digit_at(source, start + 1, syntax.base).byte, top)));
-    return both(machine, fits, opposite(machine, digit_at(source, start + digits + 1, syntax.base).present));
-}
-
-struct number number_read_slot(struct source *source, uint64_t start, unsigned digits,
-                               struct number_syntax syntax) {
-    struct machine *machine = source->machine;
-    struct reader reader = {.machine = machine, .syntax = syntax, .number.is_valid = ALWAYS};
-    reader.is_negative =
-        value_of(machine_decide(machine, equals(machine, source_cell(source, start, NEVER).byte, '-')));
-    for (unsigned i = digits; i > 0; i--)
-        cell_list_add(machine, &reader.digits, digit_at(source, start + i, syntax.base));
-    reader.number.end = reader.number.consumed = value_of(start + digits + 1);
+    struct reader reader = {.machine = machine,
+                            .syntax = syntax,
+                            .is_negative = is_negative,
+                            .digits = digits,
+                            .number.is_valid = ALWAYS};
     evaluate(&reader, syntax.base, ALWAYS);
     return reader.number;
 }
@@ -233,7 +203,9 @@ void number_check_overflow(struct machine *machine, struct value overflows) {
 static struct number read_argument(struct source *source, struct machine *machine,
                                    struct number_syntax syntax) {
     source_open(source, machine, SOURCE_STRING, argument_pointer(machine, 0));
-    struct number number = number_read(source, number_skip_space(source, value_of(0)), syntax);
+    struct number number;
+    if (!number_read_slot(source, 0, 1, syntax, &number))
+        number = number_read(source, number_skip_space(source, value_of(0)), syntax);
     errno_set_if(machine, number.overflows, ERANGE);
     return number;
 }

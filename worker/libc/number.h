@@ -27,12 +27,16 @@ struct number number_read(struct source *source, struct value start, struct numb
  * number that is read as unsigned. */
 void number_check_overflow(struct machine *machine, struct value overflows);
 
-/* A slot is a space, or for a signed number a minus sign, and then exactly so many digits. The number in it
- * is a plain sum of bytes at known places, which the solver inverts at once. The base must be given. */
-unsigned number_slot_digits(struct number_syntax syntax);
-/* A truth value. */
-struct value number_fills_slot(struct source *source, uint64_t start, unsigned digits,
+/* A byte's worth as a digit, present if it is one in that base. */
+struct cell number_digit(struct machine *machine, struct value byte, struct value base);
+/* How many digits the greatest number of so many bits has. */
+unsigned number_digits_needed(unsigned bits, uint64_t base);
+/* Sets `value`, `overflows` and `is_valid`. The last digit comes first. */
+struct number number_of_digits(struct machine *machine, struct cell_list digits, struct value is_negative,
                                struct number_syntax syntax);
-/* For a path on which the number does. Forks on its sign. */
-struct number number_read_slot(struct source *source, uint64_t start, unsigned digits,
-                               struct number_syntax syntax);
+
+/* A number of unknown length is slow to solve for. In a job with a target, this gives paths of their own to
+ * the inputs that have one of a few fixed lengths at `start`, with `count` numbers to share the text. False
+ * on the path of all the other inputs. */
+bool number_read_slot(struct source *source, uint64_t start, unsigned count, struct number_syntax syntax,
+                      struct number *number);

@@ -5,13 +5,14 @@
 #include "worker/libc/runtime.h"
 
 /* The comparisons come first, then the conversions, then the functions on which all C libraries agree. */
-enum { COMPARISONS = 4, CONVERSIONS_END = COMPARISONS + 8 };
+enum { COMPARISONS = 4, INTERNALS = COMPARISONS + 8, CONVERSIONS_END = INTERNALS + 4 };
 
 // clang-format off
 static const char *const names[] = {
     "strcmp", "strncmp", "memcmp", "bcmp",
     "strtol", "strtoul", "strtoll", "strtoull",
     "__isoc23_strtol", "__isoc23_strtoul", "__isoc23_strtoll", "__isoc23_strtoull",
+    "__strtol_internal", "__strtoul_internal", "__strtoll_internal", "__strtoull_internal",
     "strlen", "strnlen", "strchr", "strchrnul", "strrchr", "memchr", "memrchr", "rawmemchr",
     "strspn", "strcspn", "strpbrk", "strstr",
     "strcpy", "stpcpy", "strncpy", "stpncpy", "strcat", "strncat", "memcpy", "memmove", "mempcpy", "memset",
@@ -69,6 +70,8 @@ static void run_conversion(struct machine *machine) {
     bool is_resolver = false;
     int function = program_function_at(machine->program, machine, machine->address, names, &is_resolver);
     g_assert(is_conversion(function));
+    /* glibc's scanf calls these. They may ask for grouped digits, which the "C" locale does not have. */
+    if (function >= INTERNALS) function -= INTERNALS - COMPARISONS;
     if (globals_view(machine)->errno_address)
         libc_summary(names[function])->run(machine);
     else

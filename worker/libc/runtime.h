@@ -86,6 +86,7 @@ struct globals {
     uint64_t next_option;  /* this and the next two are getopt's */
     uint32_t first_operand, last_operand;
     bool is_started;
+    uint8_t slot_digits; /* see number_slot.c; 0 until the path has chosen */
     uint64_t file_mode; /* the address of Windows' _fmode */
 };
 

@@ -1,6 +1,7 @@
 #include "worker/libc/scan.h"
 
-/* A choice asks the solver whether it can still be open at this many cases, and at each double of it. */
+/* A choice asks the solver whether it can still be open at this many cases, and at each double of it. In a
+ * job with a target it forks at the doubles, so that short strings do not pay for long ones. */
 enum { CHOICE_FIRST_CHECK = 128 };
 
 void source_open(struct source *source, struct machine *machine, enum source_kind kind, uint64_t address) {
@@ -67,6 +68,17 @@ struct cell source_cell_at(struct source *source, struct value position) {
     return found;
 }
 
+struct value source_has_no_zero(struct source *source, uint64_t position) {
+    struct machine *machine = source->machine;
+    struct value is_text = ALWAYS;
+    for (uint64_t i = 0; source->kind == SOURCE_STREAM && i < SOURCE_WINDOW; i++) {
+        struct cell cell = source_cell(source, position + i, NEVER);
+        if (!cell.byte.expr) break;
+        is_text = both(machine, is_text, machine_simplify(machine, exceeds(machine, cell.byte, 0)));
+    }
+    return is_text;
+}
+
 struct value source_clamp(const struct source *source, struct value position) {
     struct machine *machine = source->machine;
     return narrowed(machine, lesser(machine, position, value_of(source->capacity)), source->capacity);
@@ -76,9 +88,11 @@ bool choice_add(struct machine *machine, struct choice *choice, struct value con
     if (value_is(condition, 0)) return false;
     cell_list_add(machine, &choice->cases, (struct cell){result, condition});
     choice->open = both(machine, choice->open, opposite(machine, condition));
-    if (choice->cases.count >= CHOICE_FIRST_CHECK && choice->cases.count == choice->cases.room)
-        return !machine_admits(machine, choice->open);
-    return value_is(choice->open, 0);
+    if (choice->cases.count < CHOICE_FIRST_CHECK || choice->cases.count != choice->cases.room)
+        return value_is(choice->open, 0);
+    if (choice->cases.count > CHOICE_FIRST_CHECK && summary_has_target(machine))
+        return machine_favour(machine, opposite(machine, choice->open));
+    return !machine_admits(machine, choice->open);
 }
 
 struct value choice_result(struct machine *machine, const struct choice *choice) {

@@ -37,6 +37,9 @@ size_t source_concrete(struct source *source, uint64_t position, const uint8_t *
 struct cell source_cell(struct source *source, uint64_t position, struct value reached);
 /* The same at a symbolic position. */
 struct cell source_cell_at(struct source *source, struct value position);
+/* Whether none of a stream's next symbolic bytes is zero. A word or a line that the program has compared then
+ * has only one length. */
+struct value source_has_no_zero(struct source *source, uint64_t position);
 /* A scan must not start past the source's capacity. This moves a position back to there. */
 struct value source_clamp(const struct source *source, struct value position);
 

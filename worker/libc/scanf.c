@@ -13,7 +13,7 @@ struct scanner {
     struct machine *machine;
     struct source *source; /* its `wanted` says that no directive has failed */
     struct varargs arguments;
-    bool allows_binary, has_slots;
+    bool allows_binary;
     unsigned conversions_left; /* a guess, for sharing the text among slots */
     struct value start, position;
     unsigned assigned;
@@ -78,18 +78,6 @@ static bool keeps_position(struct scanner *scanner, struct value condition) {
     return may_split(scanner) && machine_favour(scanner->machine, condition);
 }
 
-/* Without a zero byte in it, a word that the program has compared has only one length. */
-static struct value has_no_zero(struct scanner *scanner) {
-    struct machine *machine = scanner->machine;
-    struct value is_text = ALWAYS;
-    for (uint64_t i = 0; scanner->source->kind == SOURCE_STREAM && i < SOURCE_WINDOW; i++) {
-        struct cell cell = source_cell(scanner->source, scanner->position.bits + i, NEVER);
-        if (!cell.byte.expr) break;
-        is_text = both(machine, is_text, exceeds(machine, cell.byte, 0));
-    }
-    return is_text;
-}
-
 static void skip_space_before_text(struct scanner *scanner) {
     struct machine *machine = scanner->machine;
     struct byte_set space = byte_set_of_ranges(RANGES_SPACE);
@@ -101,7 +89,8 @@ static void skip_space_before_text(struct scanner *scanner) {
             scanner->position.bits++;
         struct cell cell = source_cell_at(scanner->source, scanner->position);
         struct value is_space = both(machine, cell.present, byte_set_has(machine, &space, cell.byte));
-        is_plain = both(machine, opposite(machine, is_space), has_no_zero(scanner));
+        is_plain = both(machine, opposite(machine, is_space),
+                        source_has_no_zero(scanner->source, scanner->position.bits));
     }
     if (keeps_position(scanner, is_plain))
         consume(scanner, scanner->position, ALWAYS);
@@ -120,26 +109,15 @@ static void match_byte(struct scanner *scanner, char byte) {
     scanner->position = source_clamp(scanner->source, scanner->position);
 }
 
-/* A number that may lie anywhere in a long text is slow to solve for. The inputs that pad it to fill a slot
- * keep the position concrete. False if there is no such path, or this is the other one. */
-static bool read_slot(struct scanner *scanner, struct number_syntax syntax, struct number *number) {
-    enum { LONG_TEXT = 16, FEWEST_DIGITS = 3 };
-    const uint8_t *bytes = NULL;
-    uint64_t start = scanner->position.bits;
-    if (!may_split(scanner) || !syntax.base || source_concrete(scanner->source, start, &bytes) > 1)
-        return false;
-    struct scan rest = {.start = scanner->position, .limit = value_of(SOURCE_WINDOW / 4), .set = &every_byte};
-    uint64_t room = value_high(scan_end(scanner->source, rest)) - start;
-    uint64_t share = room / MAX(scanner->conversions_left, 1);
-    if (share <= FEWEST_DIGITS || (room < LONG_TEXT && !scanner->has_slots)) return false;
-    unsigned digits = MIN(number_slot_digits(syntax), share - 1);
-    if (syntax.width && syntax.width <= digits) return false;
-    struct value fits = number_fills_slot(scanner->source, start, digits, syntax);
-    if (!keeps_position(scanner, both(scanner->machine, is_going(scanner), fits))) return false;
-    scanner->has_slots = true;
-    scanner->source->wanted = ALWAYS;
-    *number = number_read_slot(scanner->source, start, digits, syntax);
-    return true;
+/* A slot needs a place, so this forks once for each that the text before it may leave. */
+static bool fix_position(struct scanner *scanner) {
+    enum { MAX_PLACES = 128 };
+    struct machine *machine = scanner->machine;
+    struct value position = scanner->position;
+    if (position.expr && summary_seeks_layout(machine) &&
+        value_high(position) - value_low(position) < MAX_PLACES && machine_prefer(machine, is_going(scanner)))
+        scanner->position = value_of(machine_concretize(machine, position));
+    return !scanner->position.expr;
 }
 
 static struct number read_anywhere(struct scanner *scanner, const struct directive *directive,
@@ -166,7 +144,9 @@ static void match_integer(struct scanner *scanner, const struct directive *direc
                                    .allows_binary = scanner->allows_binary,
                                    .width = directive->width};
     struct number number;
-    if (!read_slot(scanner, syntax, &number)) number = read_anywhere(scanner, directive, syntax);
+    if (!fix_position(scanner) || !number_read_slot(scanner->source, scanner->position.bits,
+                                                    scanner->conversions_left, syntax, &number))
+        number = read_anywhere(scanner, directive, syntax);
     consume(scanner, number.consumed, ALWAYS);
     require(scanner, number.is_valid);
     number_check_overflow(machine, both(machine, is_going(scanner), number.overflows));
@@ -377,11 +357,18 @@ static struct scanner scan_all(struct source *source, struct value start, unsign
     return scanner;
 }
 
+static bool begins_with_number(struct machine *machine, uint64_t format) {
+    while (format_byte(machine, format) == ' ') format++;
+    if (format_byte(machine, format++) != '%') return false;
+    char letter = read_directive(machine, &format).letter;
+    return letter && strchr("douxX", letter);
+}
+
 static void scan_stream(struct machine *machine, unsigned stream, unsigned format, unsigned traits) {
     struct reading reading;
     struct value result = INT_MINUS_ONE;
     if (stream_begin(&reading, machine, stream)) {
-        stream_favour_earliest(&reading);
+        if (!begins_with_number(machine, argument_pointer(machine, format))) stream_favour_earliest(&reading);
         struct scanner scanner = scan_all(&reading.source, reading.start, format, traits);
         stream_finish(&reading, scanner.end, scanner.reach);
         result = scanner.result;

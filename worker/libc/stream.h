@@ -27,6 +27,7 @@ enum stream_field {
     FIELD_LIMIT,   /* how far the stream has read ahead */
     FIELD_PENDING, /* the number of bytes in the private output buffer */
     FIELD_AT_END,
+    FIELD_CONSTRAINTS, /* how many the path had when the cursor last became symbolic */
 };
 
 /* Borrowed until the next call of the machine. */
@@ -64,7 +65,9 @@ struct reading {
 /* False if the stream cannot be read. */
 bool stream_begin(struct reading *reading, struct machine *machine, unsigned stream);
 /* Text from a symbolic position makes every test of it hard. In a job with a target, this gives a path of
- * their own to the inputs for which `start` is as early as it can be. The others never fork here again. */
+ * their own to the inputs for which `start` is as early as it can be, or at the end. The others never fork
+ * here again. It waits while the program has not looked at what it read last, which would then be bound to be
+ * empty. */
 void stream_favour_earliest(struct reading *reading);
 /* `end` is after the last byte taken, and `reach` after the last one asked for. Either may be past the end.
  */

@@ -76,7 +76,16 @@ bool stream_begin(struct reading *reading, struct machine *machine, unsigned str
 
 void stream_favour_earliest(struct reading *reading) {
     struct machine *machine = reading->source.machine;
-    if (!reading->start.expr || !summary_has_target(machine) || machine_is_disfavoured(machine)) return;
+    if (!reading->start.expr || !summary_seeks_layout(machine)) return;
+    if (value_is(stream_get(machine, reading->stream, FIELD_CONSTRAINTS),
+                 path_constraint_count(machine->path)))
+        return;
+    /* A program that reads on to the end would otherwise get there one empty line at a time. */
+    struct value size = reading->source.size;
+    if (!size.expr && machine_prefer(machine, equals(machine, reading->start, size.bits))) {
+        reading->start = size;
+        return;
+    }
     uint64_t low = value_low(reading->start), high = machine_evaluate(machine, reading->start);
     while (low < high) {
         uint64_t middle = low + (high - low) / 2;
@@ -123,6 +132,8 @@ void stream_finish(struct reading *reading, struct value end, struct value reach
         end = choose(machine, value_ult(machine->pool, size, reading->limit), reading->limit, end);
     stream_edit(machine, stream)->is_reading = true;
     stream_set(machine, stream, FIELD_CURSOR, end);
+    if (end.expr && summary_has_target(machine))
+        stream_set(machine, stream, FIELD_CONSTRAINTS, value_of(path_constraint_count(machine->path)));
     stream_set(machine, stream, FIELD_LIMIT, limit);
     if (!value_is(hits_end, 0))
         stream_set_flags(machine, stream,

@@ -177,11 +177,13 @@ static void compare(struct machine *machine, unsigned function, struct value lim
     source_open(&b, machine, kind, argument_pointer(machine, 1));
     struct choice pair = choice_new(); /* the first bytes that differ */
     struct value same = ALWAYS, counts = ALWAYS;
+    bool may_end[2] = {false, false};
     for (uint64_t position = 0;; position++) {
         position = pass_equal(&a, &b, position, value_low(limit));
         struct value is_inside = exceeds(machine, limit, position);
         if (choice_add(machine, &pair, opposite(machine, is_inside), value_of(0))) break;
         struct cell left = source_cell(&a, position, pair.open), right = source_cell(&b, position, pair.open);
+        may_end[0] |= left.present.expr != NULL, may_end[1] |= right.present.expr != NULL;
         if (folds_case)
             left.byte = byte_to_lower(machine, left.byte), right.byte = byte_to_lower(machine, right.byte);
         struct value agree = machine_simplify(machine, value_eq(machine->pool, left.byte, right.byte));
@@ -192,6 +194,11 @@ static void compare(struct machine *machine, unsigned function, struct value lim
         counts = both(machine, counts, goes_on);
         struct value bytes = value_concat(machine->pool, left.byte, 8, right.byte, 8);
         if (choice_add(machine, &pair, opposite(machine, both(machine, agree, goes_on)), bytes)) break;
+    }
+    /* A match with a known word fixes where a line ends, even if the program keeps the result for later. */
+    if (may_end[0] != may_end[1] && summary_seeks_layout(machine) && machine_decide(machine, same)) {
+        return_zero(machine);
+        return;
     }
     struct value bytes = choice_result(machine, &pair);
     call_return_int(machine, order_of(machine, function, same, value_extract(machine->pool, bytes, 8, 8),
@@ -212,12 +219,13 @@ static void run_memcmp(struct machine *machine) {
 
 /* Where the run from `start` ends. It forks for each place, as the next call would on the pointer to the
  * rest, and takes the shortest first. */
-static uint64_t pass_run(struct source *source, uint64_t start, const struct byte_set *set) {
+static uint64_t pass_run(struct source *source, uint64_t start, const struct byte_set *set,
+                         bool (*ends)(struct machine *, struct value)) {
     struct machine *machine = source->machine;
     for (uint64_t end = start;; end++) {
         struct cell cell = source_cell(source, end, ALWAYS);
-        if (machine_favour(machine, opposite(machine, both(machine, cell.present,
-                                                           byte_set_has(machine, set, cell.byte)))))
+        if (ends(machine,
+                 opposite(machine, both(machine, cell.present, byte_set_has(machine, set, cell.byte)))))
             return end;
     }
 }
@@ -226,7 +234,7 @@ static uint64_t pass_run(struct source *source, uint64_t start, const struct byt
 static struct cell cut_token(struct source *source, uint64_t start, struct byte_set delimiters) {
     struct machine *machine = source->machine;
     struct byte_set others = byte_set_invert(delimiters);
-    uint64_t end = pass_run(source, start, &others);
+    uint64_t end = pass_run(source, start, &others, machine_prefer);
     struct value has_rest = source_cell(source, end, ALWAYS).present;
     store_if(machine, has_rest, value_of(source->address + end), 1, value_of(0));
     return (struct cell){
@@ -239,7 +247,7 @@ static struct value next_token(struct machine *machine, uint64_t string, struct 
     struct source source;
     source_open(&source, machine, SOURCE_STRING, string ? string : summary_pointer(machine, rest));
     struct byte_set delimiters = byte_set_of_string(machine, argument_pointer(machine, 1));
-    uint64_t start = pass_run(&source, 0, &delimiters);
+    uint64_t start = pass_run(&source, 0, &delimiters, machine_favour);
     struct value is_token = source_cell(&source, start, ALWAYS).present;
     rest = cut_token(&source, start, delimiters).byte;
     call_return(machine, choose(machine, is_token, value_of(source.address + start), value_of(0)));

@@ -28,6 +28,10 @@ bool summary_has_target(const struct machine *machine) {
     return spec->n_find && spec->find_limit;
 }
 
+bool summary_seeks_layout(struct machine *machine) {
+    return summary_has_target(machine) && !machine_is_disfavoured(machine);
+}
+
 struct value summary_pin(struct machine *machine, struct value value) {
     value = machine_simplify(machine, value);
     if (!value.expr) return value;

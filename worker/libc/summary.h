@@ -87,6 +87,8 @@ struct value narrowed(struct machine *machine, struct value value, uint64_t high
 struct value summary_pin(struct machine *machine, struct value value);
 /* Whether the job stops at some finds, so that more paths are a fair price for easier ones. */
 bool summary_has_target(const struct machine *machine);
+/* The same, for a path that has kept to the layouts of text that summaries favour. */
+bool summary_seeks_layout(struct machine *machine);
 /* The same size, with bounds at most a page apart: it forks once for each page that they span. */
 struct value summary_bound(struct machine *machine, struct value size);
 /* Forks once for each mapped address that the pointer can have, and twice at most for all the others. */

@@ -7,10 +7,11 @@
 #include "worker/solver/truth.h"
 
 /* X(NAME, name). The path applies these itself, before it makes a query. */
-#define CHAIN_PATH_LINKS(X)                                                 \
-    X(FACTS, facts) /* what the path knows rewrites the condition */        \
-    X(BYTES, bytes) /* conditions on one byte are sets of its values */     \
-    X(FRESH, fresh) /* variables that no constraint uses are tried alone */ \
+#define CHAIN_PATH_LINKS(X)                                                               \
+    X(FACTS, facts) /* what the path knows rewrites the condition */                      \
+    X(BYTES, bytes) /* conditions on one byte are sets of its values */                   \
+    X(TESTS, tests) /* tests that those sets decide are taken out of larger conditions */ \
+    X(FRESH, fresh) /* variables that no constraint uses are tried alone */               \
     X(SLICE, slice) /* only related constraints go into the query */
 
 /* X(NAME, name, least effort, whether more effort helps). A query meets these in order; name_decide is the
@@ -24,6 +25,8 @@
     X(LINEAR, linear, SOLVER_EFFORT_CHEAP, true)             \
     X(INEQUALITIES, inequalities, SOLVER_EFFORT_CHEAP, true) \
     X(EXHAUSTIVE, exhaustive, SOLVER_EFFORT_CHEAP, true)     \
+    X(MEET, meet, SOLVER_EFFORT_FIRST, true)                 \
+    X(SAMPLE, sample, SOLVER_EFFORT_FIRST, false)            \
     X(SAT, sat, SOLVER_EFFORT_FIRST, true)                   \
     X(SEARCH, search, SOLVER_EFFORT_FIRST, true)             \
     X(SMT, smt, SOLVER_EFFORT_FIRST, true)
@@ -60,6 +63,7 @@ struct solver {
 
     struct query query;
     struct atom_splitter splitter;
+    atom_vector assumed; /* by path_assume */
     struct expr_memo memo;
     struct expr_walk walk;
     VECTOR(const struct expr *) found; /* by solver_find_variables */

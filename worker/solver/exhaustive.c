@@ -1,65 +1,36 @@
 /* The link that tries every assignment, when there are few. If there are too many, it tries those of the
  * goal's own variables, which may be enough to find a model, or to refute the atoms that use no others. */
 #include "worker/solver/chain.h"
+#include "worker/solver/odometer.h"
 
 enum {
     WORK = 12000000, /* assignments times nodes; past this the SAT solver is usually quicker */
-    MAX_VARIABLES = 24,
     PARTIAL_SEARCH_DIVISOR = 64,
-};
-
-struct odometer {
-    uint32_t nodes[MAX_VARIABLES];
-    unsigned sizes[MAX_VARIABLES], positions[MAX_VARIABLES];
-    uint8_t members[MAX_VARIABLES][BYTESET_END];
-    unsigned count;
 };
 
 /* Returns the number of assignments, or 0 if there are more than `limit`. */
 static uint64_t odometer_start(struct odometer *odometer, const struct query *query, const bool *is_held,
                                uint64_t limit) {
     uint64_t total = 1;
-    odometer->count = 0;
+    uint32_t nodes[ODOMETER_MAX_WHEELS], count = 0;
     for (uint32_t i = 0; i < query->variables.count; i++) {
         const struct byteset *set = &query->variables.items[i].set;
         if (byteset_is_single(set) || (is_held && is_held[i])) continue;
         total *= byteset_count(set);
-        if (total > limit || odometer->count == MAX_VARIABLES) return 0;
-        odometer->nodes[odometer->count++] = i;
+        if (total > limit || count == ODOMETER_MAX_WHEELS) return 0;
+        nodes[count++] = i;
     }
-    for (unsigned wheel = 0; wheel < odometer->count; wheel++) {
-        const struct query_variable *variable = &query->variables.items[odometer->nodes[wheel]];
-        odometer->sizes[wheel] = 0;
-        BYTESET_EACH (value, &variable->set) {
-            if (value == variable->value) odometer->positions[wheel] = odometer->sizes[wheel];
-            odometer->members[wheel][odometer->sizes[wheel]++] = (uint8_t)value;
-        }
-    }
+    odometer->count = 0;
+    for (uint32_t i = 0; i < count; i++)
+        odometer_add(odometer, query, nodes[i], query->variables.items[nodes[i]].set);
     return total;
-}
-
-static void odometer_fill(struct odometer *odometer, struct tape *tape) {
-    for (unsigned lane = 0; lane < TAPE_LANES; lane++) {
-        bool carry = true;
-        for (unsigned wheel = 0; wheel < odometer->count; wheel++) {
-            unsigned position = odometer->positions[wheel];
-            tape_lanes(tape, odometer->nodes[wheel])[lane] = odometer->members[wheel][position];
-            position += carry;
-            carry = position == odometer->sizes[wheel];
-            odometer->positions[wheel] = carry ? 0 : position;
-        }
-    }
 }
 
 /* Marks the nodes that depend on a variable which has a choice and is not in the goal's first atom. */
 static const bool *held_nodes(struct query *query) {
     const struct tape *tape = &query->tape;
-    bool *is_below = ARENA_NEW(&query->scratch, bool, tape->nodes.count),
-         *is_held = ARENA_NEW(&query->scratch, bool, tape->nodes.count);
-    is_below[query->atoms.items[0].node] = true;
-    for (uint32_t i = query->atoms.items[0].node + 1; i--;)
-        for (unsigned j = 0; is_below[i] && j < tape->nodes.items[i].term->operand_count; j++)
-            is_below[tape->nodes.items[i].operands[j]] = true;
+    const bool *is_below = tape_below(tape, query->atoms.items[0].node, &query->scratch);
+    bool *is_held = ARENA_NEW(&query->scratch, bool, tape->nodes.count);
     for (uint32_t i = 0; i < tape->nodes.count; i++) {
         is_held[i] =
             i < query->variables.count && !is_below[i] && !byteset_is_single(&query->variables.items[i].set);

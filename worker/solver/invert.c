@@ -2,7 +2,7 @@
 
 #include "worker/expr/evaluate.h"
 
-enum { MAX_WISHES = 256 };
+enum { MAX_WISHES = 256, MAX_TABULATED_DEPTH = 8 };
 
 struct inverter {
     struct query *query;
@@ -57,9 +57,38 @@ static uint64_t partner(enum operation operation, unsigned side, uint64_t value,
     }
 }
 
+static const struct expr *unextended(const struct expr *term) {
+    return term->operation == OP_ZEXT || term->operation == OP_SEXT ? term->operands[0] : term;
+}
+
+/* What the term is always a multiple of, by its last operation. */
+static uint64_t stride_of(const struct expr *term) {
+    term = unextended(term);
+    bool scales = (term->operation == OP_MUL || term->operation == OP_SHL) && !expr_is_wide(term) &&
+                  expr_is_constant(term->operands[1]);
+    return scales ? expr_apply(term, 1, term->operands[1]->parameter, 0) : 1;
+}
+
+/* number * base + digit, as a parser builds it. False if the sum is not of that kind. */
+static bool invert_numeral(struct inverter *inverter, uint64_t value) {
+    unsigned side = stride_of(operand(inverter, 1)) > stride_of(operand(inverter, 0));
+    uint64_t base = stride_of(operand(inverter, side));
+    if (base < 2 || is_fixed(inverter, side) || is_fixed(inverter, !side)) return false;
+    const struct expr *digit = unextended(operand(inverter, !side));
+    struct range range = digit->operation == OP_VARIABLE
+                             ? byteset_hull(&query_find(inverter->query, digit)->set)
+                             : range_of_term(digit);
+    if (range.span + 1 < base || range.span / 2 >= base || value < range.start) return false;
+    uint64_t rest = range.start + (value - range.start) % base;
+    wish(inverter, side, value - rest);
+    wish(inverter, !side, rest);
+    return true;
+}
+
 /* One operand goes as far as it can, and the other makes up the rest. */
 static void invert_pair(struct inverter *inverter, uint64_t value) {
     const struct expr *term = inverter->node->term;
+    if (term->operation == OP_ADD && invert_numeral(inverter, value)) return;
     unsigned side = free_side(inverter);
     uint64_t *values = inverter->values;
     values[side] =
@@ -81,7 +110,23 @@ static void invert_product(struct inverter *inverter, uint64_t value) {
     wish(inverter, side, attainable(inverter, side, exact) == exact ? exact : value / factor);
 }
 
+/* A sign and a magnitude. False if the choice is not of that kind. */
+static bool invert_sign(struct inverter *inverter, uint64_t value) {
+    for (unsigned side = 1; side <= 2; side++) {
+        const struct expr *negated = operand(inverter, side);
+        if (negated->operation != OP_SUB || negated->operands[0]->high ||
+            negated->operands[1] != operand(inverter, 3 - side) || is_fixed(inverter, 0))
+            continue;
+        unsigned taken = value & bits_sign(negated->width) ? side : 3 - side;
+        wish(inverter, 0, taken == 1);
+        wish(inverter, taken, value);
+        return true;
+    }
+    return false;
+}
+
 static void invert_choice(struct inverter *inverter, uint64_t value) {
+    if (invert_sign(inverter, value)) return;
     unsigned side = inverter->values[0] ? 1 : 2, other = 3 - side;
     bool can_stay = attainable(inverter, side, value) == value,
          can_turn = attainable(inverter, other, value) == value;
@@ -206,7 +251,16 @@ static void invert_node(struct inverter *inverter, uint64_t value) {
     }
 }
 
-void invert_toward(struct query *query, uint32_t node, uint64_t value) {
+void invert_byte(struct solver *solver, const struct expr *term, uint64_t value) {
+    struct query_variable *variable =
+        query_find(&solver->query, expr_variable(solver->pool, term->first_variable));
+    struct byteset fitting = byteset_and(variable->set, truth_table(&solver->truth, atom_equal(term, value)));
+    if (!byteset_is_empty(fitting) && !byteset_has(&fitting, variable->value))
+        variable->value = byteset_choose(&fitting);
+}
+
+void invert_toward(struct solver *solver, uint32_t node, uint64_t value) {
+    struct query *query = &solver->query;
     struct inverter inverter;
     inverter.query = query;
     inverter.count = 1;
@@ -219,6 +273,12 @@ void invert_toward(struct query *query, uint32_t node, uint64_t value) {
         if (next.node < query->variables.count) {
             struct query_variable *variable = &query->variables.items[next.node];
             if (byteset_has(&variable->set, (uint8_t)next.value)) variable->value = (uint8_t)next.value;
+            continue;
+        }
+        const struct expr *term = inverter.node->term;
+        if (expr_has_one_variable(term) && term->depth <= MAX_TABULATED_DEPTH &&
+            (term->width == 1 || term->operation == OP_ITE)) {
+            invert_byte(solver, term, next.value);
             continue;
         }
         for (unsigned i = 0; i < 3; i++)

@@ -11,6 +11,7 @@ struct system {
     struct sums sums;
     struct lattice *lattice;
     int64_t checks_left;
+    bool is_entangled;
 };
 
 /* 0 if the atom is no equation. */
@@ -58,7 +59,8 @@ static enum solver_answer decide_fixed(const struct system *system) {
 /* Returns whether the search is over. */
 static bool accept_solution(void *context, const uint64_t *solution) {
     struct system *system = context;
-    system->checks_left -= (int64_t)system->sums.query->tape.nodes.count + 16;
+    size_t passes = system->is_entangled ? system->sums.count : 1;
+    system->checks_left -= (int64_t)(passes * system->sums.query->tape.nodes.count) + 16;
     return sums_adopt(&system->sums, solution) || system->checks_left <= 0;
 }
 
@@ -104,6 +106,8 @@ enum solver_answer linear_decide(struct solver *solver, struct query *query, uns
         if (!equations[count++]) return SOLVER_UNKNOWN;
     }
     if (sums->count < 2) return SOLVER_UNKNOWN;
+    system.is_entangled = sums_are_entangled(sums);
+    if (system.is_entangled && effort == SOLVER_EFFORT_FIRST) return SOLVER_UNKNOWN;
 
     system.lattice =
         lattice_new(&query->scratch, sums->count, sums->spans, solver_budget(effort, WORK), solver);

@@ -190,7 +190,8 @@ static bool has_narrow_sets(const struct query *query) {
     return false;
 }
 
-static enum solver_answer decide_as(struct query *query, bool is_signed, struct meter meter) {
+static enum solver_answer decide_as(struct solver *solver, struct query *query, bool is_signed,
+                                    struct meter meter) {
     struct arena *scratch = &query->scratch;
     size_t room = 2 * query->atoms.count;
     struct ordering order = {query,
@@ -216,7 +217,7 @@ static enum solver_answer decide_as(struct query *query, bool is_signed, struct 
     if (!order.meter.left) return SOLVER_UNKNOWN;
     if (answer != SOLVER_SAT) return answer;
     for (const struct point *point = order.points; point < order.points + order.point_count; point++)
-        invert_toward(query, point->node, point->key ^ point->flip);
+        invert_toward(solver, point->node, point->key ^ point->flip);
     return query_holds(query) ? SOLVER_SAT : SOLVER_UNKNOWN;
 }
 
@@ -226,8 +227,8 @@ enum solver_answer order_decide(struct solver *solver, struct query *query, unsi
         if (is_comparison(atom->atom.subject)) counts[atom->atom.subject->operation]++;
     struct meter meter = meter_of(solver, solver_budget(effort, WORK));
     enum solver_answer answer = SOLVER_UNKNOWN;
-    if (counts[OP_SLT]) answer = decide_as(query, true, meter);
+    if (counts[OP_SLT]) answer = decide_as(solver, query, true, meter);
     if (answer == SOLVER_UNKNOWN && (counts[OP_ULT] || (counts[OP_EQ] && !counts[OP_SLT])))
-        answer = decide_as(query, false, meter);
+        answer = decide_as(solver, query, false, meter);
     return answer;
 }

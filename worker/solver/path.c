@@ -1,6 +1,8 @@
 /* What a path holds, and how it comes to hold more. */
 #include "worker/solver/path_internal.h"
 
+enum { MAX_ASSUMING_ROUNDS = 8 };
+
 struct path *path_new(struct solver *solver) {
     struct path *path = g_new0(struct path, 1);
     path->solver = solver;
@@ -211,17 +213,41 @@ static void add_constraint(struct path *path, struct atom atom) {
     path->constraints = added;
 }
 
-void path_assume(struct path *path, struct atom atom) {
+/* Narrows the sets by the atom's parts on one variable, and leaves the other parts in `rest`. */
+static void assume_bytes(struct path *path, struct atom atom, atom_vector *rest) {
     struct atom_splitter *splitter = &path->solver->splitter;
     bool is_possible = atom_split(splitter, atom);
     g_assert(is_possible);
     VECTOR_EACH (part, splitter->parts) {
-        if (is_byte_test(path, part->subject)) {
+        if (is_byte_test(path, part->subject))
             narrow_variable(path, *part);
-        } else if (path_knows(path, *part) != ATOM_TRUE) {
-            add_constraint(path, *part);
-            add_fact(path, *part);
-        }
+        else
+            VECTOR_PUSH(*rest, *part);
+    }
+}
+
+void path_assume(struct path *path, struct atom atom) {
+    struct solver *solver = path->solver;
+    atom_vector *rest = &solver->assumed;
+    uint64_t version = path->version;
+    rest->count = 0;
+    assume_bytes(path, atom, rest);
+    /* What one byte of a string has to be often settles where the next one comes from. */
+    for (unsigned round = 0; round < MAX_ASSUMING_ROUNDS && version != path->version && rest->count &&
+                             solver_uses(solver, LINK_TESTS);
+         round++) {
+        size_t count = rest->count;
+        version = path->version;
+        for (size_t i = 0; i < count; i++)
+            assume_bytes(
+                path, (struct atom){path_simplify(path, rest->items[i].subject), rest->items[i].range}, rest);
+        rest->count -= count;
+        memmove(rest->items, rest->items + count, rest->count * sizeof *rest->items);
+    }
+    VECTOR_EACH (part, *rest) {
+        if (path_knows(path, *part) == ATOM_TRUE) continue;
+        add_constraint(path, *part);
+        add_fact(path, *part);
     }
     /* The parts of `strlen(s) == 9` do not show at a glance that they fix the length. */
     if (atom_reduce(&atom) == ATOM_OPEN && !is_byte_test(path, atom.subject)) add_fact(path, atom);

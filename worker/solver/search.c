@@ -1,7 +1,8 @@
 /* The links that look for a model by changing the one at hand. They never refute.
  *
  * `guess` is short: it inverts broken atoms, then tries every value of a byte or two. `search` goes on doing
- * both, with random changes to get out of ruts, for queries that the SAT solver has given up on. */
+ * both, with random changes to get out of ruts, for queries that the SAT solver has given up on. `sample` is
+ * the same before the SAT solver, for about as long as building its circuit would take. */
 #include "worker/solver/chain.h"
 #include "worker/solver/invert.h"
 
@@ -10,6 +11,7 @@ enum {
     GUESS_SWEEPS = 2,
     GUESS_MAX_SWEPT_COST = 4096,
     SEARCH_WORK = 300000, /* nodes, each run on TAPE_LANES values */
+    SAMPLE_WORK_PER_GATE = 12,
     TIDY_WORK = 100000,
 };
 
@@ -22,14 +24,14 @@ static const struct query_atom *broken_atom(struct query *query) {
     return chosen;
 }
 
-static void invert_broken_atom(struct query *query, bool go_far) {
+static void invert_broken_atom(struct solver *solver, struct query *query, bool go_far) {
     const struct query_atom *atom = broken_atom(query);
     struct range range = atom->atom.range;
     uint64_t mask = atom_mask(atom->atom);
     range_intersect(&range, range_of_term(atom->atom.subject), mask);
     uint64_t value = range_nearest(range, *tape_value(&query->tape, atom->node), mask);
     if (go_far) value = (range.start + (range.span >> query_random(query, 4))) & mask;
-    invert_toward(query, atom->node, value);
+    invert_toward(solver, atom->node, value);
 }
 
 /* A variable below a broken atom. */
@@ -95,11 +97,10 @@ static uint64_t sweep(struct query *query, uint32_t number) {
     return work;
 }
 
-enum solver_answer guess_decide(G_GNUC_UNUSED struct solver *solver, struct query *query,
-                                G_GNUC_UNUSED unsigned effort) {
+enum solver_answer guess_decide(struct solver *solver, struct query *query, G_GNUC_UNUSED unsigned effort) {
     for (unsigned i = 0; i < GUESS_INVERSIONS; i++) {
         if (query_holds(query)) return SOLVER_SAT;
-        invert_broken_atom(query, i >= GUESS_INVERSIONS / 2);
+        invert_broken_atom(solver, query, i >= GUESS_INVERSIONS / 2);
     }
     if (query_holds(query)) return SOLVER_SAT;
     if (query->tape.cost > GUESS_MAX_SWEPT_COST) return SOLVER_UNKNOWN;
@@ -121,19 +122,37 @@ static void shake(struct query *query) {
     variable->value = (uint8_t)value;
 }
 
-enum solver_answer search_decide(struct solver *solver, struct query *query, unsigned effort) {
-    struct meter meter = meter_of(solver, solver_budget(effort, SEARCH_WORK));
+static enum solver_answer wander(struct solver *solver, struct query *query, uint64_t work) {
+    struct meter meter = meter_of(solver, work);
     while (meter_spend(&meter, query->tape.cost + 16)) {
         if (query_holds(query)) return SOLVER_SAT;
         unsigned move = query_random(query, 8);
         if (move < 2)
-            invert_broken_atom(query, !move);
+            invert_broken_atom(solver, query, !move);
         else if (move == 2)
             shake(query);
         else
             meter_spend(&meter, sweep(query, blamed_variable(query)));
     }
     return SOLVER_UNKNOWN;
+}
+
+enum solver_answer sample_decide(struct solver *solver, struct query *query, G_GNUC_UNUSED unsigned effort) {
+    uint64_t gates = 0;
+    VECTOR_EACH (node, query->tape.nodes) {
+        enum operation operation = node->term->operation;
+        unsigned width = node->term->width;
+        if (operation >= OP_MUL && operation <= OP_SREM)
+            gates += (uint64_t)width * width;
+        else if (operation >= OP_ADD)
+            gates += node->term->operands[0]->width;
+    }
+    return wander(solver, query, MIN(gates * SAMPLE_WORK_PER_GATE, SEARCH_WORK));
+}
+
+enum solver_answer search_decide(struct solver *solver, struct query *query, unsigned effort) {
+    query->random += effort; /* away from the moves that have been tried */
+    return wander(solver, query, solver_budget(effort, SEARCH_WORK));
 }
 
 void search_tidy(struct query *query) {

@@ -5,6 +5,8 @@
 #include <time.h>
 
 enum { SUBSTITUTION_WORK = 2000000 };
+/* On fewer, rebuilding the terms costs more than trying their values. */
+enum { FEWEST_TESTED_VARIABLES = 8 };
 
 static void add_variable(const struct path *path, const struct expr *term) {
     struct query *query = &path->solver->query;
@@ -56,16 +58,32 @@ static bool add_atom(struct solver *solver, struct atom atom) {
     return true;
 }
 
-/* ---- What is pinned, a variable or a subject, is replaced by its value inside the other subjects. ---- */
+/* ---- What is pinned (a variable, a subject, a test that a set decides) gives way to its value. ---- */
 
 struct substitution {
     struct solver *solver;
     uint64_t mask; /* of the variables below what is pinned */
+    uint64_t narrowed_mask; /* of the variables whose sets may decide a test */
     struct meter meter;
 };
 
-static bool is_untouched(void *context, const struct expr *term) {
-    return !(term->variable_mask & ((const struct substitution *)context)->mask);
+static bool is_leaf(void *context, const struct expr *term) {
+    const struct substitution *substitution = context;
+    if (term->variable_mask & substitution->mask) return false;
+    return !(term->variable_mask & substitution->narrowed_mask) || expr_has_one_variable(term);
+}
+
+static const struct expr *leaf_value(const struct substitution *substitution, const struct expr *term) {
+    struct solver *solver = substitution->solver;
+    if (term->width != 1 || !(term->variable_mask & substitution->narrowed_mask) ||
+        !expr_has_one_variable(term))
+        return term;
+    struct byteset set = query_find(&solver->query, expr_variable(solver->pool, term->first_variable))->set;
+    struct byteset holding = byteset_and(set, truth_table(&solver->truth, atom_equal(term, 1)));
+    bool never_holds = byteset_is_empty(holding);
+    if (!never_holds && !byteset_within(set, holding)) return term;
+    solver->decided[LINK_TESTS]++;
+    return expr_constant(solver->pool, 1, !never_holds);
 }
 
 /* Once the operands are in the memo. */
@@ -85,8 +103,9 @@ static const struct expr *substituted(struct substitution *substitution, const s
     solver->walk.count = 0;
     for (unsigned i = 0; i < subject->operand_count; i++) expr_walk_push(&solver->walk, subject->operands[i]);
     for (const struct expr *next;
-         (next = expr_walk_next_pruned(&solver->walk, &solver->memo, is_untouched, substitution));) {
-        const struct expr *result = is_untouched(substitution, next) ? next : rebuilt(solver, next);
+         (next = expr_walk_next_pruned(&solver->walk, &solver->memo, is_leaf, substitution));) {
+        const struct expr *result =
+            leaf_value(substitution, is_leaf(substitution, next) ? next : rebuilt(solver, next));
         expr_memo_add(&solver->memo, next)->term = result;
         meter_spend(&substitution->meter, 1);
     }
@@ -103,18 +122,25 @@ static void pin(struct substitution *substitution, const struct expr *term, uint
  * turns out unsatisfiable. */
 static bool substitute_pinned(struct solver *solver, unsigned effort) {
     struct query *query = &solver->query;
-    struct substitution substitution = {solver, 0,
+    struct substitution substitution = {solver, 0, 0,
                                         meter_of(solver, solver_budget(effort, SUBSTITUTION_WORK))};
+    bool decides_tests =
+        solver_uses(solver, LINK_TESTS) &&
+        (query->variables.count >= FEWEST_TESTED_VARIABLES || !solver_uses(solver, LINK_EXHAUSTIVE));
     for (bool changed = true; changed && substitution.meter.left;) {
         expr_memo_clear(&solver->memo);
-        substitution.mask = 0;
-        VECTOR_EACH (variable, query->variables)
+        substitution.mask = substitution.narrowed_mask = 0;
+        VECTOR_EACH (variable, query->variables) {
+            if (byteset_is_full(variable->set)) continue;
             if (byteset_is_single(&variable->set)) pin(&substitution, variable->term, variable->value);
+            else if (decides_tests)
+                substitution.narrowed_mask |= variable->term->variable_mask;
+        }
         size_t count = query->atoms.count;
         VECTOR_EACH (atom, query->atoms)
             if (count > 1 && !atom->atom.range.span && atom->atom.subject->width > 1)
                 pin(&substitution, atom->atom.subject, atom->atom.range.start);
-        if (!substitution.mask || !count) break;
+        if (!(substitution.mask | substitution.narrowed_mask) || !count) break;
         meter_spend(&substitution.meter, query->variables.count + count);
         arena_reset(&query->scratch);
         const struct query_atom *old = arena_copy(&query->scratch, query->atoms.items, count * sizeof *old);

@@ -36,6 +36,7 @@ void solver_free(struct solver *solver) {
     expr_memo_release(&solver->memo);
     expr_walk_release(&solver->walk);
     g_free(solver->found.items);
+    g_free(solver->assumed.items);
     g_free(solver);
 }
 

@@ -203,20 +203,27 @@ struct sum *sums_of_difference(struct sums *sums, uint32_t node) {
     return unfold(sums, node, both->term->operands[0]->width);
 }
 
+bool sums_are_entangled(const struct sums *sums) {
+    const struct tape_node *nodes = sums->query->tape.nodes.items;
+    for (unsigned i = 0; i < sums->count; i++) {
+        const struct expr *term = nodes[sums->nodes[i]].term;
+        if (expr_has_one_variable(term) || term->operation == OP_CONCAT ||
+            is_fixed_remainder(sums, sums->nodes[i]))
+            continue;
+        for (unsigned j = 0; j < sums->count; j++)
+            if (j != i && expr_may_share_variables(term, nodes[sums->nodes[j]].term)) return true;
+    }
+    return false;
+}
+
 static void assign(const struct sums *sums, uint32_t node, uint64_t value) {
     struct query *query = sums->query;
     const struct expr *term = query->tape.nodes.items[node].term;
     if (is_fixed_remainder(sums, node)) return;
-    if (!expr_has_one_variable(term) || node < query->variables.count) {
-        invert_toward(query, node, value);
-        return;
-    }
-    struct query_variable *variable =
-        query_find(query, expr_variable(sums->solver->pool, term->first_variable));
-    struct byteset fitting =
-        byteset_and(variable->set, truth_table(&sums->solver->truth, atom_equal(term, value)));
-    if (!byteset_is_empty(fitting) && !byteset_has(&fitting, variable->value))
-        variable->value = byteset_choose(&fitting);
+    if (!expr_has_one_variable(term) || node < query->variables.count)
+        invert_toward(sums->solver, node, value);
+    else
+        invert_byte(sums->solver, term, value);
 }
 
 bool sums_adopt(const struct sums *sums, const uint64_t *solution) {

@@ -38,5 +38,7 @@ bool sums_start(struct sums *sums, struct solver *solver, struct query *query, u
 struct sum *sums_of_node(struct sums *sums, uint32_t node);
 /* The same for the first operand of a node less its second. */
 struct sum *sums_of_difference(struct sums *sums, uint32_t node);
+/* Whether unknowns of several variables have one in common, so that a solution will seldom be a model. */
+bool sums_are_entangled(const struct sums *sums);
 /* Moves the query's variables toward a solution, and says whether that gave a model. */
 bool sums_adopt(const struct sums *sums, const uint64_t *solution);

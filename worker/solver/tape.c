@@ -43,6 +43,15 @@ uint32_t tape_add(struct tape *tape, const struct expr *term) {
     return (uint32_t)expr_memo_get(&tape->numbers, term).number;
 }
 
+const bool *tape_below(const struct tape *tape, uint32_t root, struct arena *arena) {
+    bool *is_below = ARENA_NEW(arena, bool, tape->nodes.count);
+    is_below[root] = true;
+    for (uint32_t i = root + 1; i--;)
+        for (unsigned j = 0; is_below[i] && j < tape->nodes.items[i].term->operand_count; j++)
+            is_below[tape->nodes.items[i].operands[j]] = true;
+    return is_below;
+}
+
 /* Row r is at rows[r * stride]. */
 static void run_wide(const struct tape *tape, const struct tape_node *node, uint64_t *rows, size_t stride) {
     struct wide operands[3] = {0};

@@ -4,6 +4,7 @@
  * fills in the rows of variables. */
 #pragma once
 
+#include "common/arena.h"
 #include "worker/expr/walk.h"
 #include "worker/solver/vector.h"
 
@@ -43,6 +44,9 @@ static inline uint64_t *tape_value(const struct tape *tape, uint32_t node) {
 static inline uint64_t *tape_lanes(const struct tape *tape, uint32_t node) {
     return tape->lanes.items[tape->nodes.items[node].row].lane;
 }
+
+/* By node: whether `root` depends on it, or is it. The array is in the arena. */
+const bool *tape_below(const struct tape *tape, uint32_t root, struct arena *arena);
 
 void tape_run(struct tape *tape);
 /* Prepares to vary the given variable nodes, with all else as the last tape_run left it. Lanes are set up

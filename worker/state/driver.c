@@ -119,8 +119,10 @@ struct state *driver_fork(struct driver *driver, struct path *path, bool holds, 
     return sibling;
 }
 
+enum leaning { LEANING_NONE, LEANING_PREFERS, LEANING_FAVOURS };
+
 /* Returns the model's choice, and sets `*sibling` if the other one may be possible too. */
-static bool split(struct driver *driver, const struct expr *condition, bool is_favoured,
+static bool split(struct driver *driver, const struct expr *condition, enum leaning leaning,
                   struct state **sibling) {
     if (driver->replay) return path_evaluate(driver->replay, condition);
     driver_using_symbol(driver);
@@ -130,32 +132,36 @@ static bool split(struct driver *driver, const struct expr *condition, bool is_f
     size_t constraints = path_constraint_count(path);
     driver->last_query = driver->machine.address;
     bool holds = path_split(path, condition, driver->effort, &other);
-    if (is_favoured && !holds && other && !path_is_pending(other)) {
+    if (leaning != LEANING_NONE && !holds && other && !path_is_pending(other)) {
         driver->machine.path = driver->state->path = other;
         other = path;
         holds = true;
     }
     if (other) *sibling = driver_fork(driver, other, holds, constraints);
-    if (other && is_favoured) (holds ? *sibling : driver->state)->is_disfavoured = true;
+    if (other && leaning == LEANING_FAVOURS) (holds ? *sibling : driver->state)->is_disfavoured = true;
     return holds;
 }
 
-bool machine_decide(struct machine *machine, struct value condition) {
+static bool decide(struct machine *machine, struct value condition, enum leaning leaning) {
     if (!condition.expr) return condition.bits & 1;
     struct state *sibling = NULL;
-    return split(driver_of(machine), value_expr(machine->pool, condition, 1), false, &sibling);
+    return split(driver_of(machine), value_expr(machine->pool, condition, 1), leaning, &sibling);
 }
 
+bool machine_decide(struct machine *machine, struct value condition) {
+    return decide(machine, condition, LEANING_NONE);
+}
+bool machine_prefer(struct machine *machine, struct value condition) {
+    return decide(machine, condition, LEANING_PREFERS);
+}
 bool machine_favour(struct machine *machine, struct value condition) {
-    if (!condition.expr) return condition.bits & 1;
-    struct state *sibling = NULL;
-    return split(driver_of(machine), value_expr(machine->pool, condition, 1), true, &sibling);
+    return decide(machine, condition, LEANING_FAVOURS);
 }
 
 uint64_t driver_branch(struct driver *driver, const struct expr *condition, uint64_t taken,
                        uint64_t otherwise) {
     struct state *sibling = NULL;
-    bool holds = split(driver, condition, false, &sibling);
+    bool holds = split(driver, condition, LEANING_NONE, &sibling);
     if (sibling) {
         sibling->address = holds ? otherwise : taken;
         sibling->block_count++;

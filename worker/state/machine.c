@@ -19,8 +19,33 @@ struct value machine_simplify(struct machine *machine, struct value value) {
     return value_of_expr(path_simplify(machine->path, value.expr));
 }
 
+/* The first operation below the term that has more than one symbolic operand, or else a leaf. */
+static const struct expr *core_of(const struct expr *term) {
+    while (term->operand_count == 1 || (term->operand_count == 2 && (expr_is_constant(term->operands[0]) ||
+                                                                     expr_is_constant(term->operands[1]))))
+        term = term->operands[expr_is_constant(term->operands[0])];
+    return term;
+}
+
+/* Where a scan of text has stopped is a chain of cases. Forking on their conditions, which mostly test one
+ * byte, leaves the solver little to do, where each value ruled out would be one more constraint on all the
+ * bytes. */
+static void split_cases(struct machine *machine, const struct expr *term) {
+    enum { WORK = 1 << 14 }; /* each fork may cost a walk over the whole chain */
+    for (unsigned left = WORK / (term->depth + 1); left-- && (term = core_of(term))->operation == OP_ITE;) {
+        unsigned rest = expr_is_constant(term->operands[1]) ? 2 : 1;
+        struct value condition = value_of_expr(term->operands[0]);
+        if (!expr_is_constant(term->operands[3 - rest]) ||
+            !machine_prefer(machine, rest == 1 ? condition : value_not(machine->pool, condition)))
+            return;
+        term = term->operands[rest];
+    }
+}
+
 uint64_t machine_concretize(struct machine *machine, struct value value) {
     value = machine_simplify(machine, value);
+    /* Two cases may have one value, which only a search that settles its siblings lazily can afford. */
+    if (value.expr && driver_of(machine)->effort == SOLVER_EFFORT_CHEAP) split_cases(machine, value.expr);
     uint64_t bits = machine_evaluate(machine, value);
     if (value.expr) machine_decide(machine, value_eq(machine->pool, value, value_of(bits)));
     return bits;

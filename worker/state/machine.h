@@ -29,8 +29,9 @@ struct machine {
 
 /* Whether a truth value holds. Forks if it can go both ways. */
 bool machine_decide(struct machine *machine, struct value condition);
-/* The same, but after a fork this state takes the side where it holds, if that has a model, and
- * the fair order does not let the other side crowd it out. */
+/* The same, but after a fork this state takes the side where it holds, if that has a model. */
+bool machine_prefer(struct machine *machine, struct value condition);
+/* The same, and the fair order puts off the other side and all that comes of it. */
 bool machine_favour(struct machine *machine, struct value condition);
 /* Whether this path has ever gone against machine_favour. */
 bool machine_is_disfavoured(struct machine *machine);

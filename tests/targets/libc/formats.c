@@ -230,12 +230,23 @@ CASE(scan_slots) {
     long long wide = 0;
     int first = 0, taken = 0;
     for (int i = 0; i < 3; i++) {
-        size_t size = strlen(strcat(input, ONE_OF(" ", " ", "-", "\n", "+")));
-        random_bytes(input + size, PICK(size_t, 10, 10, 10, 9, 11, 19), "0000011299");
+        size_t size = strlen(strcat(input, ONE_OF(" ", " ", "-", "\n", "+", "0")));
+        random_bytes(input + size, PICK(size_t, 10, 10, 6, 6, 3, 3, 9, 11, 19), "0000011299");
     }
     vary_bytes(input, strlen(input));
     NOTE(sscanf(input, ONE_OF("%d%n%lld", "%u %n%llx"), &first, &taken, &wide));
     NOTE(first), NOTE(taken), NOTE(wide);
+}
+
+CASE(convert_slots) {
+    char input[24] = "", *end = NULL;
+    strcpy(input, ONE_OF("0", "0", " ", "-", "-", "+", "7"));
+    random_bytes(input + 1, PICK(size_t, 1, 3, 3, 6, 6, 10, 19), "000112299f");
+    strcat(input, ONE_OF("", "\n", "x1"));
+    vary_bytes(input, strlen(input));
+    NOTE(EACH(strtol, strtoul)(input, &end, PICK(int, 10, 10, 16)));
+    note_place("end", end, input);
+    note_errno();
 }
 
 CASE(scan_floats) {

@@ -46,7 +46,33 @@ static void every_multiplier_and_shift_of_a_byte(void **state) {
     expr_pool_free(pool);
 }
 
+/* As gcc divides an int by 7, and by its neighbours among the multipliers, when the int is a short. */
+static void a_signed_division_of_what_is_never_negative(void **state) {
+    (void)state;
+    struct expr_pool *pool = expr_pool_new();
+    struct expr_evaluator *evaluator = expr_evaluator_new(pool);
+    const struct expr *x =
+        expr_zext(pool, expr_concat(pool, expr_variable(pool, 1), expr_variable(pool, 0)), 32);
+    for (int64_t error = -(1 << 16); error <= 1 << 16; error += 1 << 14) {
+        int64_t multiplier = (int32_t)0x92492493 + error;
+        const struct expr *product = expr_with(pool, OP_MUL, expr_sext(pool, x, 64), (uint64_t)multiplier);
+        const struct expr *sum = expr_binary(pool, OP_ADD, expr_extract(pool, product, 32, 32), x);
+        const struct expr *term = expr_with(pool, OP_ASHR, sum, 2), *core = term;
+        while (is_extension(core) || is(core, OP_EXTRACT)) core = core->operands[0];
+        assert_true(error || is(core, OP_UDIV));
+        for (int64_t value = 0; value <= UINT16_MAX; value++) {
+            uint8_t bytes[] = {value, value >> 8};
+            expr_evaluator_set_model(evaluator, expr_model_of_array, bytes);
+            assert_int_equal(expr_evaluate(evaluator, term),
+                             (uint32_t)(((value * multiplier >> 32) + value) >> 2));
+        }
+    }
+    expr_evaluator_free(evaluator);
+    expr_pool_free(pool);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_multiplier_and_shift_of_a_byte)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_multiplier_and_shift_of_a_byte),
+                                       cmocka_unit_test(a_signed_division_of_what_is_never_negative)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -41,7 +41,7 @@ uint64_t bench_counter(const struct bench *bench, const char *name) {
 }
 
 void bench_use_only(struct bench *bench, const char *link) {
-    const char *const of_the_path[] = {"facts", "bytes", "slice", NULL}, *name;
+    const char *const of_the_path[] = {"facts", "bytes", "tests", "slice", NULL}, *name;
     for (size_t i = 0; (name = solver_link_name(i)); i++)
         solver_enable(bench->solver, name, g_strv_contains(of_the_path, name));
     assert_true(solver_enable(bench->solver, link, true));

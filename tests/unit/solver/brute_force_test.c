@@ -237,6 +237,7 @@ static void cadical_alone(void **state) {
     bench_use_only(*state, "sat");
     live(*state, true, 100);
     assert_true(bench_counter(*state, "solver_by_sat") > 50);
+    assert_true(bench_counter(*state, "solver_by_tests") > 0);
 }
 
 static void z3_alone(void **state) {

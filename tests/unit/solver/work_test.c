@@ -355,6 +355,70 @@ static void a_million_deep(void **state) {
     path_free(path);
 }
 
+static void hashes_are_met_in_the_middle(void **state) {
+    struct bench *bench = *state;
+    struct expr_pool *pool = bench->pool;
+    for (unsigned kind = 0; kind < 3; kind++) {
+        const struct expr *hash = expr_constant(pool, 32, 0x811c9dc5);
+        for (unsigned i = 0; i < 7; i++) {
+            hash = expr_binary(pool, kind == 1 ? OP_SUB : OP_XOR, hash,
+                               expr_zext(pool, expr_variable(pool, i), 32));
+            hash = bench_with(bench, OP_MUL, hash, kind ? 0x9e3779b1 : 16777619);
+            if (kind == 1) hash = expr_binary(pool, OP_XOR, hash, bench_with(bench, OP_LSHR, hash, 13));
+            if (kind == 2)
+                hash = expr_binary(pool, OP_OR, bench_with(bench, OP_SHL, hash, 5),
+                                   bench_with(bench, OP_LSHR, hash, 27));
+        }
+        uint32_t wanted = g_rand_int(bench->random);
+        struct path *path = bench_assume(bench_path(bench, 7), bench_with(bench, OP_EQ, hash, wanted),
+                                         SOLVER_EFFORT_FIRST + 1);
+        assert_int_equal(path_evaluate(path, hash), wanted);
+        path_free(path);
+    }
+    assert_int_equal(bench_counter(bench, "solver_by_meet"), 3);
+}
+
+static void the_digits_of_a_number_are_written(void **state) {
+    struct bench *bench = *state;
+    struct expr_pool *pool = bench->pool;
+    enum { DIGITS = 9 };
+    const struct expr *magnitude = expr_constant(pool, 32, 0);
+    for (unsigned i = 0; i < DIGITS; i++)
+        magnitude = expr_binary(pool, OP_ADD, bench_with(bench, OP_MUL, magnitude, 10),
+                                expr_zext(pool, expr_extract(pool, expr_variable(pool, i), 0, 4), 32));
+    const struct expr *number =
+        expr_ite(pool, bench_with(bench, OP_EQ, expr_variable(pool, DIGITS), '-'),
+                 expr_binary(pool, OP_SUB, expr_constant(pool, 32, 0), magnitude), magnitude);
+    bench_use_only(bench, "guess");
+    for (unsigned round = 0; round < 20; round++) {
+        struct path *path = path_new(bench->solver);
+        path_declare(path, DIGITS, (const uint8_t[32]){['0' / 8] = 0xff, 0x03});
+        path_declare(path, 1, NULL);
+        uint32_t wanted = bench_below(bench, 1999999999) - 999999999;
+        path = bench_assume(path, bench_with(bench, OP_EQ, number, wanted), SOLVER_EFFORT_CHEAP);
+        assert_int_equal(path_evaluate(path, number), wanted);
+        path_free(path);
+    }
+}
+
+/* Each byte of a line is there only if none before it was the newline. */
+static void a_match_with_a_line_pins_its_bytes(void **state) {
+    struct bench *bench = *state;
+    struct expr_pool *pool = bench->pool;
+    const struct expr *is_there = expr_constant(pool, 1, 1), *matches = is_there;
+    for (unsigned i = 0; i < 5; i++) {
+        const struct expr *byte = expr_variable(pool, i),
+                          *stored = expr_ite(pool, is_there, byte, expr_variable(pool, 5 + i));
+        matches = expr_binary(pool, OP_AND, matches, bench_with(bench, OP_EQ, stored, 'p' + i));
+        is_there = expr_binary(pool, OP_AND, is_there, bench_with(bench, OP_NE, byte, '\n'));
+    }
+    struct path *path = bench_assume(bench_path(bench, 10), matches, SOLVER_EFFORT_CHEAP);
+    for (unsigned i = 0; i < 5; i++)
+        assert_true(expr_is_constant(path_simplify(path, expr_variable(pool, i))));
+    assert_int_equal(bench_counter(bench, "solver_by_bytes"), 1);
+    path_free(path);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         BENCH_TEST(orderings_need_no_search),
@@ -366,6 +430,9 @@ int main(void) {
         BENCH_TEST(compared_sums_need_no_search),
         BENCH_TEST(remainders_need_no_search),
         BENCH_TEST(reversible_rounds_are_undone),
+        BENCH_TEST(hashes_are_met_in_the_middle),
+        BENCH_TEST(the_digits_of_a_number_are_written),
+        BENCH_TEST(a_match_with_a_line_pins_its_bytes),
         BENCH_TEST(a_chain_grows_by_its_fresh_variable),
         BENCH_TEST(assumed_conditions_cost_no_query),
         BENCH_TEST(a_counted_loop_keeps_one_constraint),
