@@ -1,6 +1,7 @@
 #include "worker/engine/formula.h"
 
 #include "worker/linux/kernel.h"
+#include "worker/linux/layout.h"
 #include "worker/state/call.h"
 #include "worker/state/driver.h"
 
@@ -62,7 +63,7 @@ static struct value new_copy(struct machine *machine, const struct formula *data
 struct value formula_value(struct machine *machine, const struct formula *formula) {
     struct expr_pool *pool = machine->pool;
     switch (formula->kind) {
-    case FORMULA_NUMBER: return value_of(formula->number);
+    case FORMULA_NUMBER: return value_of(layout_place(machine, formula->number));
     case FORMULA_REGISTER:
         return value_extract(pool, machine->registers[formula->number], 0, formula->size * 8);
     case FORMULA_ARGUMENT: return call_argument(machine, (unsigned)formula->number);

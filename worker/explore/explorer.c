@@ -28,6 +28,7 @@ struct explorer *explorer_new(const Pb__JobSpec *spec, struct blob_set *blobs, G
     for (size_t i = 0; i < spec->n_client_hooks; i++) engine_add_stop(search->engine, spec->client_hooks[i]);
     search->codec = state_codec_new(driver, blobs);
     search->frontier = frontier_new(search->plan.order);
+    search->startup = startup_new(search->engine);
     search->diamonds = diamonds_new(search->engine);
     search->report = report_new(&search->plan, search->engine, search->codec);
     return explorer;
@@ -43,6 +44,7 @@ void explorer_free(struct explorer *explorer) {
     while (frontier_size(search->frontier)) search_drop(search, frontier_newest(search->frontier)->data);
     if (search->guest.release) search->guest.release(search->guest.context);
     report_free(search->report);
+    startup_free(search->startup);
     diamonds_free(search->diamonds);
     frontier_free(search->frontier);
     state_codec_free(search->codec);

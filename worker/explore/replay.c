@@ -1,22 +1,25 @@
 #include "worker/explore/replay.h"
 
+#include "worker/linux/layout.h"
 #include "worker/linux/process.h"
+#include "worker/loader/files.h"
 #include "worker/state/access.h"
 #include "worker/state/indexing.h"
 
 #define ASSUMES_UNINITIALISED "uninitialised memory that holds zeros, or what the program last left there"
 
-/* A checkpoint this few blocks from the start saves too little to be worth missing what came before it. */
-enum { SHORT_PREFIX = 100000, STEP_BLOCKS = 1 << 16, SPARE_BLOCKS = 10000 };
+enum { STEP_BLOCKS = 1 << 16, SPARE_BLOCKS = 10000 };
 
 /* How a real run may differ: summaries do not leave on the stack and the heap what the real library would, no
- * zeros follow a short argument, and Linux puts the stack, the heap and mappings elsewhere each time. */
-enum { WITH_LEFTOVERS = 1, WITH_MOVED_LAYOUT = 2 };
+ * zeros follow a short argument, and Linux puts the parts of a process elsewhere each time. The third goes
+ * with the second, where it can. */
+enum { WITH_LEFTOVERS = 1, WITH_MOVED_LAYOUT = 2, WITH_MOVED_CODE = 4 };
 
 struct replay {
     struct state *found;
     const struct plan *plan;
     struct engine *engine;
+    struct startup *startup;
     const atomic_bool *stop;
 };
 
@@ -33,34 +36,84 @@ static enum replay_result run_to_find(const struct replay *replay) {
     }
 }
 
-static bool can_start_over(const struct state *found) {
-    return !found->is_edited && (!found->checkpoint || found->checkpoint->state->block_count < SHORT_PREFIX);
+/* Steering and the user's own code know the program by its usual addresses. */
+static bool can_move_code(const struct replay *replay) {
+    const struct engine *engine = replay->engine;
+    return program_system(engine->program) == SYSTEM_LINUX && !engine->steering->actions->len &&
+           !engine->outer && !g_hash_table_size(engine->hooks) &&
+           !targets_have_predicates(replay->plan->targets);
 }
 
-static enum replay_result run(const struct replay *replay, unsigned differences) {
+static void set_layout(const struct replay *replay, unsigned differences) {
+    struct engine *engine = replay->engine;
+    struct machine *machine = &engine->driver->machine;
+    engine->driver->moves_layout = differences & WITH_MOVED_LAYOUT;
+    if (!engine->program->is_moved && !(differences & WITH_MOVED_CODE)) return;
+    program_move(engine->program, differences & WITH_MOVED_CODE ? layout_spread(machine->arch) : 0);
+    block_cache_set_moves(engine->blocks, engine->program->distance, layout_library_distance(machine));
+    g_autoptr(GArray) stops = g_array_new(false, false, sizeof(uint64_t));
+    targets_list_stops(replay->plan->targets, stops);
+    for (unsigned i = 0; engine->program->is_moved && i < stops->len; i++)
+        engine_add_stop(engine, layout_place(machine, g_array_index(stops, uint64_t, i)));
+}
+
+static struct state *load(const struct replay *replay, unsigned differences) {
     struct driver *driver = replay->engine->driver;
-    const struct checkpoint *checkpoint = replay->found->checkpoint;
-    if (!checkpoint && replay->found->is_edited)
-        return REPLAY_WORKS; /* no symbol was used since the change */
-    bool from_start = !checkpoint || (differences && can_start_over(replay->found));
-    struct state *state = from_start ? state_new(driver->machine.arch, &driver->memory, driver->solver)
-                                     : state_copy(checkpoint->state);
+    struct state *state = state_new(driver->machine.arch, &driver->memory, driver->solver);
     state->options = replay->found->options & OPTIONS_BYPASS;
     state->memory.has_leftovers = differences & WITH_LEFTOVERS;
-    driver->replay = replay->found->path;
-    if (from_start) {
-        driver_enter(driver, state);
-        driver->moves_layout = differences & WITH_MOVED_LAYOUT;
-        engine_step(replay->engine, 1);
-        driver->moves_layout = false;
-        state = driver_leave(driver);
+    driver_enter(driver, state);
+    engine_step(replay->engine, 1);
+    return driver_leave(driver);
+}
+
+static uint64_t startup_blocks(const struct state *found) {
+    return (found->checkpoint ? found->checkpoint->state : found)->block_count;
+}
+
+static struct state *first_state(const struct replay *replay, unsigned differences) {
+    const struct state *found = replay->found;
+    if (found->checkpoint && (found->is_edited || !differences)) {
+        struct state *state = state_copy(found->checkpoint->state);
+        state->options = found->options & OPTIONS_BYPASS;
+        state->memory.has_leftovers = differences & WITH_LEFTOVERS;
+        return state;
     }
+    uint64_t blocks = startup_blocks(found);
+    if (blocks < STARTUP_LONG) return load(replay, differences);
+    struct state *kept = startup_recall(replay->startup, differences, blocks);
+    return kept ? kept
+                : startup_run(replay->startup, load(replay, differences), differences, blocks,
+                              replay->plan->targets, replay->stop);
+}
+
+static enum replay_result run_once(const struct replay *replay, unsigned differences) {
+    struct driver *driver = replay->engine->driver;
+    set_layout(replay, differences);
+    struct state *state = first_state(replay, differences);
+    driver->replay = replay->found->path;
     state_concretize(state, driver->replay);
     driver_enter(driver, state);
     if (differences & WITH_LEFTOVERS && !replay->found->is_edited) process_scramble_padding(&driver->machine);
     enum replay_result result = run_to_find(replay);
     state_free(driver_leave(driver));
     driver->replay = NULL;
+    set_layout(replay, 0);
+    return result;
+}
+
+/* The short cuts are guesses, so a failure counts only without them. */
+static enum replay_result run(const struct replay *replay, unsigned differences) {
+    if (!replay->found->checkpoint && replay->found->is_edited)
+        return REPLAY_WORKS; /* no symbol was used since the change */
+    if (differences & WITH_MOVED_LAYOUT && can_move_code(replay)) differences |= WITH_MOVED_CODE;
+    enum replay_result result = run_once(replay, differences);
+    if (result == REPLAY_FAILS && differences & WITH_MOVED_CODE &&
+        block_cache_distrust_copies(replay->engine->blocks)) {
+        startup_forget(replay->startup);
+        result = run_once(replay, differences);
+    }
+    if (result == REPLAY_FAILS && startup_distrust(replay->startup)) result = run_once(replay, differences);
     return result;
 }
 
@@ -81,7 +134,7 @@ static bool spells_address(const struct state *state, const struct arch *arch) {
     uint64_t window = 0;
     for (uint32_t variable = 0; variable < state->variable_count; variable++) {
         window = window >> 8 | (uint64_t)path_model_byte(state->path, variable) << (size - 1) * 8;
-        if (can_start_over(state) && process_is_on_stack(arch, window)) continue;
+        if (!state->is_edited && process_is_on_stack(arch, window)) continue;
         const struct region *region = memory_region_at(&state->memory, window);
         if (variable + 1 >= size && region && region->traits & REGION_RANDOMISED) return true;
     }
@@ -89,9 +142,9 @@ static bool spells_address(const struct state *state, const struct arch *arch) {
 }
 
 enum replay_result replay_find(struct state *found, const struct plan *plan, struct engine *engine,
-                               const atomic_bool *stop) {
-    struct replay replay = {found, plan, engine, stop};
-    unsigned possible = WITH_LEFTOVERS | (can_start_over(found) ? WITH_MOVED_LAYOUT : 0);
+                               struct startup *startup, const atomic_bool *stop) {
+    struct replay replay = {found, plan, engine, startup, stop};
+    unsigned possible = WITH_LEFTOVERS | (found->is_edited ? 0 : WITH_MOVED_LAYOUT);
     enum replay_result result = run_with_most(&replay, possible);
     if (result == REPLAY_WORKS && spells_address(found, engine->driver->machine.arch))
         state_assume(found, ASSUMES_ABSOLUTE_ADDRESS);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "worker/explore/plan.h"
+#include "worker/explore/startup.h"
 
 #include <stdatomic.h>
 
@@ -9,4 +10,4 @@ enum replay_result { REPLAY_WORKS, REPLAY_FAILS, REPLAY_STOPPED };
 
 /* Adds to the state's assumptions what the find turns out to rest on. The driver has no running state. */
 enum replay_result replay_find(struct state *found, const struct plan *plan, struct engine *engine,
-                               const atomic_bool *stop);
+                               struct startup *startup, const atomic_bool *stop);

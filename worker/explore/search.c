@@ -61,6 +61,7 @@ void search_collect(struct search *search) {
     driver->memory.mark_epoch++;
     solver_forget(driver->solver);
     state_codec_mark(search->codec);
+    startup_mark(search->startup);
     if (search->guest.mark) search->guest.mark(search->guest.context);
     for (const GList *link = frontier_newest(search->frontier); link; link = link->prev)
         state_mark(((const struct entry *)link->data)->state, driver->machine.pool);
@@ -140,7 +141,8 @@ static void file_find(struct search *search) {
     struct driver *driver = search->engine->driver;
     struct state *state = driver_leave(driver);
     const struct note *assumed = state->assumptions;
-    enum replay_result result = replay_find(state, &search->plan, search->engine, search->budget->stop);
+    enum replay_result result =
+        replay_find(state, &search->plan, search->engine, search->startup, search->budget->stop);
     /* A find that turns out to rest on luck waits once, in case a sound one is near. */
     bool waits = result == REPLAY_WORKS && state->assumptions != assumed && search->plan.order == ORDER_FAIR;
     if (waits) state->effort = SOLVER_EFFORT_FIRST;
@@ -236,6 +238,7 @@ static bool advance(struct search *search, uint64_t last_block, uint64_t first_e
     uint64_t blocks = last_block - driver->state->block_count;
     if (search->plan.rules) blocks = MIN(blocks, rulings_horizon(search));
     if (targets_watch_blocks(search->plan.targets)) blocks = 1;
+    if (!driver->state->checkpoint) startup_watch(search->startup);
     const struct layer *layer = engine_step(search->engine, MIN(blocks, (uint64_t)STEP_BLOCKS));
     if (layer == &vex_layer && search->plan.spec->board && !search->budget->blocks)
         waiting_prune(search->engine);

@@ -4,6 +4,7 @@
 #include "worker/explore/diamonds.h"
 #include "worker/explore/explorer.h"
 #include "worker/explore/report.h"
+#include "worker/explore/startup.h"
 
 struct search {
     struct plan plan;
@@ -12,6 +13,7 @@ struct search {
     struct frontier *frontier;
     struct diamonds *diamonds;
     struct report *report;
+    struct startup *startup;
     /* Whoever else has states or terms of this engine's. `release` is called when the explorer is freed. */
     struct {
         void *context;

@@ -1,5 +1,6 @@
 #include "worker/explore/targets.h"
 
+#include "worker/linux/layout.h"
 #include "worker/linux/process.h"
 
 enum { MAX_WHERE = 1 << 16, MAX_EXIT_CODE = 255 };
@@ -147,6 +148,12 @@ const char *targets_bind(struct targets *targets, struct engine *engine, predica
     return NULL;
 }
 
+bool targets_have_predicates(const struct targets *targets) {
+    for (unsigned i = 0; i < targets->list->len; i++)
+        if (g_array_index(targets->list, struct target, i).kind == TARGET_PLUGIN) return true;
+    return false;
+}
+
 bool targets_watch_blocks(const struct targets *targets) { return targets->watches_blocks; }
 
 static struct value ask_predicate(struct machine *machine, const struct predicate *predicate) {
@@ -186,7 +193,8 @@ static struct value is_reached(struct machine *machine, const GArray *all, const
     case TARGET_PLUGIN: return ask_predicate(machine, target->predicate);
     case TARGET_PLACE: break;
     }
-    if (state->phase != PHASE_RUNNING || machine->address != target->number) return value_of(0);
+    if (state->phase != PHASE_RUNNING || machine->address != layout_place(machine, target->number))
+        return value_of(0);
     return target->condition ? formula_holds(machine, target->condition) : value_of(1);
 }
 

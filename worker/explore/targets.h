@@ -30,6 +30,7 @@ typedef const struct predicate *predicate_finder(void *context, const char *name
 /* To be called before the first step. Returns NULL, or a name that was not found. */
 const char *targets_bind(struct targets *targets, struct engine *engine, predicate_finder *find,
                          void *context);
+bool targets_have_predicates(const struct targets *targets);
 /* Whether they must be checked after every block. */
 bool targets_watch_blocks(const struct targets *targets);
 

@@ -3,10 +3,15 @@
 
 #include "worker/arch/linux.h"
 #include "worker/libc/stream.h"
+#include "worker/linux/layout.h"
 
 enum { SELF_WORD = 2, THREAD_ALIGNMENT = 64 };
 
 _Static_assert(sizeof(struct globals) <= PRIVATE_KEPT - PRIVATE_GLOBALS, "the globals must fit");
+
+uint64_t runtime_base(const struct machine *machine) {
+    return runtime_base_on(machine->arch) + layout_library_distance(machine);
+}
 
 void runtime_require(struct machine *machine) {
     if (!globals_view(machine)->is_started)

@@ -105,7 +105,7 @@ static inline struct globals *globals_edit(struct machine *machine) {
 static inline uint64_t runtime_base_on(const struct arch *arch) {
     return (arch->kernel->addresses.mappings_end - (2 << 20)) & ~((UINT64_C(4) << 20) - 1);
 }
-static inline uint64_t runtime_base(const struct machine *machine) { return runtime_base_on(machine->arch); }
+uint64_t runtime_base(const struct machine *machine);
 /* Ends the path unless libc_start has run. */
 void runtime_require(struct machine *machine);
 /* These three require it. */

@@ -1,6 +1,7 @@
 #include "worker/linux/mapping.h"
 
 #include "worker/linux/descriptor.h"
+#include "worker/linux/layout.h"
 #include "worker/linux/stdout_buffer.h"
 #include "worker/loader/program.h"
 
@@ -19,9 +20,7 @@ enum {
 uint64_t mapping_find_room(struct machine *machine, uint64_t size) {
     size_t count = 0;
     const struct region *regions = access_regions(machine, &count);
-    uint64_t end = machine->arch->kernel->addresses.mappings_end;
-    if (!value_is(machine->registers[machine->arch->thread_pointer], 0))
-        end -= task_view(machine)->mappings_distance;
+    uint64_t end = machine->arch->kernel->addresses.mappings_end + layout_mapping_distance(machine);
     for (size_t i = count; i-- > 0;) {
         if (regions[i].end <= end && end - regions[i].end >= size) break;
         end = MIN(end, regions[i].start);

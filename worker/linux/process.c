@@ -3,6 +3,7 @@
 
 #include "worker/linux/descriptor.h"
 #include "worker/linux/input.h"
+#include "worker/linux/layout.h"
 #include "worker/linux/mapping.h"
 #include "worker/linux/stdout_buffer.h"
 #include "worker/loader/files.h"
@@ -13,7 +14,7 @@
 
 enum { RANDOM_BYTES = 16, AUXILIARY_ENTRIES = 18, LONGEST_STRING = 32 * PAGE_BYTES };
 /* Linux leaves a gap of random size before the heap, so that an access past the program's data faults. */
-enum { HEAP_GAP = 16 << 20, MOVED_BYTES = 0x1357930 };
+enum { HEAP_GAP = 16 << 20 };
 
 /* The stack has a table of words at its pointer, and the strings that they point to at its top. */
 struct stack {
@@ -21,16 +22,8 @@ struct stack {
     uint64_t next_word, next_byte;
 };
 
-/* Moved mappings go below the libraries, which stay so that their code is not lifted again. */
-enum { LIBRARY_BYTES = 256 << 20 };
-
 static bool is_summarised(const struct machine *machine) {
     return program_spec(machine->program)->libc == PB__LIBC_MODE__LIBC_SUMMARY;
-}
-
-/* How far the stack and the heap are from their usual places. The heap moves by whole pages. */
-static uint64_t layout_distance(struct machine *machine) {
-    return driver_of(machine)->moves_layout ? MOVED_BYTES : 0;
 }
 
 static void map_file(struct machine *machine, const struct program_file *file, uint64_t shift) {
@@ -52,9 +45,7 @@ static uint64_t map_program(struct machine *machine) {
     if (image->stack.p_type == PT_NULL && machine->arch->kernel->reading_implies_execution)
         task->implied_permissions = PERMIT_EXECUTE;
     task->heap_start = task->heap_end =
-        image->high + program->shift + HEAP_GAP + page_floor(layout_distance(machine));
-    if (layout_distance(machine))
-        task->mappings_distance = LIBRARY_BYTES + page_floor(layout_distance(machine));
+        image->high + program->shift + HEAP_GAP + layout_heap_distance(machine);
     map_file(machine, &program->files[FILE_EXECUTABLE], program->shift);
     machine->address = program->layout.entry;
     if (is_summarised(machine) || !program_is_dynamic(program)) return 0;
@@ -109,7 +100,7 @@ static struct stack map_stack(struct machine *machine, const Pb__JobSpec *spec) 
     bytes += 2 * (strlen(executable->path) + 1) + strlen(kernel->platform) + 1 + RANDOM_BYTES + 8;
     if (executable->image->is_library) bytes += library_headers_size(machine->program);
     uint64_t words = 4 + spec->n_arguments + spec->n_environment + 2 * AUXILIARY_ENTRIES;
-    uint64_t end = kernel->addresses.stack_end - page_floor(layout_distance(machine));
+    uint64_t top = kernel->addresses.stack_end + layout_stack_distance(machine), end = page_ceiling(top);
     uint64_t size = page_ceiling(bytes + words * machine->arch->word_size);
     if (size >= TASK_STACK_BYTES) machine_fail(machine, "the arguments and variables fill the stack");
 
@@ -120,9 +111,9 @@ static struct stack map_stack(struct machine *machine, const Pb__JobSpec *spec) 
     if (is_summarised(machine))
         access_map(machine, (struct region){end - TASK_STACK_BYTES, end - size, permissions,
                                             REGION_RANDOMISED | REGION_RECYCLED, NULL, 0});
-    uint64_t pointer = end - size - layout_distance(machine) % PAGE_BYTES;
+    uint64_t pointer = top - size;
     machine->registers[machine->arch->stack_pointer] = value_of(pointer);
-    return (struct stack){machine, pointer, end - bytes};
+    return (struct stack){machine, pointer, top - bytes};
 }
 
 static void push_word(struct stack *stack, uint64_t word) {

@@ -32,7 +32,6 @@ struct task {
     struct kernel_start start;
     uint64_t
         input_strings; /* the address of the first argument's bytes; the others and the variables follow */
-    uint64_t mappings_distance; /* from their usual place, of those made once the libraries are loaded */
     uint64_t heap_start, heap_end;
     uint64_t nanoseconds; /* since the start */
     uint64_t alarm;       /* in the same terms; 0 if none is set */

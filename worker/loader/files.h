@@ -19,6 +19,8 @@ struct program {
     struct program_file *files;
     size_t file_count;
     uint64_t shift; /* from the executable's own addresses to those in memory */
+    bool is_moved;
+    uint64_t distance; /* the part of `shift` that program_move has added */
     struct program_layout layout;
     GArray *imports;            /* struct import */
     GHashTable *import_numbers; /* a symbol's index -> 1 + its index among the imports */
@@ -27,5 +29,8 @@ struct program {
 /* The file that is mapped at `address`, and the file's own address there. NULL if there is none. */
 struct program_file *program_file_at(const struct program *program, struct machine *machine, uint64_t address,
                                      uint64_t *own_address);
+/* Has later starts put a movable executable about `distance` higher, and the libraries elsewhere; 0 undoes
+ * it. No state from before may run meanwhile. */
+void program_move(struct program *program, uint64_t distance);
 /* Fills in `imports` and `import_numbers`. False if the relocations are malformed. */
 bool program_list_imports(struct program *program);

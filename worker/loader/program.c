@@ -38,7 +38,8 @@ static void lay_out(struct program *program) {
     const struct image *image = program->files[FILE_EXECUTABLE].image;
     const uint64_t *tags = image->tags;
     unsigned word = image->arch->word_size;
-    program->shift = image_is_movable(image) ? image->arch->kernel->addresses.movable_program : 0;
+    program->shift =
+        image_is_movable(image) ? image->arch->kernel->addresses.movable_program + program->distance : 0;
     program->layout = (struct program_layout){
         .entry = image->is_library ? PROGRAM_LIBRARY_START : image->header.e_entry + program->shift,
         .init = moved(program, tags[DT_INIT]),
@@ -73,6 +74,20 @@ struct program *program_open(const Pb__JobSpec *spec, struct blob_set *blobs, GE
     }
     program_free(program);
     return NULL;
+}
+
+void program_move(struct program *program, uint64_t distance) {
+    const struct image *image = program->files[FILE_EXECUTABLE].image;
+    uint64_t old = program->distance;
+    program->is_moved = distance != 0;
+    for (size_t i = 0; i < image->segment_count; i++)
+        distance -= distance % MAX(image->segments[i].p_align, 1);
+    program->distance = image_is_movable(image) ? page_floor(distance) : 0;
+    lay_out(program);
+    for (unsigned i = 0; i < program->imports->len; i++) {
+        struct import *import = &g_array_index(program->imports, struct import, i);
+        if (import->copy) import->copy += program->distance - old;
+    }
 }
 
 void program_free(struct program *program) {

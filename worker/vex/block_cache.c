@@ -3,6 +3,7 @@
 #include "worker/state/access.h"
 #include "worker/vex/emit.h"
 #include "worker/vex/lift.h"
+#include "worker/vex/relocate.h"
 
 enum { MAX_VARIANTS = 8, MAX_BYTES = 96 << 20 };
 
@@ -10,6 +11,7 @@ enum { MAX_VARIANTS = 8, MAX_BYTES = 96 << 20 };
 struct variant {
     struct variant *older;
     struct block *block;
+    struct value **addresses; /* from relocate_list */
     uint64_t checked_stamp; /* of a memory known to hold `code`, or 0 */
     bool is_single, is_writable, is_stop;
     uint8_t mode;
@@ -29,7 +31,8 @@ struct block_cache {
     GHashTable *covered;
     GArray *news;
     struct recent_blocks recent;
-    bool is_stale;
+    uint64_t moves[2];
+    bool is_stale, has_copied, distrusts_copies;
 };
 
 struct block_cache *block_cache_new(struct driver *driver, stop_predicate *stops_at, void *context) {
@@ -77,15 +80,22 @@ static void drop_blocks(struct block_cache *cache) {
 
 void block_cache_invalidate(struct block_cache *cache) { cache->is_stale = true; }
 
-static struct variant *compile(struct block_cache *cache, const struct lift_request *request) {
-    if (cache->arena.used > MAX_BYTES) drop_blocks(cache);
-    struct graph *graph = builder_begin(cache->builder, request->address);
-    size_t size = lift_block(cache->builder, request);
-    if (!size) return NULL;
+void block_cache_set_moves(struct block_cache *cache, uint64_t first, uint64_t second) {
+    cache->moves[0] = first;
+    cache->moves[1] = second;
+}
+
+bool block_cache_distrust_copies(struct block_cache *cache) {
+    if (!cache->has_copied || cache->distrusts_copies) return false;
+    return cache->is_stale = cache->distrusts_copies = true;
+}
+
+static struct variant *add_variant(struct block_cache *cache, const struct lift_request *request,
+                                   struct block *block, size_t size) {
     struct variant *variant = arena_allocate(&cache->arena, 1, sizeof *variant + size);
     *variant =
         (struct variant){.older = g_hash_table_lookup(cache->variants, GSIZE_TO_POINTER(request->address)),
-                         .block = emit_block(graph, cache->driver->frame, cache->ops, &cache->arena),
+                         .block = block,
                          .is_single = request->max_instructions == 1,
                          .is_writable = request->code_is_writable,
                          .is_stop = cache->stops_at(cache->context, request->address),
@@ -98,9 +108,46 @@ static struct variant *compile(struct block_cache *cache, const struct lift_requ
     struct variant *last = variant;
     for (unsigned kept = 1; last && kept < MAX_VARIANTS; kept++) last = last->older;
     if (last) last->older = NULL;
-    if (!variant->is_single && g_hash_table_add(cache->covered, GSIZE_TO_POINTER(request->address)))
+    bool is_moved = cache->moves[0] || cache->moves[1];
+    if (!variant->is_single && !is_moved &&
+        g_hash_table_add(cache->covered, GSIZE_TO_POINTER(request->address)))
         g_array_append_val(cache->news, request->address);
     return variant;
+}
+
+static struct variant *compile(struct block_cache *cache, const struct lift_request *request) {
+    if (cache->arena.used > MAX_BYTES) drop_blocks(cache);
+    struct graph *graph = builder_begin(cache->builder, request->address);
+    size_t size = lift_block(cache->builder, request);
+    if (!size) return NULL;
+    struct variant *variant =
+        add_variant(cache, request, emit_block(graph, cache->driver->frame, cache->ops, &cache->arena), size);
+    variant->addresses = relocate_list(graph, &cache->arena);
+    return variant;
+}
+
+static struct variant *matching(struct variant *variant, const struct lift_request *request) {
+    while (variant &&
+           (variant->is_single != (request->max_instructions == 1) || variant->mode != request->mode ||
+            variant->is_writable != request->code_is_writable || variant->size > request->size ||
+            memcmp(variant->code, request->code, variant->size) != 0))
+        variant = variant->older;
+    return variant;
+}
+
+static struct variant *copy_from_usual_place(struct block_cache *cache, const struct lift_request *request) {
+    for (size_t i = 0; i < G_N_ELEMENTS(cache->moves) && !cache->distrusts_copies; i++) {
+        uint64_t distance = cache->moves[i];
+        if (!distance || request->code_is_writable) continue;
+        const struct variant *usual = matching(
+            g_hash_table_lookup(cache->variants, GSIZE_TO_POINTER(request->address - distance)), request);
+        if (!usual || !usual->addresses) continue;
+        cache->has_copied = true;
+        return add_variant(cache, request,
+                           relocate_block(usual->block, usual->addresses, distance, &cache->arena),
+                           usual->size);
+    }
+    return NULL;
 }
 
 static bool is_writable(struct machine *machine, uint64_t address) {
@@ -117,13 +164,12 @@ static struct variant *find_by_bytes(struct block_cache *cache, struct variant *
         access_read(machine, start, code, access_extent(machine, start, sizeof code, PERMIT_EXECUTE));
     if (!size) return NULL;
     bool writable = is_writable(machine, start) || is_writable(machine, start + size - 1);
-    for (; variant; variant = variant->older)
-        if (variant->is_single == single && variant->mode == mode && variant->is_writable == writable &&
-            variant->size <= size && memcmp(variant->code, code, variant->size) == 0)
-            return variant;
-    return compile(cache, &(struct lift_request){machine->arch, address, code, size,
-                                                 single ? 1 : LIFT_MAX_INSTRUCTIONS, writable,
-                                                 cache->stops_at, cache->context, mode, NULL});
+    struct lift_request request = {
+        machine->arch, address,         code,           size, single ? 1 : LIFT_MAX_INSTRUCTIONS,
+        writable,      cache->stops_at, cache->context, mode, NULL};
+    variant = matching(variant, &request);
+    if (!variant) variant = copy_from_usual_place(cache, &request);
+    return variant ? variant : compile(cache, &request);
 }
 
 struct block *block_cache_get(struct block_cache *cache, uint64_t address, bool single) {

@@ -21,6 +21,12 @@ void block_cache_invalidate(struct block_cache *cache);
  * concrete, executable bytes is there. With `single`, it has one instruction. */
 struct block *block_cache_get(struct block_cache *cache, uint64_t address, bool single);
 
+/* Says that code is at one of these distances from its usual place, until it is called with 0 and 0.
+ * Meanwhile blocks are copied from there if they can be, and add no coverage. */
+void block_cache_set_moves(struct block_cache *cache, uint64_t first, uint64_t second);
+/* If any block has been so copied, drops them all, copies no more, and returns true. */
+bool block_cache_distrust_copies(struct block_cache *cache);
+
 /* As interpreter_run. */
 void block_cache_run(struct block_cache *cache, struct block *block);
 

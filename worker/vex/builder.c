@@ -16,7 +16,6 @@ struct builder {
     uint32_t node_room, operand_room;
     uint32_t twins[1 << TWIN_BITS]; /* pure nodes by hash; stale entries fail the comparison */
 
-    uint64_t address;
     uint16_t offset;
     uint8_t instructions;
     uint32_t last_stop;
@@ -72,7 +71,8 @@ static void forget_registers(struct builder *builder) {
 
 struct graph *builder_begin(struct builder *builder, uint64_t address) {
     builder->graph.node_count = builder->graph.operand_count = 0;
-    builder->address = address;
+    builder->graph.address = address;
+    builder->graph.is_pinned = false;
     builder->offset = builder->instructions = 0;
     builder->last_stop = builder->pending_count = 0;
     memset(builder->flags_read, 0, builder->graph.arch->flag_count * sizeof *builder->flags_read);
@@ -126,6 +126,13 @@ struct word builder_pure(struct builder *builder, struct node node, const struct
     return (struct word){*twin};
 }
 
+struct word builder_folded(struct builder *builder, uint64_t result, uint64_t a, uint64_t b) {
+    struct graph *graph = &builder->graph;
+    graph->is_pinned |=
+        graph_is_address(graph, result) != graph_is_address(graph, a) + graph_is_address(graph, b);
+    return builder_constant(builder, result);
+}
+
 void builder_commit(struct builder *builder) {
     for (unsigned flag = 0; flag < builder->graph.arch->flag_count; flag++) {
         uint32_t put = builder->flags_read[flag];
@@ -144,7 +151,7 @@ void builder_commit(struct builder *builder) {
 
 void builder_instruction(struct builder *builder, uint64_t address) {
     builder_commit(builder);
-    builder->offset = (uint16_t)(address - builder->address);
+    builder->offset = (uint16_t)(address - builder->graph.address);
     builder->instructions++;
 }
 

@@ -30,7 +30,7 @@ bool builder_is_choice(struct builder *builder, struct word word, struct word pa
 struct word builder_low_bits(struct builder *builder, struct word word, unsigned width) {
     const struct node *node = builder_node(builder, word);
     if (node->kind == NODE_CONSTANT && node->fits > width)
-        return builder_constant(builder, node->parameter & bits_mask(width));
+        return builder_folded(builder, node->parameter & bits_mask(width), node->parameter, 0);
     if ((node->kind == NODE_EXTRACT && node->shift == 0 && node->width >= width) ||
         (node->kind == NODE_SEXT && node->shift >= width))
         return builder_low_bits(builder, builder_operand(builder, word, 0), width);
@@ -74,7 +74,7 @@ static bool fold_constant_operand(struct builder *builder, enum operation operat
     else if (operation == OP_AND && (b & (b + 1)) == 0)
         *result = builder_extract(builder, a, 0, (unsigned)__builtin_popcountll(b));
     else if (operation == OP_SUB)
-        *result = builder_apply(builder, OP_ADD, width, a, builder_constant(builder, -b));
+        *result = builder_apply(builder, OP_ADD, width, a, builder_folded(builder, -b, b, 0));
     else if (width == 1 && (operation == OP_EQ || operation == OP_XOR))
         *result = builder_apply(builder, OP_NOT, 1, a, a);
     else
@@ -116,7 +116,7 @@ struct word builder_apply(struct builder *builder, enum operation operation, uns
     bool a_is_constant = builder_is_constant(builder, a, &left),
          b_is_constant = builder_is_constant(builder, b, &right);
     if (a_is_constant && b_is_constant)
-        return builder_constant(builder, operation_apply(operation, width, left, right));
+        return builder_folded(builder, operation_apply(operation, width, left, right), left, right);
     if (a_is_constant && commutes(operation)) return builder_apply(builder, operation, width, b, a);
     struct word result;
     if (b_is_constant && fold_constant_operand(builder, operation, width, a, right, &result)) return result;
@@ -140,7 +140,7 @@ struct word builder_extract(struct builder *builder, struct word a, unsigned low
     width = top - lowest;
     struct node of = *builder_node(builder, a);
     if (lowest == 0 && of.fits <= width) return a;
-    if (of.kind == NODE_CONSTANT) return builder_constant(builder, of.parameter >> lowest);
+    if (of.kind == NODE_CONSTANT) return builder_folded(builder, of.parameter >> lowest, of.parameter, 0);
     if (of.kind == NODE_EXTRACT)
         return builder_extract(builder, builder_operand(builder, a, 0), of.shift + lowest, width);
     if (of.kind == NODE_CONCAT && lowest >= of.shift)
@@ -172,7 +172,7 @@ struct word builder_concat(struct builder *builder, struct word high, unsigned h
     if (builder_is_constant(builder, parts[0], &top)) {
         if (top == 0) return builder_extract(builder, low, 0, low_width);
         if (builder_is_constant(builder, parts[1], &bottom))
-            return builder_constant(builder, top << low_width | bottom);
+            return builder_folded(builder, top << low_width | bottom, top, bottom);
     }
     return builder_pure(builder, node, parts, 2);
 }
@@ -182,7 +182,7 @@ struct word builder_sext(struct builder *builder, struct word a, unsigned from, 
     a = builder_low_bits(builder, a, from);
     uint64_t bits = 0;
     if (builder_is_constant(builder, a, &bits))
-        return builder_constant(builder, (uint64_t)bits_signed(bits, from) & bits_mask(to));
+        return builder_folded(builder, (uint64_t)bits_signed(bits, from) & bits_mask(to), bits, 0);
     struct node node = {.kind = NODE_SEXT, .width = (uint8_t)to, .shift = (uint8_t)from, .fits = (uint8_t)to};
     return builder_pure(builder, node, &a, 1);
 }

@@ -56,7 +56,15 @@ struct graph {
     struct node *nodes;
     uint32_t *operands;
     uint32_t node_count, operand_count;
+    uint64_t address;
+    bool is_pinned; /* a fold has made an address into something else, or the reverse; see relocate.h */
 };
+
+/* Whether a constant seems to come from the program counter. Only 64-bit code reaches far from it. */
+static inline bool graph_is_address(const struct graph *graph, uint64_t bits) {
+    uint64_t reach = graph->arch->word_size == 8 ? 1 << 28 : 1 << 16;
+    return bits - graph->address + reach < 2 * reach && (bits & (bits + 1)) && (bits & (bits - 1));
+}
 
 static inline struct node *graph_operand(const struct graph *graph, const struct node *node, unsigned index) {
     return &graph->nodes[graph->operands[node->first_operand + index]];
@@ -71,6 +79,8 @@ struct graph *builder_begin(struct builder *builder, uint64_t address);
 struct word builder_resolve(struct builder *builder, struct word word);
 const struct node *builder_node(struct builder *builder, struct word word);
 struct word builder_operand(struct builder *builder, struct word word, unsigned index);
+/* The constant that an operation makes of one or two others. */
+struct word builder_folded(struct builder *builder, uint64_t result, uint64_t a, uint64_t b);
 /* Adds a pure node, or finds its twin. */
 struct word builder_pure(struct builder *builder, struct node node, const struct word *operands,
                          size_t count);

@@ -45,11 +45,12 @@ static enum replay_result replay_to(struct warren_manager *manager, struct state
     struct engine *engine = manager->project->engine;
     struct plan plan = manager->project->search->plan;
     plan.targets = targets;
-    enum replay_result result = replay_find(found, &plan, engine, &manager->is_interrupted);
+    enum replay_result result =
+        replay_find(found, &plan, engine, manager->project->search->startup, &manager->is_interrupted);
     if (result != REPLAY_FAILS || !g_hash_table_add(engine->stops, GSIZE_TO_POINTER(found->address)))
         return result;
     block_cache_invalidate(engine->blocks);
-    result = replay_find(found, &plan, engine, &manager->is_interrupted);
+    result = replay_find(found, &plan, engine, manager->project->search->startup, &manager->is_interrupted);
     g_hash_table_remove(engine->stops, GSIZE_TO_POINTER(found->address));
     block_cache_invalidate(engine->blocks);
     return result;
