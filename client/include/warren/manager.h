@@ -15,7 +15,8 @@
  *
  * A stash's name is 1 to 64 letters, digits, `_`, `-` or `.`. Writing to a new name makes the stash; reading
  * one that was never made is an error. A NULL name is the default. If a callback returns an error, the call
- * returns it, and the stashes are as they were before that call or round. */
+ * returns it, and the stashes are as they were before that call or round. A callback that is given states
+ * cannot step its manager, or take states out of the stash that they are from. */
 #pragma once
 
 #include <stdio.h>

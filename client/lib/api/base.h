@@ -47,6 +47,8 @@ struct warren_expr *memory_read(struct warren_project *project, uint64_t address
 /* The result is allocated in `arena`. */
 struct warren_error *content_bind(struct given_input *input, struct warren_state *into,
                                   const struct warren_content *content, bool is_named, struct arena *arena);
+/* Lists `what` in its `assumes`, or else the hook that is making the change. */
+void state_assume_change(struct warren_state *handle, const char *what);
 /* Sets where a state goes on. */
 void state_jump(struct state *state, struct value target);
 /* Loads the program into a new state. `given` is as for engine_load. */

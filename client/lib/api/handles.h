@@ -81,7 +81,7 @@ struct warren_project {
     struct symbol_table *symbols;
     struct state *loaded; /* the job's first state after its first step */
     unsigned callbacks;   /* in progress */
-    bool is_in_hook;
+    const char *hook_assumption; /* of the hook whose code is running, or NULL */
     bool is_in_plugin; /* a plugin's code is running, which a replay runs too */
     bool is_starting;  /* the C library is being started for a blank state */
     GPtrArray *plugins;
@@ -107,6 +107,7 @@ struct warren_state {
     GList link;
 
     Pb__Category category; /* ACTIVE until a manager has filed it as a path that needs no more steps */
+    bool was_stashed;      /* by some manager, which has then accounted for it */
     bool holds_project; /* a plugin's handles do not, since it is the project that frees them */
     uint64_t
         changes; /* grows whenever a call changes the state, slots included: a stored copy is then stale */
@@ -140,6 +141,9 @@ struct loan {
 };
 void state_lend(struct loan *loan, struct warren_project *project);
 void state_take_back(struct loan *loan);
+
+/* Whether warren_successors_remove has taken any out. */
+bool successors_have_lost(const struct warren_successors *successors);
 
 /* ---- Expressions ---- */
 

@@ -211,14 +211,15 @@ static struct warren_error *call_back(GPtrArray *successors, struct user_hook *h
     g_autoptr(GPtrArray) run = g_ptr_array_new_with_free_func(procedure_free);
     struct warren_procedure *procedure = procedure_new((struct warren_procedure){.run = run, .hook = hook},
                                                        state_wrap(project, state_copy(before)));
-    bool was_in_hook = project->is_in_hook, was_in_plugin = project->is_in_plugin;
-    project->is_in_hook = true;
+    const char *outer_assumption = project->hook_assumption;
+    bool was_in_plugin = project->is_in_plugin;
+    project->hook_assumption = hook->assumption;
     project->is_in_plugin = hook->is_of_plugin;
     struct warren_error *error =
         hook->is_continuation ? guest_call_finish(&procedure->result, procedure->state) : NULL;
     if (!error) error = hook->options.run(hook->options.context, procedure);
     if (!error) error = collect(successors, run, hook, before->address);
-    project->is_in_hook = was_in_hook;
+    project->hook_assumption = outer_assumption;
     project->is_in_plugin = was_in_plugin;
     return error;
 }

@@ -28,8 +28,12 @@ static bool share_symbols(struct state *a, struct state *b) {
     return true;
 }
 
-static void share_history(struct state *a, struct state *b) {
+static void assume_too(struct state *a, const struct state *b) {
     for (const struct note *note = b->assumptions; note; note = note->earlier) state_assume(a, note->text);
+}
+
+static void share_history(struct state *a, struct state *b) {
+    assume_too(a, b);
     note_release(b->assumptions);
     b->assumptions = note_share(a->assumptions);
     if (a->checkpoint != b->checkpoint || a->is_edited != b->is_edited) state_edit(a), state_edit(b);
@@ -90,6 +94,9 @@ struct warren_error *warren_state_merge(struct warren_state **merged, struct war
         if (is_satisfiable) API_TRY(made ? merge_into(made, states[i]) : warren_state_copy(&made, states[i]));
     }
     if (!made) return api_error(WARREN_ERROR_UNSAT, "none of the states is satisfiable");
+    /* It may be an assumption that has made one unsatisfiable. */
+    for (size_t i = 0; i < count; i++)
+        if (path_is_pending(states[i]->state->path)) assume_too(made->state, states[i]->state);
     *merged = g_steal_pointer(&made);
     return NULL;
 }

@@ -30,7 +30,7 @@ struct warren_error *warren_solver_add(struct warren_state *state, struct warren
     path_require(state->state->path, term);
     path_settle(state->state->path, SOLVER_EFFORT_CHEAP);
     /* The model satisfies it, so a replay from before it is still good. */
-    if (!state->project->is_in_hook) state_assume(state->state, ASSUMES_CONSTRAINED);
+    state_assume_change(state, ASSUMES_CONSTRAINED);
     state->changes++;
     return NULL;
 }

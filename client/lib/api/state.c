@@ -62,12 +62,16 @@ struct warren_error *warren_state_copy(struct warren_state **copy, struct warren
     return NULL;
 }
 
-/* A hook is listed under its own name, and a plugin's changes are made again by a replay. */
+void state_assume_change(struct warren_state *handle, const char *what) {
+    const char *hook = handle->project->hook_assumption;
+    state_assume(handle->state, hook ? hook : what);
+}
+
+/* A plugin's changes are made again by a replay. */
 void state_note_change(struct warren_state *handle, const char *what) {
-    const struct warren_project *project = handle->project;
     handle->changes++;
-    if (!project->is_in_hook) state_assume(handle->state, what);
-    if (!project->is_in_plugin) state_edit(handle->state);
+    state_assume_change(handle, what);
+    if (!handle->project->is_in_plugin) state_edit(handle->state);
 }
 
 /* ---- Running code on one ---- */

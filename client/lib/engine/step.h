@@ -68,7 +68,7 @@ struct warren_successors {
     struct warren_state *initial;
     struct warren_state *state; /* `initial` itself until step_own_state, or if the step is inline */
     struct warren_address address;
-    bool is_processed, is_inline;
+    bool is_processed, is_inline, has_lost;
     struct state_list lists[WARREN_ALL_SUCCESSORS + 1];
     struct warren_artifacts artifacts;
     uint64_t block_address;

@@ -130,7 +130,9 @@ static size_t replace(struct warren_successors *step, struct warren_state *state
 struct warren_error *warren_successors_remove(struct warren_successors *successors,
                                               struct warren_state *state) {
     API_NOT_NULL(successors);
+    size_t unsat = successors->lists[WARREN_UNSAT_SUCCESSORS].count;
     API_REQUIRE(replace(successors, state, NULL), "the state is no successor");
+    successors->has_lost |= unsat == successors->lists[WARREN_UNSAT_SUCCESSORS].count;
     for (size_t i = 0; i < successors->lists[WARREN_FLAT_SUCCESSORS].count; i++) {
         struct warren_state *other = warren_successors_get(successors, WARREN_FLAT_SUCCESSORS, i);
         state_assume(other->state, "a step that had one of its successors removed");
@@ -138,6 +140,8 @@ struct warren_error *warren_successors_remove(struct warren_successors *successo
     }
     return NULL;
 }
+
+bool successors_have_lost(const struct warren_successors *successors) { return successors->has_lost; }
 
 void successors_finish_inline(struct warren_successors *step) {
     struct warren_state *own = step->state;
@@ -148,6 +152,7 @@ void successors_finish_inline(struct warren_successors *step) {
     state_free(own->state);
     own->state = state_copy(last->state);
     own->changes++;
+    if (own->was_stashed) state_assume(own->state, "a step in place, which its manager did not see");
     replace(step, last, own);
 }
 

@@ -55,15 +55,49 @@ void ledger_assume(struct ledger *ledger, const char *text, bool is_of_find) {
     if (is_of_find) g_hash_table_add(ledger->find_assumes, g_strdup(text));
 }
 
-void ledger_file(struct ledger *ledger, struct warren_state *state, Pb__Category category,
-                 const char *reason) {
-    state->category = category;
-    ledger_count(ledger, category, reason);
-    bool is_find = category == PB__CATEGORY__CATEGORY_FOUND;
+void ledger_assume_as(struct ledger *ledger, const struct warren_state *state, bool is_find) {
     const char *text = NULL;
     /* That some other path went through an absolute address takes nothing from the verdict. */
     for (size_t i = 0; (text = warren_state_assumes(state, i)); i++)
         if (is_find || !g_str_equal(text, ASSUMES_ABSOLUTE_ADDRESS)) ledger_assume(ledger, text, is_find);
+}
+
+void ledger_file(struct ledger *ledger, struct warren_state *state, Pb__Category category,
+                 const char *reason) {
+    state->category = category;
+    ledger_count(ledger, category, reason);
+    ledger_assume_as(ledger, state, category == PB__CATEGORY__CATEGORY_FOUND);
+}
+
+void ledger_file_unsat(struct ledger *ledger, struct warren_state *state) {
+    state->category = PB__CATEGORY__CATEGORY_DEADENDED;
+    ledger_assume_as(ledger, state, false);
+}
+
+static guint hash_progress(gconstpointer handle) {
+    const struct state *state = ((const struct warren_state *)handle)->state;
+    return g_direct_hash(state->lineage) + (guint)state->block_count;
+}
+
+/* A copy stands for its original, since any change to it is among its assumptions. */
+static gboolean same_progress(gconstpointer left, gconstpointer right) {
+    const struct warren_state *a = left, *b = right;
+    return a->state->lineage == b->state->lineage && a->state->block_count == b->state->block_count;
+}
+
+void ledger_compare(struct ledger *ledger, struct warren_state *const *given, size_t given_count,
+                    const struct warren_state_list *results) {
+    g_autoptr(GHashTable) kept = g_hash_table_new(hash_progress, same_progress);
+    for (size_t i = 0; i < results->count; i++) g_hash_table_add(kept, results->items[i]);
+    size_t missing = 0;
+    bool is_unexplored = false;
+    for (size_t i = 0; i < given_count; i++) {
+        if (g_hash_table_contains(kept, given[i])) continue;
+        missing++;
+        is_unexplored |= given[i]->category == PB__CATEGORY__CATEGORY_ACTIVE;
+    }
+    if (is_unexplored && missing + results->count > given_count)
+        ledger_assume(ledger, ASSUMES_REPLACED, false);
 }
 
 void ledger_load(struct ledger *ledger, const Pb__JobRecord *record, const Pb__JobStatus *status) {
@@ -169,6 +203,10 @@ struct warren_error *warren_manager_result(struct warren_result **result, struct
     GHashTableIter assumes;
     g_hash_table_iter_init(&assumes, has_enough ? ledger->find_assumes : ledger->assumes);
     for (gpointer text; g_hash_table_iter_next(&assumes, &text, NULL);) g_ptr_array_add(texts, text);
+    bool has_ended_none =
+        memcmp(ledger->now.filed, (uint64_t[CATEGORY_COUNT]){0}, sizeof ledger->now.filed) == 0;
+    if (has_ended_none && texts->len == 1)
+        g_ptr_array_add(texts, ASSUMES_LATE_START); /* it was given no state */
     qsort(texts->pdata + status.n_reasons + 1, texts->len - status.n_reasons - 1, sizeof(char *), by_text);
     g_ptr_array_add(texts, NULL);
 

@@ -11,6 +11,7 @@
 #include "coordinator/stash/terms.h"
 
 #define STASH_ERRORED "errored"
+#define ASSUMES_REPLACED "that the states which a callback has put in place of others stand for them"
 #define ASSUMES_LATE_START "that the states which the search began from stand for every path that matters"
 
 struct warren_state_list {
@@ -70,9 +71,21 @@ void ledger_roll_back(struct ledger *ledger, const struct accounts *earlier);
 /* A path has ended. `reason` is read if the category leaves the search incomplete. */
 void ledger_count(struct ledger *ledger, Pb__Category category, const char *reason);
 void ledger_assume(struct ledger *ledger, const char *text, bool is_of_find);
-/* Both of those for a state, whose handle gets the category. */
+/* All that the state assumes. */
+void ledger_assume_as(struct ledger *ledger, const struct warren_state *state, bool is_find);
+/* Counts and assumes for a state, whose handle gets the category. */
 void ledger_file(struct ledger *ledger, struct warren_state *state, Pb__Category category,
                  const char *reason);
+/* It stands for no input, so it is not unexplored; but that may be due to what it assumes. */
+void ledger_file_unsat(struct ledger *ledger, struct warren_state *state);
+/* A search at full speed says nothing of a state that turns out to be unsatisfiable. */
+static inline void ledger_hand_over(struct ledger *ledger, const struct warren_state *state) {
+    if (path_is_pending(state->state->path)) ledger_assume_as(ledger, state, false);
+}
+/* A callback has given `results` for `given`. If they are fewer, the count shows what is lost; this notes
+ * what the count cannot. */
+void ledger_compare(struct ledger *ledger, struct warren_state *const *given, size_t given_count,
+                    const struct warren_state_list *results);
 /* The stops from that index on, added up by cause, and the commonest first. */
 Pb__Reason **ledger_stops(const struct ledger *ledger, size_t first, size_t *count, struct arena *arena);
 /* Takes the coordinator's figures, which include all that was stored. */
@@ -84,6 +97,7 @@ struct stash {
     char *name;
     struct rope *states;
     struct rope *stored; /* as the coordinator has it */
+    bool is_held;
 };
 
 /* The options, which copies share. */
@@ -125,6 +139,8 @@ struct warren_manager {
     struct accounts undo_accounts;
     size_t expected, first_unexplored; /* how many states there should be, if none is lost */
     struct warren_state_list *extra;   /* states that the round in progress has yet to take */
+    const struct warren_state *vouched; /* our own filter's replacement for the state that it was given */
+    uint64_t engine_steps;
     atomic_bool is_interrupted;
     int64_t next_poll;
 };
@@ -144,6 +160,14 @@ struct stash *manager_find(const struct warren_manager *manager, const char *nam
 struct stash *manager_ensure(struct warren_manager *manager, const char *name);
 /* An owned rope of the stash, or of all for WARREN_ALL. */
 struct warren_error *manager_read(struct rope **states, struct warren_manager *manager, const char *name);
+/* A stash that a call has read and will replace. Until then, callbacks can only add to it. */
+struct hold {
+    struct stash *stash;
+    struct rope *states;
+};
+struct warren_error *manager_hold(struct hold *hold, struct warren_manager *manager, const char *name);
+void hold_release(struct hold *hold);
+#define SCOPED_HOLD(name) __attribute__((cleanup(hold_release))) struct hold name = {0}
 /* Whether states can be written to that name. The two that follow rely on it. */
 struct warren_error *manager_check_target(struct warren_manager *manager, const char *name);
 /* Consumes the rope. */
@@ -172,6 +196,9 @@ struct warren_technique {
 /* One state's step with no technique. What is to be stepped again goes in `next`, and the rest is filed. */
 struct warren_error *step_alone(struct warren_state_list *next, struct warren_manager *manager,
                                 struct warren_state *state);
+/* The next step hook, with blocks that also end at these addresses. */
+struct warren_error *step_with_stops(struct warren_manager *manager,
+                                     const struct warren_step_options *options, const GArray *stops);
 /* Keeps the record, or gives it to `options->error_list`. `options` may be NULL. */
 struct warren_error *manager_record(struct warren_manager *manager, struct warren_state *state,
                                     const struct warren_error *error,
@@ -198,6 +225,11 @@ struct quest {
     GArray *stops;
     struct rule *pruner; /* for `cfg`; or NULL */
 };
+
+/* Appends the places at which the manager's explorers need blocks to end. */
+void quests_list_stops(const struct warren_manager *manager, GArray *stops);
+/* A step is to run several blocks, between which their callbacks are not asked. */
+void quests_note_stretch(struct warren_manager *manager);
 
 struct aim {
     const char *source, *find_stash, *avoid_stash;

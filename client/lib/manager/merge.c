@@ -141,6 +141,11 @@ static struct warren_error *add_merged(struct rope **result, const struct merger
     merger->manager->walks++;
     struct warren_error *error = merge_group(&merged, merger, &states);
     merger->manager->walks--;
+    /* Paths that have ended in one way are still that together. */
+    bool is_alike = merged && !merger->options->merge_func;
+    for (size_t i = 1; is_alike && i < states.count; i++)
+        is_alike = states.items[i]->category == states.items[0]->category;
+    if (is_alike) merged->category = states.items[0]->category;
     rope_append(result, merged ? rope_of(&merged, 1) : rope_share(members));
     return error;
 }
@@ -151,8 +156,9 @@ static struct warren_error *merge_stash(struct warren_manager *manager, const ch
                                         const struct warren_merge_options *options) {
     struct warren_move_options pruning = {sizeof pruning, .from_stash = stash};
     if (!options->no_prune) API_TRY(warren_manager_prune(manager, &pruning));
-    g_autoptr(owned_rope) states = NULL;
-    API_TRY(manager_read(&states, manager, stash));
+    SCOPED_HOLD(hold);
+    API_TRY(manager_hold(&hold, manager, stash));
+    struct rope *states = hold.states;
     g_autoptr(GHashTable) by_key =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(free_group);

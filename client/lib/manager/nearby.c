@@ -40,7 +40,10 @@ static void hold(struct nearby *nearby, uint64_t ticket, ProtobufCBinaryData rec
 /* Empties the list. */
 static void hand_over(struct nearby *nearby, struct warren_state_list *states) {
     g_autofree struct parcel_item *items = g_new(struct parcel_item, states->count + 1);
-    for (size_t i = 0; i < states->count; i++) items[i] = (struct parcel_item){.state = states->items[i]};
+    for (size_t i = 0; i < states->count; i++) {
+        items[i] = (struct parcel_item){.state = states->items[i]};
+        ledger_hand_over(&nearby->manager->ledger, states->items[i]);
+    }
     for (size_t done = 0; done < states->count;) {
         const Pb__SimSuccessors *message = parcel_pack(&nearby->parcel, items + done, states->count - done);
         keep_blobs(nearby, message);

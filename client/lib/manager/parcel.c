@@ -164,5 +164,6 @@ struct warren_error *parcel_open(struct warren_state **state, struct warren_proj
     else
         API_TRY(warren_project_entry_state(state, project, NULL));
     (*state)->category = stored->category;
+    (*state)->was_stashed = true;
     return NULL;
 }

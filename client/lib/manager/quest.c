@@ -79,7 +79,7 @@ static struct warren_error *file_find(struct warren_filing *filing, const struct
     bool is_satisfiable = false;
     g_autoptr(warren_error) undecided = state_settle(&is_satisfiable, state->state);
     if (!is_satisfiable) {
-        if (!undecided) state->category = PB__CATEGORY__CATEGORY_DEADENDED;
+        if (!undecided) ledger_file_unsat(&manager->ledger, state);
         filing->stash = undecided ? "interrupted" : "pruned";
         return NULL;
     }
@@ -157,6 +157,7 @@ static struct warren_error *filter(struct warren_filing *filing, void *context,
         API_TRY(check_targets(&by_data, &checked, quest, manager, given, options->stash));
     struct warren_state *state = checked ? checked : given;
 
+    if (state->state->options & OPTION_UNICORN) quests_note_stretch(manager);
     enum match match = by_data, first = wanted->avoid_priority ? MATCH_AVOID : MATCH_FIND;
     if (match != first) API_TRY(ask(&match, wanted, first, state));
     if (!match) API_TRY(ask(&match, wanted, first == MATCH_FIND ? MATCH_AVOID : MATCH_FIND, state));
@@ -170,7 +171,7 @@ static struct warren_error *filter(struct warren_filing *filing, void *context,
     } else {
         API_TRY(warren_manager_filter(filing, manager, state, options));
     }
-    if (!filing->state) filing->state = g_steal_pointer(&checked);
+    if (!filing->state && checked) manager->vouched = filing->state = g_steal_pointer(&checked);
     return NULL;
 }
 
@@ -179,22 +180,27 @@ static struct warren_error *filter(struct warren_filing *filing, void *context,
 static struct warren_error *step(void *context, struct warren_manager *manager,
                                  const struct warren_step_options *options) {
     const struct quest *quest = context;
-    struct warren_step_parameters parameters;
-    struct warren_step_options own = *options;
-    API_REQUIRE(!g_str_equal(own.stash, quest->options.find_stash) &&
-                    !g_str_equal(own.stash, quest->options.avoid_stash),
+    API_REQUIRE(!g_str_equal(options->stash, quest->options.find_stash) &&
+                    !g_str_equal(options->stash, quest->options.avoid_stash),
                 "an explorer cannot step a stash that it fills");
-    if (!quest->stops->len) return warren_manager_step(manager, options);
-    API_OPTIONS(parameters, options->parameters);
-    API_REQUIRE(parameters.extra_stop_points || !parameters.extra_stop_point_count,
-                "the stop points are NULL");
-    g_autoptr(GArray) stops = g_array_copy(quest->stops);
-    g_array_append_vals(stops, parameters.extra_stop_points, (guint)parameters.extra_stop_point_count);
-    parameters.size = sizeof parameters;
-    parameters.extra_stop_points = (const uint64_t *)(void *)stops->data;
-    parameters.extra_stop_point_count = stops->len;
-    own.parameters = &parameters;
-    return warren_manager_step(manager, &own);
+    return warren_manager_step(manager, options);
+}
+
+void quests_list_stops(const struct warren_manager *manager, GArray *stops) {
+    const struct warren_technique *technique = NULL;
+    for (size_t i = 0; (technique = warren_manager_technique(manager, i)); i++)
+        if (technique->quest)
+            g_array_append_vals(stops, technique->quest->stops->data, technique->quest->stops->len);
+}
+
+void quests_note_stretch(struct warren_manager *manager) {
+    const struct warren_technique *technique = NULL;
+    for (size_t i = 0; (technique = warren_manager_technique(manager, i)); i++)
+        if (technique->quest && (technique->quest->options.find.test || technique->quest->options.avoid.test))
+            ledger_assume(
+                &manager->ledger,
+                "that a callback's condition holds nowhere within a merged region or a run of Unicorn",
+                false);
 }
 
 static struct warren_error *complete(bool *is_complete, void *context, struct warren_manager *manager) {

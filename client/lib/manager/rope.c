@@ -18,7 +18,10 @@ static struct rope *new_leaf(size_t count, Pb__Category category, size_t room) {
 
 static struct rope *leaf_of(struct warren_state *const *states, size_t count, Pb__Category category) {
     struct rope *leaf = new_leaf(count, category, count);
-    for (size_t i = 0; i < count; i++) leaf->states[i] = warren_state_ref(states[i]);
+    for (size_t i = 0; i < count; i++) {
+        leaf->states[i] = warren_state_ref(states[i]);
+        states[i]->was_stashed = true;
+    }
     return leaf;
 }
 

@@ -40,8 +40,8 @@ bool search_is_possible(const struct warren_manager *manager, const char *stash)
     const struct quest *quest = quest_of(manager);
     const struct stash *source = manager_find(manager, stash);
     /* Workers keep no unsatisfiable state, and make a record of every error. */
-    if (!source || manager->depth || manager->project->callbacks || !manager->project->blobs ||
-        manager->settings->options.save_unsat ||
+    if (!source || manager->depth || manager->walks || manager->project->callbacks ||
+        !manager->project->blobs || manager->settings->options.save_unsat ||
         !(manager->settings->resilient_codes >> WARREN_ERROR_EXECUTION & 1) || is_for_results(stash, quest))
         return false;
     const struct warren_technique *technique = NULL;
@@ -147,8 +147,9 @@ static struct warren_error *step_hooked_state(void *context, struct warren_state
 
 /* They are the first of the stash. */
 static struct warren_error *step_hooked(struct warren_manager *manager, const char *stash, size_t count) {
-    g_autoptr(owned_rope) states = NULL;
-    API_TRY(manager_read(&states, manager, stash));
+    SCOPED_HOLD(hold);
+    API_TRY(manager_hold(&hold, manager, stash));
+    struct rope *states = hold.states;
     g_autoptr(owned_rope) hooked = rope_slice(states, 0, count);
     struct hook_round round = {.manager = manager};
     manager_begin(manager);

@@ -10,6 +10,7 @@ enum { DEFAULT_LIMIT = 8 };
 /* Cuts a rope where the answers change, so that stored states stay where they are stored. */
 struct sieve {
     const struct warren_move_options *options;
+    struct ledger *ledger;
     bool wants_unsat;
     struct rope *states, *parts[2]; /* those that stay, and those that go */
     size_t run_start;
@@ -34,7 +35,7 @@ static struct warren_error *sift(void *context, struct warren_state *state, size
     if (goes != sieve->run_goes) end_run(sieve, index);
     sieve->run_goes = goes;
     if (goes && sieve->wants_unsat) {
-        state->category = PB__CATEGORY__CATEGORY_DEADENDED; /* it stands for no input */
+        ledger_file_unsat(sieve->ledger, state);
         rope_append(&sieve->parts[true], rope_of(&state, 1));
         sieve->run_start = index + 1;
     }
@@ -43,10 +44,11 @@ static struct warren_error *sift(void *context, struct warren_state *state, size
 
 static struct warren_error *take_from(struct rope **going, struct warren_manager *manager, const char *stash,
                                       const struct warren_move_options *options, bool wants_unsat) {
-    g_autoptr(owned_rope) states = NULL;
-    API_TRY(manager_read(&states, manager, stash));
+    SCOPED_HOLD(hold);
+    API_TRY(manager_hold(&hold, manager, stash));
+    struct rope *states = hold.states;
     bool asks = options->filter_func || wants_unsat;
-    struct sieve sieve = {options, wants_unsat, states, .run_goes = true};
+    struct sieve sieve = {options, &manager->ledger, wants_unsat, states, .run_goes = true};
     struct warren_error *error = asks ? manager_each(manager, states, sift, &sieve) : NULL;
     end_run(&sieve, rope_count(states));
     if (error) {
@@ -158,13 +160,17 @@ static struct warren_error *rank_each(struct rope **sorted, struct warren_manage
 
 /* Calls a function of the user's on all the states. */
 static struct warren_error *rewrite(struct rope **result, struct warren_manager *manager,
-                                    const struct rope *states, warren_list_function *function,
-                                    void *context) {
+                                    const struct rope *states, warren_list_function *function, void *context,
+                                    bool replaces) {
     SCOPED_LIST(given);
     SCOPED_LIST(made);
     API_TRY(manager_list(&given, manager, states));
-    API_TRY(function(&made, context, given.items, given.count));
+    manager->walks++;
+    struct warren_error *error = function(&made, context, given.items, given.count);
+    manager->walks--;
+    API_TRY(error);
     API_TRY(manager_check_states(manager, made.items, made.count));
+    if (replaces) ledger_compare(&manager->ledger, given.items, given.count, &made);
     *result = rope_of_list(&made);
     return NULL;
 }
@@ -176,24 +182,30 @@ static struct warren_error *ask_splitter(struct rope **sorted, size_t *limit, st
     SCOPED_LIST(stay);
     SCOPED_LIST(go);
     API_TRY(manager_list(&given, manager, states));
-    API_TRY(options->stash_splitter(&stay, &go, options->context, given.items, given.count));
-    API_TRY(manager_check_states(manager, stay.items, stay.count));
-    API_TRY(manager_check_states(manager, go.items, go.count));
-    *sorted = rope_join(rope_of_list(&stay), rope_of_list(&go));
+    manager->walks++;
+    struct warren_error *error =
+        options->stash_splitter(&stay, &go, options->context, given.items, given.count);
+    manager->walks--;
+    API_TRY(error);
     *limit = stay.count;
+    for (size_t i = 0; i < go.count; i++) state_list_take(&stay, warren_state_ref(go.items[i]));
+    API_TRY(manager_check_states(manager, stay.items, stay.count));
+    ledger_compare(&manager->ledger, given.items, given.count, &stay);
+    *sorted = rope_of_list(&stay);
     return NULL;
 }
 
 static struct warren_error *split(struct warren_manager *manager,
                                   const struct warren_split_options *options) {
-    g_autoptr(owned_rope) states = NULL;
+    SCOPED_HOLD(hold);
     g_autoptr(owned_rope) sorted = NULL;
     size_t limit = options->has_limit ? options->limit : DEFAULT_LIMIT;
-    API_TRY(manager_read(&states, manager, options->from_stash));
+    API_TRY(manager_hold(&hold, manager, options->from_stash));
+    struct rope *states = hold.states;
     if (options->stash_splitter)
         API_TRY(ask_splitter(&sorted, &limit, manager, states, options));
     else if (options->stash_ranker)
-        API_TRY(rewrite(&sorted, manager, states, options->stash_ranker, options->context));
+        API_TRY(rewrite(&sorted, manager, states, options->stash_ranker, options->context, true));
     else if (options->state_ranker)
         API_TRY(rank_each(&sorted, manager, states, options));
     else
@@ -241,6 +253,8 @@ static struct warren_error *apply_to_state(void *context, struct warren_state *s
     API_TRY(application->options->state_func(&result, application->options->context, state));
     API_TRY(manager_check_states(application->manager, result.items, result.count));
     if (application->keeps_runs && result.count == 1 && result.items[0] == state) return NULL;
+    if (application->keeps_runs && !application->options->stash_func)
+        ledger_compare(&application->manager->ledger, &state, 1, &result);
     end_kept_run(application, index);
     rope_append(&application->results, rope_of_list(&result));
     application->added += result.count - (result.count > 0);
@@ -249,10 +263,11 @@ static struct warren_error *apply_to_state(void *context, struct warren_state *s
 
 static struct warren_error *apply(struct warren_manager *manager, const char *stash,
                                   const struct warren_apply_options *options) {
-    g_autoptr(owned_rope) states = NULL;
-    API_TRY(manager_read(&states, manager, stash));
-    /* The coordinator has each stored state in only one place. */
     bool is_in_place = !options->to_stash || g_str_equal(options->to_stash, stash);
+    SCOPED_HOLD(hold);
+    API_TRY(is_in_place ? manager_hold(&hold, manager, stash) : manager_read(&hold.states, manager, stash));
+    struct rope *states = hold.states;
+    /* The coordinator has each stored state in only one place. */
     struct application application = {manager, options, states, .keeps_runs = is_in_place};
     struct warren_error *error =
         options->state_func ? manager_each(manager, states, apply_to_state, &application) : NULL;
@@ -261,7 +276,7 @@ static struct warren_error *apply(struct warren_manager *manager, const char *st
     if (error || options->stash_func) rope_release(g_steal_pointer(&results));
     if (error) return error;
     if (options->stash_func)
-        API_TRY(rewrite(&results, manager, states, options->stash_func, options->context));
+        API_TRY(rewrite(&results, manager, states, options->stash_func, options->context, is_in_place));
     if (!is_in_place) {
         manager->expected += rope_count(results);
         manager_put(manager, options->to_stash, results);

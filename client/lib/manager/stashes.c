@@ -108,6 +108,23 @@ struct warren_error *manager_read(struct rope **states, struct warren_manager *m
     return NULL;
 }
 
+struct warren_error *manager_hold(struct hold *hold, struct warren_manager *manager, const char *name) {
+    API_TRY(manager_read(&hold->states, manager, name));
+    struct stash *stash = manager_find(manager, name);
+    if (stash->is_held)
+        return api_error(WARREN_ERROR_MISUSE,
+                         "a callback cannot take states out of '%s' while it is being stepped or sorted",
+                         name);
+    stash->is_held = true;
+    hold->stash = stash;
+    return NULL;
+}
+
+void hold_release(struct hold *hold) {
+    if (hold->stash) hold->stash->is_held = false;
+    rope_release(hold->states);
+}
+
 struct warren_error *manager_check_target(struct warren_manager *manager, const char *name) {
     API_TRY(manager_catch_up(NULL, manager));
     if (manager_find(manager, name) || g_str_equal(name, WARREN_DROP)) return NULL;
@@ -148,6 +165,16 @@ struct warren_error *manager_check_states(const struct warren_manager *manager,
     return NULL;
 }
 
+/* Managers share handles, so one has the category that it has in the manager that last read it. That is not
+ * so for a callback's reading, since the round may have filed the state by then. */
+static struct warren_error *read_state(struct warren_state **state, const struct rope *states, size_t index,
+                                       bool is_for_callback) {
+    const struct rope *leaf = rope_leaf(states, &index);
+    API_TRY(rope_get(state, leaf, index));
+    if (!is_for_callback) (*state)->category = leaf->category;
+    return NULL;
+}
+
 struct warren_error *manager_each(struct warren_manager *manager, const struct rope *states,
                                   state_visitor *visit, void *context) {
     struct warren_error *error = NULL;
@@ -155,7 +182,7 @@ struct warren_error *manager_each(struct warren_manager *manager, const struct r
     for (size_t i = 0; !error && i < rope_count(states); i++) {
         g_autoptr(warren_state) state = NULL;
         error = manager_poll(manager);
-        if (!error) error = rope_get(&state, states, i);
+        if (!error) error = read_state(&state, states, i, manager->walks > 1);
         if (!error) error = visit(context, state, i);
     }
     manager->walks--;
@@ -200,7 +227,7 @@ struct warren_error *warren_manager_get(struct warren_state **state, struct warr
     API_TRY(manager_read(&states, manager, stash ? stash : STASH_ACTIVE));
     API_REQUIRE(index < rope_count(states), "the stash has %zu states, so none at %zu", rope_count(states),
                 index);
-    return rope_get(state, states, index);
+    return read_state(state, states, index, manager->walks > 0);
 }
 
 struct warren_error *warren_manager_range(struct warren_state_list *states, struct warren_manager *manager,
@@ -222,19 +249,29 @@ static bool is_under_way(const struct warren_state *handle) {
     return state->lineage || (!state->is_edited && state->block_count > handle->project->loaded->block_count);
 }
 
+/* Within a call, a technique may be putting back states that it took out. */
+static void account_for(struct warren_manager *manager, struct warren_state *const *states, size_t count) {
+    g_autoptr(GHashTable) seen = count > 1 ? g_hash_table_new(NULL, NULL) : NULL;
+    bool is_late = false, has_twins = false;
+    for (size_t i = 0; !is_late && i < count; i++) {
+        is_late = is_under_way(states[i]) && (manager->depth == 1 || !states[i]->was_stashed);
+        has_twins |= seen && !g_hash_table_add(seen, states[i]);
+    }
+    if (is_late) ledger_assume(&manager->ledger, ASSUMES_LATE_START, false);
+    if (has_twins && manager->depth > 1) ledger_assume(&manager->ledger, ASSUMES_REPLACED, false);
+}
+
 static struct warren_error *write_stash(struct warren_manager *manager, const char *name,
                                         struct warren_state *const *states, size_t count, bool replaces) {
     API_TRY(manager_check_target(manager, name));
     API_TRY(manager_check_states(manager, states, count));
+    SCOPED_HOLD(old);
+    if (replaces && manager_find(manager, name)) API_TRY(manager_hold(&old, manager, name));
     manager_begin(manager);
+    account_for(manager, states, count);
     struct rope *added = rope_of(states, count);
-    struct stash *stash = replaces ? manager_find(manager, name) : NULL;
-    if (stash) rope_release(g_steal_pointer(&stash->states));
-    /* Within a step, a technique is putting back states that it took out. */
+    if (old.stash) rope_release(g_steal_pointer(&old.stash->states));
     if (!replaces && manager->depth == 1) manager->expected += count;
-    bool is_late = false;
-    for (size_t i = 0; manager->depth == 1 && !is_late && i < count; i++) is_late = is_under_way(states[i]);
-    if (is_late) ledger_assume(&manager->ledger, ASSUMES_LATE_START, false);
     manager_put(manager, name, added);
     return manager_end(manager, NULL, false);
 }

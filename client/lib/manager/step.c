@@ -91,6 +91,7 @@ struct warren_error *warren_manager_successors(struct warren_successors **succes
     API_STATE_OF(manager->project, state);
     *successors = NULL;
     OFFER(HOOK_SUCCESSORS, successors, successors, hooks->context, manager, state, &own);
+    manager->engine_steps++;
     if (own.successor_func) {
         ledger_assume(&manager->ledger, "successors that a callback has chosen", false);
         API_TRY(own.successor_func(successors, own.context, state, own.parameters));
@@ -127,9 +128,9 @@ static void file_ended(struct warren_buckets *buckets, struct warren_manager *ma
     state_list_take(warren_buckets_get(buckets, stash), warren_state_ref(state));
 }
 
-/* It stands for no input, so it is not unexplored. */
-static void file_unsat(struct warren_buckets *buckets, const char *stash, struct warren_state *state) {
-    state->category = PB__CATEGORY__CATEGORY_DEADENDED;
+static void file_unsat(struct warren_buckets *buckets, const char *stash, struct warren_manager *manager,
+                       struct warren_state *state) {
+    ledger_file_unsat(&manager->ledger, state);
     state_list_take(warren_buckets_get(buckets, stash), warren_state_ref(state));
 }
 
@@ -141,10 +142,14 @@ static void file_successors(struct warren_buckets *buckets, struct warren_manage
     for (size_t i = 0; (next = warren_successors_get(successors, WARREN_UNCONSTRAINED_SUCCESSORS, i)); i++)
         file_unconstrained(buckets, manager, next);
     size_t live = live_successors(successors), unsat = 0;
-    if (live && !manager->settings->options.save_unsat) return;
-    for (; (next = warren_successors_get(successors, WARREN_UNSAT_SUCCESSORS, unsat)); unsat++)
-        file_unsat(buckets, "unsat", next);
-    manager->expected += unsat - (!live && unsat);
+    bool keeps_unsat = !live || manager->settings->options.save_unsat;
+    for (; (next = warren_successors_get(successors, WARREN_UNSAT_SUCCESSORS, unsat)); unsat++) {
+        if (keeps_unsat)
+            file_unsat(buckets, "unsat", manager, next);
+        else if (next->state->assumptions != state->state->assumptions)
+            ledger_assume_as(&manager->ledger, next, false);
+    }
+    if (keeps_unsat) manager->expected += unsat - (!live && unsat && !successors_have_lost(successors));
     if (!live && !unsat) file_ended(buckets, manager, state);
 }
 
@@ -170,7 +175,7 @@ static struct warren_error *file_failure(struct warren_buckets *buckets, struct 
         return warren_state_list_append(warren_buckets_get(buckets, "interrupted"), state);
     }
     if (code == WARREN_ERROR_UNSAT && path_settle(state->state->path, SOLVER_EFFORT_LAST) == SOLVER_UNSAT) {
-        file_unsat(buckets, "pruned", state);
+        file_unsat(buckets, "pruned", manager, state);
         return NULL;
     }
     if (code >= 32 || !(manager->settings->resilient_codes >> code & 1)) return g_steal_pointer(&error);
@@ -216,19 +221,27 @@ static struct warren_error *take_state(struct round *round, struct warren_state 
     const struct warren_step_options *options = round->options;
     struct warren_filing filing = {0};
     given->category = PB__CATEGORY__CATEGORY_ACTIVE;
+    manager->vouched = NULL;
     struct warren_error *error = warren_manager_filter(&filing, manager, given, options);
     g_autoptr(warren_state) state = filing.state ? filing.state : warren_state_ref(given);
     if (error) return error;
+    if (state != given && state != manager->vouched)
+        ledger_compare(&manager->ledger, &given, 1, &(struct warren_state_list){1, 1, &state});
     if (filing.stash && !g_str_equal(filing.stash, options->stash))
         return warren_state_list_append(list_for(round, filing.stash), state);
     bool is_selected = false;
     API_TRY(warren_manager_selector(&is_selected, manager, state, options));
     if (!is_selected) return warren_state_list_append(list_for(round, options->stash), state);
 
+    uint64_t engine_steps = manager->engine_steps;
     API_TRY(warren_manager_step_state(&round->one, manager, state, options));
+    /* A technique that has stepped it by other means may have left out what it liked. */
+    bool is_unseen = manager->engine_steps == engine_steps;
+    if (is_unseen) ledger_compare(&manager->ledger, &state, 1, &round->one.target);
     pour(&round->filed.target, &round->one.target);
     for (guint i = 0; round->one.others && i < round->one.others->len; i++) {
         struct bucket *bucket = round->one.others->pdata[i];
+        if (is_unseen) ledger_compare(&manager->ledger, &state, 1, &bucket->states);
         pour(list_for(round, bucket->name), &bucket->states);
     }
     g_clear_pointer(&round->one.others, g_ptr_array_unref);
@@ -253,6 +266,7 @@ static struct warren_error *check_buckets(struct warren_manager *manager,
     for (guint i = 0; buckets->others && i < buckets->others->len; i++) {
         const struct bucket *bucket = buckets->others->pdata[i];
         API_TRY(manager_check_target(manager, bucket->name));
+        manager_put(manager, bucket->name, NULL); /* so that the next is counted after it */
         API_TRY(manager_check_states(manager, bucket->states.items, bucket->states.count));
     }
     return manager_check_states(manager, buckets->target.items, buckets->target.count);
@@ -267,22 +281,50 @@ static void put_others(struct warren_manager *manager, const struct warren_bucke
 
 static struct warren_error *play_round(struct warren_manager *manager,
                                        const struct warren_step_options *options) {
-    g_autoptr(owned_rope) states = NULL;
+    SCOPED_HOLD(hold);
     API_REQUIRE(!g_str_equal(options->stash, WARREN_ALL), "one stash is stepped at a time");
-    API_TRY(manager_read(&states, manager, options->stash));
+    API_TRY(manager_hold(&hold, manager, options->stash));
     API_TRY(manager_check_target(manager, options->target_stash));
+    manager_put(manager, options->target_stash, NULL);
     manager->ledger.has_stepped = true;
     struct round round = {.manager = manager, .options = options};
-    struct warren_error *error = manager_each(manager, states, take_with_extras, &round);
+    struct warren_error *error = manager_each(manager, hold.states, take_with_extras, &round);
     if (!error) error = check_buckets(manager, &round.filed);
     if (!error) {
-        manager_replace(manager, options->stash, states, NULL);
+        manager_replace(manager, options->stash, hold.states, NULL);
         manager_put(manager, options->target_stash, rope_of_list(&round.filed.target));
         put_others(manager, &round.filed);
     }
     buckets_clear(&round.one);
     buckets_clear(&round.filed);
-    return error || !options->step_func ? error : options->step_func(options->context, manager);
+    return error;
+}
+
+typedef struct warren_error *round_function(struct warren_manager *manager,
+                                            const struct warren_step_options *options);
+
+/* No step is in place, since a round that fails must leave its states as they were. */
+static struct warren_error *add_stops(round_function *play, struct warren_manager *manager,
+                                      const struct warren_step_options *options, const GArray *more) {
+    if (!more->len && !options->parameters) return play(manager, options);
+    struct warren_step_parameters parameters;
+    API_OPTIONS(parameters, options->parameters);
+    API_REQUIRE(parameters.extra_stop_points || !parameters.extra_stop_point_count,
+                "the stop points are NULL");
+    g_autoptr(GArray) stops = g_array_copy((GArray *)more);
+    g_array_append_vals(stops, parameters.extra_stop_points, (guint)parameters.extra_stop_point_count);
+    parameters.size = sizeof parameters;
+    parameters.is_inline = false;
+    parameters.extra_stop_points = (const uint64_t *)(void *)stops->data;
+    parameters.extra_stop_point_count = stops->len;
+    struct warren_step_options own = *options;
+    own.parameters = &parameters;
+    return play(manager, &own);
+}
+
+struct warren_error *step_with_stops(struct warren_manager *manager,
+                                     const struct warren_step_options *options, const GArray *stops) {
+    return add_stops(warren_manager_step, manager, options, stops);
 }
 
 struct warren_error *step_alone(struct warren_state_list *next, struct warren_manager *manager,
@@ -305,7 +347,11 @@ struct warren_error *step_alone(struct warren_state_list *next, struct warren_ma
 static struct warren_error *step_in_turn(struct warren_manager *manager,
                                          const struct warren_step_options *options) {
     OFFER(HOOK_STEP, step, hooks->context, manager, options);
-    return play_round(manager, options);
+    /* Here and not in the explorer's hook, which a step within another does not pass through. */
+    g_autoptr(GArray) stops = g_array_new(false, false, sizeof(uint64_t));
+    quests_list_stops(manager, stops);
+    API_TRY(add_stops(play_round, manager, options, stops));
+    return options->step_func ? options->step_func(options->context, manager) : NULL;
 }
 
 /* States that the user holds stay in memory, so the next try waits until there are twice as many. */
@@ -322,6 +368,7 @@ static struct warren_error *spill(struct warren_manager *manager) {
 struct warren_error *warren_manager_step(struct warren_manager *manager,
                                          const struct warren_step_options *options) {
     STEP_OPTIONS(own, options);
+    API_REQUIRE(!manager->walks, "it cannot be called from this manager's callback that is given a state");
     API_TRY(manager_catch_up(NULL, manager));
     if (!manager->depth && !manager->project->callbacks) API_TRY(spill(manager));
     manager_begin(manager);

@@ -114,7 +114,6 @@ struct writer {
     GPtrArray *plans;
     GPtrArray *pieces; /* of the stash that is being planned */
     GArray *carried;
-    GTree *claimed; /* Pb__Piece *: the stored ranges that are in the plan so far */
 };
 
 static struct warren_error *send_request(struct writer *writer, Pb__Rearrange *request) {
@@ -160,6 +159,7 @@ static void add_piece(struct writer *writer, uint64_t list, size_t first, size_t
 }
 
 static struct warren_error *stage(struct writer *writer, struct parcel_item item) {
+    ledger_hand_over(&writer->manager->ledger, item.state);
     warren_state_ref(item.state);
     g_array_append_val(writer->waiting, item);
     add_piece(writer, 0, writer->staged++, 1);
@@ -192,27 +192,12 @@ static bool is_in_job(const struct writer *writer, const struct rope *leaf) {
     return leaf->shelf && leaf->shelf->depot == writer->depot && !leaf->shelf->is_gone;
 }
 
-/* Ranges that overlap count as equal. */
-static gint by_range(gconstpointer left, gconstpointer right) {
-    const Pb__Piece *a = left, *b = right;
-    if (a->list != b->list) return a->list < b->list ? -1 : 1;
-    return (a->first >= b->first + b->count) - (a->first + a->count <= b->first);
-}
-
-/* A stored state has one place, but a callback that moves states while they are being read gives them two. */
-static bool claim(struct writer *writer, const struct rope *leaf) {
-    Pb__Piece range = {.list = leaf->shelf->list, .first = leaf->first, .count = leaf->count};
-    if (g_tree_lookup_node(writer->claimed, &range)) return false;
-    g_tree_insert(writer->claimed, arena_copy(&writer->arena, &range, sizeof range), NULL);
-    return true;
-}
-
 /* All that workers might be given must be active, whatever it was filed as before. */
 static struct warren_error *plan_states(struct writer *writer, const struct stash *stash, bool is_source) {
     size_t start = 0;
     ROPE_EACH_LEAF (leaf, stash->states) {
         Pb__Category category = is_source ? PB__CATEGORY__CATEGORY_ACTIVE : leaf->category;
-        bool stays = is_in_job(writer, leaf) && category == leaf->category && claim(writer, leaf);
+        bool stays = is_in_job(writer, leaf) && category == leaf->category;
         if (stays) API_TRY(plan_stored(writer, stash, leaf, start));
         for (size_t i = 0; !stays && i < leaf->count; i++) {
             g_autoptr(warren_state) state = NULL;
@@ -401,7 +386,7 @@ struct warren_error *manager_sync(struct warren_manager *manager, const struct a
     struct writer writer = {manager,
                             manager->depot,
                             .waiting = g_array_new(false, false, sizeof(struct parcel_item)),
-                            .claimed = g_tree_new(by_range),
+
                             .plans = g_ptr_array_new(),
                             .pieces = g_ptr_array_new(),
                             .carried = g_array_new(false, false, sizeof(struct carried))};
@@ -412,7 +397,7 @@ struct warren_error *manager_sync(struct warren_manager *manager, const struct a
     parcel_release(&writer.parcel);
     g_array_unref(writer.waiting);
     g_array_unref(writer.carried);
-    g_tree_unref(writer.claimed);
+
     g_ptr_array_unref(writer.plans);
     g_ptr_array_unref(writer.pieces);
     arena_release(&writer.arena);

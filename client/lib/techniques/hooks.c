@@ -124,14 +124,7 @@ static struct warren_error *step_and_sift(struct warren_buckets *buckets, void *
 
 struct warren_error *stock_step(void *context, struct warren_manager *manager,
                                 const struct warren_step_options *options) {
-    const struct stock *stock = context;
-    if (!stock->rule->stops->len) return warren_manager_step(manager, options);
-    STEP_PARAMETERS(parameters, options);
-    g_autoptr(GArray) stops = g_array_copy(stock->rule->stops);
-    g_array_append_vals(stops, parameters.extra_stop_points, (unsigned)parameters.extra_stop_point_count);
-    parameters.extra_stop_points = (const uint64_t *)stops->data;
-    parameters.extra_stop_point_count = stops->len;
-    return warren_manager_step(manager, &with_parameters);
+    return step_with_stops(manager, options, ((const struct stock *)context)->rule->stops);
 }
 
 static struct warren_error *run_one_node(struct warren_successors **successors, void *context,
@@ -216,6 +209,7 @@ static struct warren_error *step_and_merge(struct warren_buckets *buckets, void 
     if (next->count < 2 || parameters.engine || options->successor_func || warren_state_is_local(state))
         return NULL;
 
+    quests_note_stretch(manager);
     g_autoptr(GPtrArray) states = g_ptr_array_new();
     for (size_t i = 0; i < next->count; i++) g_ptr_array_add(states, state_unwrap(next->items[i]));
     manager->expected -= MIN(manager->expected, next->count);

@@ -222,16 +222,12 @@ static void a_submitted_job_can_be_attached_to(void **unused G_GNUC_UNUSED) {
     SAME(census(manager), "deadended 8");
 }
 
-static struct warren_error *stash_all(bool *result G_GNUC_UNUSED, void *manager,
-                                      struct warren_state *state G_GNUC_UNUSED) {
-    return warren_manager_stash(manager, NULL);
-}
-
 static void a_stored_state_can_be_in_two_stashes(void **unused G_GNUC_UNUSED) {
     struct warren_manager *manager =
         manager_with(OPTIONS(manager, .coordinator = start_coordinator(),
                              .active_states = STATES(tagged(1), tagged(2)), .active_count = 2));
-    OK(warren_manager_drop(manager, OPTIONS(move, .filter_func = stash_all, .context = manager)));
+    OK(warren_manager_populate(manager, "stashed",
+                               STATES(state_in(manager, NULL, 0), state_in(manager, NULL, 1)), 2));
     OK(warren_manager_sync(manager));
     SAME(tags(attached_to(warren_manager_job(manager)), WARREN_ALL), "1 2 1 2");
 }
