@@ -87,5 +87,22 @@ def test_a_division_traps_only_where_the_real_one_does(build):
     program = build(text)
     result = explore(program, "--stdin", "hex:00")
     [record] = result.records
-    assert result.complete and record.stdin == b"\0"
+    assert (result.complete, record.stdin, record.assumes) == (True, b"\0", [])
     assert (record.stash == "crashed") == (replay(program, record).returncode < 0)
+
+
+def test_a_division_is_one_path(build):
+    text = """
+        #include <stdio.h>
+        #include <unistd.h>
+        int main(void) {
+            signed char in[2];
+            if (read(0, in, 2) != 2 || !in[1]) return 1;
+            long long wide = in[0] * 0x123456789LL;
+            int a = in[0], b = in[1];
+            printf("%x %x %x %x", a / b, a % b, (unsigned)a / b, (unsigned)a % b);
+            printf(" %llx %llx %llx", wide / b, wide % b, (unsigned long long)wide % b);
+        }"""
+    program = build(text, "-O0")
+    records = explore(program, "--stdin", "sym:2:[\\x81-\\xf0]").records
+    assert [record.stdout for record in records] == [replay(program, records[0]).stdout]

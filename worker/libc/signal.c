@@ -2,6 +2,7 @@
 #include "worker/libc/runtime.h"
 #include "worker/libc/stream.h"
 #include "worker/linux/signal_action.h"
+#include "worker/linux/task.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -64,7 +65,7 @@ void signal_return(struct machine *machine) {
 }
 
 static struct value send_to_self(struct machine *machine, struct value signal) {
-    return KERNEL_CALL(machine, KERNEL_KILL, KERNEL_CALL(machine, KERNEL_GETPID, value_of(0)), signal);
+    return KERNEL_CALL(machine, KERNEL_KILL, value_of(TASK_PROCESS_ID), signal);
 }
 
 /* A handler runs as the function returns. */

@@ -1,4 +1,5 @@
 /* Finding summaries by name and by address. */
+#include "worker/libc/division.h"
 #include "worker/libc/replacement.h"
 #include "worker/libc/runtime.h"
 
@@ -122,6 +123,8 @@ const struct summary *libc_hook_at(struct machine *machine, uint64_t address) {
     if ((address == PROGRAM_LIBRARY_START || address == PROGRAM_LIBRARY_READY) &&
         program_is_library(machine->program))
         return address == PROGRAM_LIBRARY_START ? &starting : &ready;
+    const struct summary *division = division_at(machine, address);
+    if (division) return division;
     if (program_spec(machine->program)->libc != PB__LIBC_MODE__LIBC_SUMMARY)
         return replacement_at(machine, address);
     if (hook_number(machine, address) < CONTINUATION_COUNT)

@@ -122,6 +122,12 @@ bool program_resolve(uint64_t *address, const struct program *program, const cha
     return true;
 }
 
+const char *program_symbol_starting(const struct program *program, uint64_t address) {
+    const struct symbol *symbol = symbols_at(program->files[FILE_EXECUTABLE].image, address - program->shift);
+    return symbol && symbol->kind != SYMBOL_STUB && symbol->address + program->shift == address ? symbol->name
+                                                                                                : NULL;
+}
+
 uint64_t program_outer_entry(const struct program *program, uint64_t address) {
     const struct symbol *symbol = symbols_at(program->files[FILE_EXECUTABLE].image, address - program->shift);
     return symbol && symbol->address + symbol->local_entry + program->shift == address

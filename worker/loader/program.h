@@ -62,6 +62,8 @@ const struct program_layout *program_layout(const struct program *program);
  * stub. With `code`, the place must be executable. */
 bool program_resolve(uint64_t *address, const struct program *program, const char *place, bool code,
                      GError **error);
+/* The borrowed name of the executable's own symbol that starts at `address`, or NULL. */
+const char *program_symbol_starting(const struct program *program, uint64_t address);
 /* On ppc64 a function's name gives the address that every call passes. This gives the one from which it sets
  * up its table pointer too, and leaves any other address alone. */
 uint64_t program_outer_entry(const struct program *program, uint64_t address);
