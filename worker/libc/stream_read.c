@@ -86,6 +86,7 @@ void stream_favour_earliest(struct reading *reading) {
         reading->start = size;
         return;
     }
+    machine_burden(machine); /* a line that has matched a word has only one length, so this one may be junk */
     uint64_t low = value_low(reading->start), high = machine_evaluate(machine, reading->start);
     while (low < high) {
         uint64_t middle = low + (high - low) / 2;

@@ -8,6 +8,10 @@ struct inverter {
     struct query *query;
     const struct tape_node *node; /* the one at hand */
     uint64_t values[3];           /* of its operands */
+    bool may_stray;
+    /* Tests of one variable come in runs, as in a lookup. These are the values that pass the last run. */
+    const struct query_variable *tested;
+    struct byteset passing;
     size_t count;
     struct wish {
         uint32_t node;
@@ -130,11 +134,11 @@ static void invert_choice(struct inverter *inverter, uint64_t value) {
     unsigned side = inverter->values[0] ? 1 : 2, other = 3 - side;
     bool can_stay = attainable(inverter, side, value) == value,
          can_turn = attainable(inverter, other, value) == value;
-    if (inverter->values[other] == value || (can_turn && (!can_stay || !query_random(inverter->query, 4)))) {
-        wish(inverter, 0, !inverter->values[0]);
-        side = other;
-    }
+    bool is_tempted =
+        inverter->may_stray && (inverter->values[other] == value || !query_random(inverter->query, 4));
+    if (can_turn && (!can_stay || is_tempted)) side = other;
     wish(inverter, side, value);
+    wish(inverter, 0, side == 1);
 }
 
 static void invert_table(struct inverter *inverter, uint64_t value) {
@@ -251,34 +255,55 @@ static void invert_node(struct inverter *inverter, uint64_t value) {
     }
 }
 
-void invert_byte(struct solver *solver, const struct expr *term, uint64_t value) {
-    struct query_variable *variable =
-        query_find(&solver->query, expr_variable(solver->pool, term->first_variable));
-    struct byteset fitting = byteset_and(variable->set, truth_table(&solver->truth, atom_equal(term, value)));
-    if (!byteset_is_empty(fitting) && !byteset_has(&fitting, variable->value))
-        variable->value = byteset_choose(&fitting);
+static struct query_variable *variable_of(struct solver *solver, const struct expr *term) {
+    return query_find(&solver->query, expr_variable(solver->pool, term->first_variable));
 }
 
-void invert_toward(struct solver *solver, uint32_t node, uint64_t value) {
+/* Narrows `*set` to where the term has the value, and moves the variable there, if there is such a place. */
+static void fit(struct solver *solver, const struct expr *term, uint64_t value,
+                struct query_variable *variable, struct byteset *set) {
+    struct byteset fitting = byteset_and(*set, truth_table(&solver->truth, atom_equal(term, value)));
+    if (byteset_is_empty(fitting)) return;
+    *set = fitting;
+    if (!byteset_has(set, variable->value)) variable->value = byteset_choose(set);
+}
+
+void invert_byte(struct solver *solver, const struct expr *term, uint64_t value) {
+    struct query_variable *variable = variable_of(solver, term);
+    struct byteset set = variable->set;
+    fit(solver, term, value, variable, &set);
+}
+
+/* False if the term is no small test or choice on one variable. */
+static bool invert_test(struct solver *solver, struct inverter *inverter, uint64_t value) {
+    const struct expr *term = inverter->node->term;
+    if (!expr_has_one_variable(term) || term->depth > MAX_TABULATED_DEPTH ||
+        (term->width > 1 && term->operation != OP_ITE))
+        return false;
+    struct query_variable *variable = variable_of(solver, term);
+    if (variable != inverter->tested) inverter->passing = variable->set;
+    inverter->tested = variable;
+    fit(solver, term, value, variable, &inverter->passing);
+    return true;
+}
+
+void invert_toward(struct solver *solver, uint32_t node, uint64_t value, bool may_stray) {
     struct query *query = &solver->query;
     struct inverter inverter;
     inverter.query = query;
+    inverter.may_stray = may_stray;
+    inverter.tested = NULL;
     inverter.count = 1;
     inverter.wishes[0] = (struct wish){node, value};
     /* Shared subterms may be reached by many ways. */
     for (size_t budget = 2 * query->tape.nodes.count; inverter.count && budget; budget--) {
         struct wish next = inverter.wishes[--inverter.count];
         inverter.node = &query->tape.nodes.items[next.node];
-        if (*tape_value(&query->tape, next.node) == next.value || expr_is_wide(inverter.node->term)) continue;
+        if (expr_is_wide(inverter.node->term) || invert_test(solver, &inverter, next.value)) continue;
+        if (*tape_value(&query->tape, next.node) == next.value) continue;
         if (next.node < query->variables.count) {
             struct query_variable *variable = &query->variables.items[next.node];
             if (byteset_has(&variable->set, (uint8_t)next.value)) variable->value = (uint8_t)next.value;
-            continue;
-        }
-        const struct expr *term = inverter.node->term;
-        if (expr_has_one_variable(term) && term->depth <= MAX_TABULATED_DEPTH &&
-            (term->width == 1 || term->operation == OP_ITE)) {
-            invert_byte(solver, term, next.value);
             continue;
         }
         for (unsigned i = 0; i < 3; i++)

@@ -217,7 +217,7 @@ static enum solver_answer decide_as(struct solver *solver, struct query *query, 
     if (!order.meter.left) return SOLVER_UNKNOWN;
     if (answer != SOLVER_SAT) return answer;
     for (const struct point *point = order.points; point < order.points + order.point_count; point++)
-        invert_toward(solver, point->node, point->key ^ point->flip);
+        invert_toward(solver, point->node, point->key ^ point->flip, false);
     return query_holds(query) ? SOLVER_SAT : SOLVER_UNKNOWN;
 }
 

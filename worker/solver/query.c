@@ -3,6 +3,7 @@
 void query_release(struct query *query) {
     g_free(query->variables.items);
     g_free(query->atoms.items);
+    g_free(query->blamed.items);
     tape_release(&query->tape);
     expr_memo_release(&query->indices);
     arena_release(&query->scratch);

@@ -26,6 +26,7 @@ struct query {
     VECTOR(struct query_atom) atoms; /* those of the goal come first */
     struct tape tape;
     struct expr_memo indices; /* of variables */
+    VECTOR(bool) blamed;      /* by node, for search.c */
     struct arena scratch;     /* for the links, until the next query */
     uint64_t movable_mask;    /* the variables that have a choice, as in `variable_mask` of a term */
     uint64_t random;

@@ -24,23 +24,29 @@ static const struct query_atom *broken_atom(struct query *query) {
     return chosen;
 }
 
-static void invert_broken_atom(struct solver *solver, struct query *query, bool go_far) {
+static void invert_broken_atom(struct solver *solver, struct query *query, bool go_far, bool may_stray) {
     const struct query_atom *atom = broken_atom(query);
     struct range range = atom->atom.range;
     uint64_t mask = atom_mask(atom->atom);
     range_intersect(&range, range_of_term(atom->atom.subject), mask);
     uint64_t value = range_nearest(range, *tape_value(&query->tape, atom->node), mask);
     if (go_far) value = (range.start + (range.span >> query_random(query, 4))) & mask;
-    invert_toward(solver, atom->node, value);
+    invert_toward(solver, atom->node, value, may_stray);
 }
 
-/* A variable below a broken atom. */
+/* A variable below a broken atom, and not on a side of a choice that the last run has not taken. */
 static uint32_t blamed_variable(struct query *query) {
-    const struct expr *subject = broken_atom(query)->atom.subject;
-    uint32_t chosen = 0, seen = 0;
-    for (uint32_t i = 0; i < query->variables.count; i++) {
-        const struct query_variable *variable = &query->variables.items[i];
-        if (expr_may_share_variables(variable->term, subject) && !byteset_is_single(&variable->set) &&
+    const struct tape *tape = &query->tape;
+    uint32_t top = broken_atom(query)->node, chosen = 0, seen = 0;
+    VECTOR_RESERVE(query->blamed, top + 1);
+    bool *is_blamed = memset(query->blamed.items, 0, top + 1);
+    is_blamed[top] = true;
+    for (uint32_t i = top + 1; i--;) {
+        if (!is_blamed[i]) continue;
+        const struct tape_node *node = &tape->nodes.items[i];
+        unsigned untaken = node->term->operation != OP_ITE ? 3 : *tape_value(tape, node->operands[0]) ? 2 : 1;
+        for (unsigned j = 0; j < node->term->operand_count; j++) is_blamed[node->operands[j]] |= j != untaken;
+        if (i < query->variables.count && !byteset_is_single(&query->variables.items[i].set) &&
             !query_random(query, ++seen))
             chosen = i;
     }
@@ -100,7 +106,7 @@ static uint64_t sweep(struct query *query, uint32_t number) {
 enum solver_answer guess_decide(struct solver *solver, struct query *query, G_GNUC_UNUSED unsigned effort) {
     for (unsigned i = 0; i < GUESS_INVERSIONS; i++) {
         if (query_holds(query)) return SOLVER_SAT;
-        invert_broken_atom(solver, query, i >= GUESS_INVERSIONS / 2);
+        invert_broken_atom(solver, query, i >= GUESS_INVERSIONS / 2, i >= GUESS_INVERSIONS / 3);
     }
     if (query_holds(query)) return SOLVER_SAT;
     if (query->tape.cost > GUESS_MAX_SWEPT_COST) return SOLVER_UNKNOWN;
@@ -128,7 +134,7 @@ static enum solver_answer wander(struct solver *solver, struct query *query, uin
         if (query_holds(query)) return SOLVER_SAT;
         unsigned move = query_random(query, 8);
         if (move < 2)
-            invert_broken_atom(solver, query, !move);
+            invert_broken_atom(solver, query, !move, true);
         else if (move == 2)
             shake(query);
         else

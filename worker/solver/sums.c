@@ -221,7 +221,7 @@ static void assign(const struct sums *sums, uint32_t node, uint64_t value) {
     const struct expr *term = query->tape.nodes.items[node].term;
     if (is_fixed_remainder(sums, node)) return;
     if (!expr_has_one_variable(term) || node < query->variables.count)
-        invert_toward(sums->solver, node, value);
+        invert_toward(sums->solver, node, value, false);
     else
         invert_byte(sums->solver, term, value);
 }

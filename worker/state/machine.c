@@ -51,6 +51,11 @@ uint64_t machine_concretize(struct machine *machine, struct value value) {
     return bits;
 }
 
+void machine_burden(struct machine *machine) {
+    enum { UNITS = 128 };
+    driver_of(machine)->state->expense += UNITS;
+}
+
 bool machine_is_disfavoured(struct machine *machine) { return driver_of(machine)->state->is_disfavoured; }
 
 bool machine_admits(struct machine *machine, struct value condition) {

@@ -33,6 +33,8 @@ bool machine_decide(struct machine *machine, struct value condition);
 bool machine_prefer(struct machine *machine, struct value condition);
 /* The same, and the fair order puts off the other side and all that comes of it. */
 bool machine_favour(struct machine *machine, struct value condition);
+/* Makes the fair order count this path as longer than it is, since what it has just done seldom matters. */
+void machine_burden(struct machine *machine);
 /* Whether this path has ever gone against machine_favour. */
 bool machine_is_disfavoured(struct machine *machine);
 /* The value's bits. Forks once for each value that it can have. */

@@ -419,6 +419,43 @@ static void a_match_with_a_line_pins_its_bytes(void **state) {
     path_free(path);
 }
 
+/* Nine bytes, each of one of two kinds, cannot differ from their neighbours all round a ring. */
+static void values_that_no_test_tells_apart_count_as_one(void **state) {
+    struct bench *bench = *state;
+    struct expr_pool *pool = bench->pool;
+    for (unsigned count = 8; count <= 9; count++) {
+        const struct expr *alternates = expr_constant(pool, 1, 1);
+        for (unsigned i = 0; i < count; i++)
+            alternates = expr_binary(
+                pool, OP_AND, alternates,
+                expr_binary(pool, OP_XOR, bench_with(bench, OP_ULT, expr_variable(pool, i), 'A'),
+                            bench_with(bench, OP_ULT, expr_variable(pool, (i + 1) % count), 'A')));
+        struct path *path = bench_path(bench, count);
+        bench_use_only(bench, "exhaustive");
+        assert_int_equal(path_admits(path, alternates, SOLVER_EFFORT_CHEAP),
+                         count % 2 ? SOLVER_UNSAT : SOLVER_SAT);
+        path_free(path);
+    }
+}
+
+static void lookups_in_the_input_are_guessed(void **state) {
+    struct bench *bench = *state;
+    struct expr_pool *pool = bench->pool;
+    const struct expr *cells[8], *index = expr_variable(pool, 8);
+    for (unsigned i = 0; i < 8; i++) cells[i] = expr_variable(pool, i);
+    for (unsigned bit = 0; bit < 3; bit++)
+        for (unsigned i = 0; i < 8U >> bit; i += 2)
+            cells[i / 2] = expr_ite(pool, expr_extract(pool, index, bit, 1), cells[i + 1], cells[i]);
+    bench_use_only(bench, "guess");
+    for (unsigned value = 0; value < 7; value++) {
+        struct path *path =
+            bench_assume(bench_path(bench, 9), bench_with(bench, OP_ULT, index, 7), SOLVER_EFFORT_CHEAP);
+        assert_int_equal(path_admits(path, bench_with(bench, OP_EQ, cells[0], value), SOLVER_EFFORT_CHEAP),
+                         SOLVER_SAT);
+        path_free(path);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         BENCH_TEST(orderings_need_no_search),
@@ -433,6 +470,8 @@ int main(void) {
         BENCH_TEST(hashes_are_met_in_the_middle),
         BENCH_TEST(the_digits_of_a_number_are_written),
         BENCH_TEST(a_match_with_a_line_pins_its_bytes),
+        BENCH_TEST(values_that_no_test_tells_apart_count_as_one),
+        BENCH_TEST(lookups_in_the_input_are_guessed),
         BENCH_TEST(a_chain_grows_by_its_fresh_variable),
         BENCH_TEST(assumed_conditions_cost_no_query),
         BENCH_TEST(a_counted_loop_keeps_one_constraint),
