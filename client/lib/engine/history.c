@@ -161,9 +161,10 @@ struct companion *history_unpack(ProtobufCBinaryData packed, struct arena *arena
                                                    at[0] + at[6],
                                                    (int64_t)(at[7] + WARREN_DEFAULT_STATEMENT),
                                                    0});
-    for (const uint64_t *at = message->frames; history && at < message->frames + message->n_frames;
-         at += FRAME_WORDS)
+    for (size_t i = 0; history && i < message->n_frames; i += FRAME_WORDS) {
+        const uint64_t *at = message->frames + i;
         history->frames = frame_push(history->frames, (struct warren_frame){at[0], at[1], at[2], at[3]});
+    }
     return (struct companion *)history;
 }
 
