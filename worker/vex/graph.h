@@ -63,6 +63,8 @@ struct graph {
 /* Whether a constant seems to come from the program counter. Only 64-bit code reaches far from it. */
 static inline bool graph_is_address(const struct graph *graph, uint64_t bits) {
     uint64_t reach = graph->arch->word_size == 8 ? 1 << 28 : 1 << 16;
+    /* ppc64le programs start just above the masks of 32 bits. */
+    if (graph->address > UINT32_MAX && bits <= UINT32_MAX) return false;
     return bits - graph->address + reach < 2 * reach && (bits & (bits + 1)) && (bits & (bits - 1));
 }
 
