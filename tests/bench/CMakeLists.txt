@@ -10,3 +10,8 @@ target_link_libraries(trace_job PRIVATE warren_cli)
 
 add_executable(manager_bench manager_bench.c)
 target_link_libraries(manager_bench PRIVATE warren_library)
+
+# For interfaces.py. It looks for its workers' program beside itself.
+add_executable(count_paths ${PROJECT_SOURCE_DIR}/docs/examples/count_paths.c)
+target_link_libraries(count_paths PRIVATE warren_library)
+file(CREATE_LINK ${PROJECT_BINARY_DIR}/warren ${CMAKE_CURRENT_BINARY_DIR}/warren SYMBOLIC)

@@ -1,7 +1,7 @@
 """Runs the program under test as a user would, and replays its answers on the real guest.
 
 WARREN names the program (default: build/warren). WARREN_SEED and WARREN_ROUNDS replay and lengthen the
-random tests.
+random tests. WARREN_OPTIONS are added to each `explore`, as to switch a fast path off.
 """
 
 import contextlib
@@ -21,6 +21,7 @@ TARGETS = ROOT / "tests" / "targets"
 WARREN = Path(os.environ.get("WARREN", ROOT / "build" / "warren")).resolve()
 SEED = int(os.environ.get("WARREN_SEED", "1"))
 ROUNDS = int(os.environ.get("WARREN_ROUNDS", "1"))
+OPTIONS = os.environ.get("WARREN_OPTIONS", "").split()
 COMPILERS = {".c": "gcc", ".cpp": "g++", ".rs": "rustc", ".S": "gcc"}
 # By ELF machine and byte order: qemu-user's name for each processor that the host is not, and its triple.
 FOREIGN = {
@@ -129,7 +130,7 @@ def conclude(command: str, *arguments: object, **options: Any) -> Result:
 
 def explore(program: Path | str, *arguments: object, workers: int = 1, **options: Any) -> Result:
     """As in explore(program, "--stdin", "sym:4", "--find", "stdout:granted")."""
-    return conclude("explore", "--workers", workers, program, *arguments, **options)
+    return conclude("explore", "--workers", workers, *OPTIONS, program, *arguments, **options)
 
 
 def emulator_of(program: Path | str) -> list[str]:

@@ -35,15 +35,24 @@ def check_record(record, outputs):
     assert record.stdout == outputs[int.from_bytes(record.stdin, "big")], record
 
 
-def test_every_path_and_no_other(sample):
+def check_every_path(sample, *options):
     program, outputs = sample
-    result = explore(program, "--stdin", "sym:2")
+    result = explore(program, "--stdin", "sym:2", *options)
     assert (result.verdict, result.complete, result.assumes) == ("exhausted", True, []), result.reasons
     for record in result.records:
         check_record(record, outputs)
         assert record.stash == ("deadended" if b">" in record.stdout else "crashed")
     assert len({record.stdin for record in result.records}) == len(result.records)
     assert {marks_of(record.stdout) for record in result.records} == set(map(marks_of, outputs))
+    return result
+
+
+def test_every_path_and_no_other(sample):
+    """And again without two of the fast paths, which the program's own outputs choose."""
+    links = [key.removeprefix("solver_by_") for key in check_every_path(sample).stats if "solver_by_" in key]
+    switches = ["compile:after=0", "compile:after=1", *(f"solver:{link}=off" for link in links)]
+    for switch in random.Random(b"".join(sample[1][::257])).sample(switches, 2):
+        check_every_path(sample, "--technique", switch)
 
 
 def test_the_rarest_output_is_found(sample):

@@ -62,3 +62,8 @@ def test_debug_prompts_at_a_stored_state(guest, tmp_path):
     text = debug("deadended", "output\nstep\n")
     assert "exit code" in text and "it has no successor" in text
     assert "no state 99999" in refusal("debug", 1, 99999, *store)
+
+
+def test_counting_paths_on_two_workers(example, guest):
+    program = guest("fanout.c", "-O0 -DN=13")
+    assert subprocess.check_output([example("count_paths.c"), program, "sym:13", "2"]) == b"8192\n"

@@ -41,7 +41,7 @@ def test_stdio_the_heap_and_floats(guest, processor, libc, flags):
 def test_paths_against_brute_force(guest, guest_from_text, cc, seed):
     code = guest_from_text(random_program(seed), f"{LEVELS[seed % len(LEVELS)]} -fwrapv -w -c", cc)
     sample = test_brute_force.build_sample(guest, code, cc)
-    test_brute_force.test_every_path_and_no_other(sample)
+    test_brute_force.check_every_path(sample)
     test_brute_force.test_the_rarest_output_is_found(sample)
     test_brute_force.test_a_near_miss_is_proved_impossible(sample)
 
