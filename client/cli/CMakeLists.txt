@@ -1,8 +1,10 @@
 # All but main.c is a module, for the tests and the fuzzers.
-warren_module(cli . warren_library PkgConfig::JANSSON)
+warren_module(cli . warren_library PkgConfig::JANSSON PkgConfig::DW)
 get_target_property(sources warren_cli SOURCES)
 list(FILTER sources EXCLUDE REGEX /main.c$)
 set_target_properties(warren_cli PROPERTIES SOURCES "${sources}")
+file(GLOB export_sources CONFIGURE_DEPENDS export/*.c)
+target_sources(warren_cli PRIVATE ${export_sources})
 include(http/sources.cmake)
 
 add_executable(warren main.c)

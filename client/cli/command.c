@@ -20,7 +20,7 @@ struct row {
 
 // clang-format off
 static const struct row rows[] = {
-    {"explore", "PROGRAM [-- ARG...]", 1, 1, OPTIONS_JOB | OPTIONS_WORKERS | OPTIONS_LOCAL | OPTIONS_HTTP | OPTIONS_INPUTS | OPTIONS_JSON,
+    {"explore", "PROGRAM [-- ARG...]", 1, 1, OPTIONS_JOB | OPTIONS_WORKERS | OPTIONS_LOCAL | OPTIONS_HTTP | OPTIONS_INPUTS | OPTIONS_EXPORTS | OPTIONS_JSON,
      command_explore, "Find inputs for a program, on this machine"},
 
     {"keygen", "DIR", 1, 1, 0, command_keygen, "Make the keys of a new cluster"},
@@ -47,7 +47,8 @@ static const struct row rows[] = {
     {"stash drop", "JOB STASH", 2, 2, MANAGE | OPTIONS_LIMIT, command_stash_drop, "Delete states"},
     {"state", "JOB STATE", 2, 2, MANAGE, command_state, "Show one state"},
     {"debug", "JOB STATE", 2, 2, REMOTE | OPTIONS_OFFLINE | OPTIONS_PLUGINS, command_debug, "Inspect and step a copy of one state, at a prompt"},
-    {"export", "JOB [STASH...]", 1, MANY, MANAGE | OPTIONS_LIMIT | OPTIONS_INPUTS, command_export, "Print a JSON line for each input"},
+    {"export", "JOB [STASH...]", 1, MANY, MANAGE | OPTIONS_LIMIT | OPTIONS_INPUTS | OPTIONS_EXPORT | OPTIONS_PLUGINS, command_export,
+     "Write inputs, coverage or constraints for other tools"},
     {"check", "", 0, 0, MANAGE, command_check, "Read the whole store, and report any damage"},
     {"backup", "DIR", 1, 1, MANAGE, command_backup, "Copy the store to a new folder, while jobs run"},
 };

@@ -1,5 +1,6 @@
 /* `explore` and `wait`: follow a job until it settles, then give its results. */
 #include "client/cli/command.h"
+#include "client/cli/export/export.h"
 #include "client/cli/http/monitor.h"
 #include "client/cli/inputs.h"
 #include "client/cli/interrupt.h"
@@ -76,6 +77,27 @@ static enum exit_status exit_status_of(const struct report *report) {
     }
 }
 
+static struct export_request export_at(const struct options *options, size_t index) {
+    return (struct export_request){.format = options->exports[index][0], .path = options->exports[index][1]};
+}
+
+static bool check_exports(const struct options *options, struct blob_set *blobs, GError **error) {
+    for (size_t i = 0; i < options->export_count; i++)
+        if (!export_check(export_at(options, i), &options->job.spec, blobs, options, error)) return false;
+    return true;
+}
+
+/* An interrupted job is kept, and `export` can do this later. */
+static bool write_exports(const struct follower *follower, GError **error) {
+    const struct invocation *invocation = follower->invocation;
+    const struct options *options = invocation->options;
+    for (size_t i = 0; i < options->export_count && !follower->was_interrupted; i++)
+        if (!export_write(export_at(options, i), invocation->client, invocation->job, follower->report.spec,
+                          options, error))
+            return false;
+    return true;
+}
+
 static bool follow(struct follower *follower, GError **error) {
     struct invocation *invocation = follower->invocation;
     const struct options *options = invocation->options;
@@ -88,7 +110,7 @@ static bool follow(struct follower *follower, GError **error) {
     bool done = await_job(follower, error) && stop_work(follower, error) &&
                 (!inputs || inputs_write(inputs, invocation->client, invocation->job,
                                          inputs_result_stashes(report->spec), 0, error)) &&
-                report_print(report, options->json, error);
+                write_exports(follower, error) && report_print(report, options->json, error);
     inputs_close(inputs);
     if (done) invocation->status = exit_status_of(report);
     return done;
@@ -129,6 +151,7 @@ static bool start_local_job(struct invocation *invocation, struct monitor *monit
 
     struct blob_set *blobs = blob_set_new(NULL, NULL);
     if (job_prepare(&options->job, options->operands[0], options->sysroot, blobs, error) &&
+        check_exports(options, blobs, error) &&
         client_open_store(invocation->client, options->store, STORE_ANY, error) &&
         (!monitor || monitor_start(monitor, client_server(invocation->client), NULL, &workers.log, error))) {
         g_autofree char *name = report_program_name(&options->job.spec);
@@ -150,7 +173,7 @@ static bool explore(struct invocation *invocation, struct monitor *monitor, GErr
         .interrupt = interrupt_open(error),
     };
     if (follower.interrupt < 0 || !start_local_job(invocation, monitor, error)) return false;
-    follower.report.note = job_note(&options->job);
+    follower.report.note = options->job.note;
     if (follow(&follower, error)) {
         if (monitor && !follower.was_interrupted) monitor_linger(monitor);
         return !follower.was_interrupted || !follower.report.cutoff || keep_for_later(invocation, error);

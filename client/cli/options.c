@@ -1,5 +1,6 @@
 #include "client/cli/options.h"
 
+#include "client/cli/export/export.h"
 #include "client/lib/quantity.h"
 #include "coordinator/stash/settings.h"
 
@@ -17,6 +18,8 @@ enum kind {
     KIND_SIZE,
     KIND_DURATION,
     KIND_LOG_FORMAT,
+    KIND_FORMAT,
+    KIND_EXPORT,
     KIND_PRIORITY
 };
 
@@ -40,6 +43,8 @@ static const struct row rows[] = {
     {OPTIONS_JOB, "file", "PATH=INPUT", JOB(job_add_file), "A file that the guest can open; repeats are joined"},
     {OPTIONS_JOB, "env", "NAME=INPUT", JOB(job_add_variable), "A variable in the guest's otherwise empty environment"},
     {OPTIONS_JOB, "arg", "N=INPUT", JOB(job_extend_argument), "Join INPUT to the guest's argument N"},
+    {OPTIONS_JOB, "seed", "PATH", JOB(job_add_seed), "An input to follow first, or a fuzzer's folder of them"},
+    {OPTIONS_JOB, "seed-for", "NAME", JOB(job_set_main_input), "What seeds stand for: stdin, arg:N, file:PATH or env:NAME"},
     {OPTIONS_JOB, "find", "WHERE", JOB(job_add_find), "A target; with none, every path runs to its end"},
     {OPTIONS_JOB, "avoid", "WHERE", JOB(job_add_avoid), "Follow no path past this"},
     {OPTIONS_JOB, "num-find", "N|all", JOB(job_set_find_limit), "How many inputs to find (default: 1)"},
@@ -89,6 +94,11 @@ static const struct row rows[] = {
 
     {OPTIONS_LIMIT, "limit", "N", FIELD(COUNT, limit), "Only the first N states of a stash"},
     {OPTIONS_INPUTS, "inputs", "FILE", FIELD(TEXT, inputs), "Write a JSON line for each input; - is stdout"},
+    {OPTIONS_EXPORT, "format", "FORMAT", FIELD(FORMAT, format), "jsonl (the default), corpus, drcov, lcov or smtlib"},
+    {OPTIONS_EXPORT, "output", "PATH", FIELD(TEXT, output), "The file or folder to write (default: stdout)"},
+    {OPTIONS_EXPORT, "state", "STATE", FIELD(COUNT, state), "Only this state"},
+    {OPTIONS_EXPORTS, "export", "FORMAT:PATH", FIELD(EXPORT, exports), "At the end, write a corpus, drcov, lcov or smtlib"},
+    {OPTIONS_EXPORT | OPTIONS_EXPORTS, "corpus-of", "NAME", FIELD(TEXT, corpus_of), "What a corpus holds: stdin, arg:N, file:PATH or env:NAME"},
     {OPTIONS_JSON, "json", NULL, FIELD(FLAG, json), "Print JSON"},
     {OPTIONS_HELP, "help", NULL, FIELD(FLAG, help), "Print this"},
 };
@@ -104,6 +114,16 @@ static bool take_priority(struct options *options, const char *value, GError **e
     return g_ascii_string_to_signed(value, 10, -PRIORITY_LIMIT, PRIORITY_LIMIT, &options->priority, NULL) ||
            error_set(error, ERROR_INPUT, "expected a whole number from %d to %d", -PRIORITY_LIMIT,
                      PRIORITY_LIMIT);
+}
+
+static bool take_export(struct options *options, const char *value, GError **error) {
+    if (options->export_count == EXPORT_LIMIT)
+        return error_set(error, ERROR_INPUT, "at most %d can be given", EXPORT_LIMIT);
+    char *path = arena_copy(&options->job.arena, value, strlen(value)), *format = strsep(&path, ":");
+    if (!path || !*path) return error_set(error, ERROR_INPUT, "expected FORMAT:PATH, as in corpus:inputs");
+    options->exports[options->export_count][0] = format;
+    options->exports[options->export_count++][1] = path;
+    return export_check_format(format, error);
 }
 
 static bool take_value(struct options *options, const struct row *row, const char *value, GError **error) {
@@ -122,6 +142,10 @@ static bool take_value(struct options *options, const struct row *row, const cha
         *(bool *)field = g_str_equal(value, "json");
         return *(bool *)field || g_str_equal(value, "text") ||
                error_set(error, ERROR_INPUT, "expected text or json");
+    case KIND_EXPORT: return take_export(options, value, error);
+    case KIND_FORMAT:
+        options->format = arena_copy(&options->job.arena, value, strlen(value));
+        return export_check_format(value, error);
     case KIND_FLAG: *(bool *)field = true; break;
     case KIND_NAME:
         if (strlen(value) > JOB_NAME_LIMIT)

@@ -24,8 +24,12 @@ enum option_group {
     OPTIONS_HELP = 1 << 13,
     OPTIONS_HTTP = 1 << 14,
     OPTIONS_LOG = 1 << 15,
+    OPTIONS_EXPORT = 1 << 16,  /* of the command `export` */
+    OPTIONS_EXPORTS = 1 << 17, /* at the end of a job */
     OPTIONS_PLUGINS = 1 << 20,
 };
+
+enum { EXPORT_LIMIT = 16 };
 
 /* What was not given is zero or NULL. */
 struct options {
@@ -36,6 +40,10 @@ struct options {
     struct job job;
     const char *sysroot, *job_file, *name, *plugins;
     const char *connect, *keys, *store, *listen, *inputs;
+    const char *format, *output, *corpus_of;
+    const char *exports[EXPORT_LIMIT][2]; /* a format and a path */
+    size_t export_count;
+    uint64_t state;
     const char *http, *http_token_file;
     uint64_t workers, memory, states, disk, limit;
     uint64_t timeout, lease; /* microseconds */

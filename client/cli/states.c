@@ -1,6 +1,6 @@
 /* Commands on a job's stashes and states. */
 #include "client/cli/command.h"
-#include "client/cli/inputs.h"
+#include "client/cli/export/export.h"
 #include "client/cli/json.h"
 #include "client/cli/outcome.h"
 #include "client/cli/report.h"
@@ -127,11 +127,11 @@ bool command_export(struct invocation *invocation, GError **error) {
     const struct options *options = invocation->options;
     const Pb__JobSpec *spec = client_spec(invocation->client, invocation->job, &invocation->arena, error);
     if (!spec || !check_stashes(invocation, error)) return false;
-    struct inputs_file *file = inputs_open(options->inputs ? options->inputs : "-", -1, error);
-    if (!file) return false;
-    const char *const *stashes =
-        options->operand_count > 1 ? (const char *const *)options->operands + 1 : inputs_result_stashes(spec);
-    bool done = inputs_write(file, invocation->client, invocation->job, stashes, options->limit, error);
-    inputs_close(file);
-    return done;
+    if (options->state && options->operand_count > 1)
+        return error_set(error, ERROR_INPUT, "give --state or stashes, not both");
+    const char *path = options->output ? options->output : options->inputs;
+    struct export_request request = {
+        options->format ? options->format : "jsonl", path ? path : "-",
+        options->operand_count > 1 ? (const char *const *)options->operands + 1 : NULL, options->state};
+    return export_write(request, invocation->client, invocation->job, spec, options, error);
 }

@@ -27,7 +27,7 @@ static bool send_job(const struct invocation *invocation, const struct options *
     else
         printf("%" PRIu64 "\n", id);
     fflush(stdout);
-    if (job_note(&own->job)) text_print(stderr, "%s", job_note(&own->job));
+    if (own->job.note) text_print(stderr, "%s", own->job.note);
     return true;
 }
 

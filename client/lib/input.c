@@ -175,3 +175,41 @@ Pb__Technique *input_parse_named(const char *text, struct arena *arena, GError *
     while (rest) named->parameters[named->n_parameters++] = strsep(&rest, ",");
     return named;
 }
+
+static bool is_symbolic(const Pb__Input *input) {
+    for (size_t i = 0; input && i < input->n_pieces; i++)
+        if (input->pieces[i]->max_length) return true;
+    return false;
+}
+
+static char *name_of(struct input_choice choice) {
+    if (choice.source == SOURCE_STDIN) return g_strdup("stdin");
+    if (choice.source == SOURCE_ARGUMENT) return g_strdup_printf("arg:%zu", choice.index + 1);
+    g_autofree char *name = g_strndup((const char *)choice.input->name.data, choice.input->name.len);
+    return g_strconcat(choice.source == SOURCE_FILE ? "file:" : "env:", name, NULL);
+}
+
+bool input_choose(struct input_choice *choice, const Pb__JobSpec *spec, const char *name, const char *option,
+                  GError **error) {
+    Pb__Input *const *lists[SOURCE_COUNT] = {&spec->standard_input, spec->arguments, spec->files,
+                                             spec->environment};
+    size_t counts[SOURCE_COUNT] = {1, spec->n_arguments, spec->n_files, spec->n_environment}, matches = 0;
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (enum input_source source = 0; source < SOURCE_COUNT; source++) {
+        for (size_t index = 0; index < counts[source]; index++) {
+            struct input_choice candidate = {source, index, lists[source][index]};
+            if (!is_symbolic(candidate.input)) continue;
+            g_autofree char *own = name_of(candidate);
+            g_string_append_printf(names, "%s%s", names->len ? ", " : "", own);
+            if (name && !g_str_equal(name, own)) continue;
+            *choice = candidate;
+            matches++;
+        }
+    }
+    if (!names->len)
+        return error_set(error, ERROR_INPUT,
+                         "the job has no symbolic standard input, argument, file or variable");
+    return matches == 1 ||
+           error_set(error, ERROR_INPUT, "%s must name one of the job's symbolic inputs: %.400s", option,
+                     names->str);
+}

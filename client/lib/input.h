@@ -28,3 +28,16 @@ Pb__InputPiece *input_parse_argument(const char *text, struct input_totals *tota
 
 /* A technique or a plugin: NAME[:KEY=VALUE,...] */
 Pb__Technique *input_parse_named(const char *text, struct arena *arena, GError **error);
+
+enum input_source { SOURCE_STDIN, SOURCE_ARGUMENT, SOURCE_FILE, SOURCE_VARIABLE, SOURCE_COUNT };
+
+struct input_choice {
+    enum input_source source;
+    size_t index; /* among those of its source */
+    const Pb__Input *input;
+};
+
+/* Picks the job's symbolic input that is called stdin, arg:N, file:PATH or env:NAME; or with NULL, its only
+ * one. Errors name `option` as the way to choose. */
+bool input_choose(struct input_choice *choice, const Pb__JobSpec *spec, const char *name, const char *option,
+                  GError **error);

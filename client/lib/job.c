@@ -40,7 +40,10 @@ void job_init(struct job *job) {
     job->spec.standard_input = new_input(job);
 }
 
-void job_release(struct job *job) { arena_release(&job->arena); }
+void job_release(struct job *job) {
+    seeds_release(&job->seeds);
+    arena_release(&job->arena);
+}
 
 static bool add_piece(struct job *job, Pb__Input *input, const char *text, GError **error) {
     Pb__InputPiece *piece = input_parse(text, &job->totals, &job->arena, error);
@@ -211,6 +214,16 @@ bool job_add_steering(struct job *job, const char *option, const char *value, GE
     return true;
 }
 
+bool job_add_seed(struct job *job, const char *option G_GNUC_UNUSED, const char *value, GError **error) {
+    return seeds_read(&job->seeds, value, error);
+}
+
+bool job_set_main_input(struct job *job, const char *option G_GNUC_UNUSED, const char *value,
+                        GError **error G_GNUC_UNUSED) {
+    job->main_input = arena_copy(&job->arena, value, strlen(value));
+    return true;
+}
+
 static Pb__Board *board_of(struct job *job) {
     if (!job->spec.board) job->spec.board = arena_message(&job->arena, &pb__board__descriptor);
     return job->spec.board;
@@ -251,6 +264,40 @@ bool job_add_range(struct job *job, const char *option, const char *value, GErro
     return true;
 }
 
+G_GNUC_PRINTF(2, 3) static void add_note(struct job *job, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *sentence = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *note = job->note ? g_strconcat(job->note, " ", sentence, NULL) : g_strdup(sentence);
+    job->note = arena_copy(&job->arena, note, strlen(note));
+}
+
+static bool add_default_stdin(struct job *job, GError **error) {
+    const struct seeds *seeds = &job->seeds;
+    if (!seeds->contents) {
+        add_note(job,
+                 "No symbolic input was named, so standard input is 64 symbolic bytes (--stdin " DEFAULT_STDIN
+                 ").");
+        return add_piece(job, job->spec.standard_input, DEFAULT_STDIN, error);
+    }
+    g_autofree char *input = seeds->shortest == seeds->longest
+                                 ? g_strdup_printf("sym:%zu", seeds->longest)
+                                 : g_strdup_printf("sym:%zu..%zu", seeds->shortest, seeds->longest);
+    add_note(job, "No symbolic input was named, so standard input has the size of the seeds (--stdin %s).",
+             input);
+    return add_piece(job, job->spec.standard_input, input, error);
+}
+
+static bool add_seeds(struct job *job, GError **error) {
+    if (!job->seeds.contents)
+        return !job->main_input || error_set(error, ERROR_INPUT, "--seed-for needs a --seed");
+    size_t changed = 0;
+    if (!seeds_fit(&job->seeds, &job->spec, job->main_input, &changed, &job->arena, error)) return false;
+    if (changed) add_note(job, "Seeds that were cut, filled or changed to fit the input: %zu.", changed);
+    return true;
+}
+
 bool job_prepare(struct job *job, const char *program, const char *sysroot, struct blob_set *blobs,
                  GError **error) {
     const Pb__JobSpec *spec = &job->spec;
@@ -259,18 +306,9 @@ bool job_prepare(struct job *job, const char *program, const char *sysroot, stru
         return error_set(
             error, ERROR_INPUT,
             "firmware has no standard input, arguments, files or variables; its input comes from a --device");
-    job->has_default_stdin =
-        !spec->board && !job->totals.names_symbols && job->spec.standard_input->n_pieces == 0;
-    if (job->has_default_stdin && !add_piece(job, job->spec.standard_input, DEFAULT_STDIN, error))
-        return false;
+    bool lacks_input = !spec->board && !job->totals.names_symbols && spec->standard_input->n_pieces == 0;
+    if ((lacks_input && !add_default_stdin(job, error)) || !add_seeds(job, error)) return false;
     if (!explorer_prepare(&job->spec, program, sysroot, blobs, &job->arena, error)) return false;
     return !spec->is_library || spec->n_steering || job->makes_own_states ||
            error_set(error, ERROR_INPUT, "%s is a shared library, not a program; name a function with --call", program);
-}
-
-const char *job_note(const struct job *job) {
-    return job->has_default_stdin
-               ? "No symbolic input was named, so standard input is 64 symbolic bytes (--stdin " DEFAULT_STDIN
-                 ")."
-               : NULL;
 }

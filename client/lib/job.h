@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/lib/input.h"
+#include "client/lib/seeds.h"
 #include "common/blob.h"
 
 enum {
@@ -13,7 +14,9 @@ struct job {
     struct arena arena; /* holds all that `spec` points to */
     struct input_totals totals;
     size_t option_count;
-    bool has_default_stdin;
+    struct seeds seeds;
+    const char *main_input; /* the one that the seeds stand for, as --seed-for names it; or NULL */
+    const char *note;       /* what the user should know of the prepared job, or NULL */
     bool makes_own_states; /* its user will, so a library needs no --call */
 };
 
@@ -24,7 +27,7 @@ void job_release(struct job *job);
 typedef bool job_option(struct job *job, const char *option, const char *value, GError **error);
 job_option job_add_stdin, job_add_file, job_add_variable, job_extend_argument, job_add_find, job_add_avoid,
     job_set_find_limit, job_set_libc, job_add_technique, job_add_plugin, job_add_state_option,
-    job_add_steering;
+    job_add_steering, job_add_seed, job_set_main_input;
 /* These make the program firmware. The second takes base, entry and console, and the third ram and device. */
 job_option job_set_processor, job_set_address, job_add_range;
 
@@ -34,7 +37,5 @@ bool job_add_argument(struct job *job, const char *text, GError **error);
 /* After the last option: applies the defaults, and has the engine check the job and bundle its files. */
 bool job_prepare(struct job *job, const char *program, const char *sysroot, struct blob_set *blobs,
                  GError **error);
-/* What the user should know of a prepared job, or NULL. */
-const char *job_note(const struct job *job);
 /* The workers that --technique threading asks for, or 0. */
 uint64_t job_threads(const struct job *job);

@@ -2,6 +2,7 @@
 
 #include "worker/explore/describe.h"
 #include "worker/explore/rulings.h"
+#include "worker/explore/seeding.h"
 
 struct explorer {
     struct search search;
@@ -31,6 +32,7 @@ struct explorer *explorer_new(const Pb__JobSpec *spec, struct blob_set *blobs, G
     search->startup = startup_new(search->engine);
     search->diamonds = diamonds_new(search->engine);
     search->report = report_new(&search->plan, search->engine, search->codec);
+    if (spec->n_seeds) search->seeding = seeding_new(search);
     return explorer;
 }
 
@@ -42,6 +44,7 @@ void explorer_free(struct explorer *explorer) {
     if (!explorer) return;
     struct search *search = &explorer->search;
     while (frontier_size(search->frontier)) search_drop(search, frontier_newest(search->frontier)->data);
+    seeding_free(g_steal_pointer(&search->seeding));
     if (search->guest.release) search->guest.release(search->guest.context);
     report_free(search->report);
     startup_free(search->startup);
@@ -53,9 +56,10 @@ void explorer_free(struct explorer *explorer) {
     g_free(explorer);
 }
 
-static struct state *load(struct search *search, const uint8_t *record, size_t size, GArray *citations,
-                          GError **error) {
+static struct state *load(struct search *search, const uint8_t *record, size_t size, bool keeps_trail,
+                          GArray *citations, GError **error) {
     struct driver *driver = search->engine->driver;
+    if (size && keeps_trail) return state_decode_with_trail(search->codec, record, size, citations, error);
     if (size) return state_decode(search->codec, record, size, citations, error);
     return state_new(driver->machine.arch, &driver->memory, driver->solver);
 }
@@ -64,7 +68,7 @@ uint64_t explorer_adopt(struct explorer *explorer, const uint8_t *record, size_t
     struct search *search = &explorer->search;
     g_autoptr(GArray) citations = g_array_new(false, false, sizeof(struct citation));
     g_autoptr(GError) failure = NULL;
-    struct state *state = load(search, record, size, citations, &failure);
+    struct state *state = load(search, record, size, search->seeding, citations, &failure);
     if (!state && g_error_matches(failure, WARREN_ERROR, ERROR_SYSTEM)) {
         g_propagate_error(error, g_steal_pointer(&failure));
         return 0;
@@ -92,14 +96,25 @@ bool explorer_run(struct explorer *explorer, const struct budget *budget) {
     return is_due;
 }
 
+/* For the store, which leases the lowest first. */
+static uint32_t stored_rank(const struct search *search, const struct entry *entry, uint32_t rank) {
+    return search->seeding && seeding_is_urgent(search->seeding, entry) ? 0 : g_bit_storage(rank);
+}
+
+static gint compare_urgency(gconstpointer left, gconstpointer right, gpointer seeding) {
+    return seeding_is_urgent(seeding, *(struct entry *const *)left) -
+           seeding_is_urgent(seeding, *(struct entry *const *)right);
+}
+
 static void give_up(struct search *search, size_t count) {
     g_autoptr(GPtrArray) entries = frontier_giving_order(search->frontier);
+    if (search->seeding) g_ptr_array_sort_with_data(entries, compare_urgency, search->seeding);
     for (size_t i = 0; i < count; i++) {
         struct entry *entry = entries->pdata[i];
         if (entry->ticket)
             report_return(search->report, entry);
         else
-            report_active(search->report, entry, g_bit_storage(entry->rank));
+            report_active(search->report, entry, stored_rank(search, entry, entry->rank));
         search_drop(search, entry);
     }
 }
@@ -110,7 +125,10 @@ static void report_counter(void *report, const char *name, uint64_t total) {
 
 const Pb__SimSuccessors *explorer_report(struct explorer *explorer, size_t keep) {
     struct search *search = &explorer->search;
+    bool keeps_all = keep >= frontier_size(search->frontier);
+    if (search->seeding) seeding_flush(search->seeding);
     size_t held = frontier_size(search->frontier);
+    if (keeps_all) keep = held;
     bool is_short = explorer->memory && held > 1 && search_bytes(search) > explorer->memory;
     if (is_short) keep = MIN(keep, held / 2);
     if (search->plan.rules) keep = MIN(keep, rulings_keep(search, held));
@@ -123,7 +141,8 @@ const Pb__SimSuccessors *explorer_report(struct explorer *explorer, size_t keep)
         entry->predates_report = true;
         if (entry->ticket) continue;
         entry->ticket = ++explorer->last_ticket;
-        report_active(search->report, entry, g_bit_storage(frontier_rank(search->frontier, entry)));
+        report_active(search->report, entry,
+                      stored_rank(search, entry, frontier_rank(search->frontier, entry)));
     }
 
     const struct driver *driver = search->engine->driver;
@@ -140,7 +159,7 @@ const Pb__SimSuccessors *explorer_report(struct explorer *explorer, size_t keep)
 char *explorer_describe(struct explorer *explorer, const uint8_t *record, size_t size, GError **error) {
     struct search *search = &explorer->search;
     g_autoptr(GArray) citations = g_array_new(false, false, sizeof(struct citation));
-    struct state *state = load(search, record, size, citations, error);
+    struct state *state = load(search, record, size, false, citations, error);
     if (!state) return NULL;
     driver_enter(search->engine->driver, state);
     if (state->phase == PHASE_UNSTARTED) engine_step(search->engine, 1);

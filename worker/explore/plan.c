@@ -126,8 +126,8 @@ static bool check_plugin(const Pb__JobSpec *spec, size_t index, GError **error) 
 bool plan_read(struct plan *plan, const Pb__JobSpec *spec, struct blob_set *blobs, GError **error) {
     /* Merged paths share a find, so merging is for jobs that want just one. */
     *plan = (struct plan){.spec = spec,
-                          .order = spec->n_find ? ORDER_FAIR : ORDER_DEPTH_FIRST,
-                          .merges = spec->n_find && spec->find_limit == 1,
+                          .order = spec->n_find || spec->n_seeds ? ORDER_FAIR : ORDER_DEPTH_FIRST,
+                          .merges = spec->n_find && spec->find_limit == 1 && !spec->n_seeds,
                           .heat = TRACE_HEAT};
     for (size_t i = 0; i < spec->n_plugins; i++)
         if (!check_plugin(spec, i, error)) return false;

@@ -3,7 +3,9 @@
 #include "worker/explore/outcome.h"
 #include "worker/explore/replay.h"
 #include "worker/explore/rulings.h"
+#include "worker/explore/seeding.h"
 #include "worker/explore/waiting.h"
+#include "worker/state/trail.h"
 
 enum {
     STEP_BLOCKS = 1 << 13, /* between looks at the clock */
@@ -39,10 +41,12 @@ struct entry *search_add(struct search *search, struct state *state, struct plac
         placement.is_novel = !block_cache_covers(search->engine->blocks, state->address);
     }
     frontier_push(search->frontier, entry, placement);
+    if (search->seeding) seeding_notice(search->seeding, entry, placement);
     return entry;
 }
 
 void search_drop(struct search *search, struct entry *entry) {
+    if (search->seeding) seeding_forget(search->seeding, entry);
     frontier_remove(search->frontier, entry);
     if (entry->parts) g_array_unref(entry->parts);
     state_free(entry->state);
@@ -53,7 +57,7 @@ size_t search_bytes(const struct search *search) {
     const struct driver *driver = search->engine->driver;
     size_t each = sizeof(struct entry) + PATH_BYTES;
     return driver->memory.bytes + expr_pool_bytes(driver->machine.pool) +
-           frontier_size(search->frontier) * each;
+           frontier_size(search->frontier) * each + (search->seeding ? seeding_bytes(search->seeding) : 0);
 }
 
 void search_collect(struct search *search) {
@@ -62,6 +66,7 @@ void search_collect(struct search *search) {
     solver_forget(driver->solver);
     state_codec_mark(search->codec);
     startup_mark(search->startup);
+    if (search->seeding) seeding_mark(search->seeding);
     if (search->guest.mark) search->guest.mark(search->guest.context);
     for (const GList *link = frontier_newest(search->frontier); link; link = link->prev)
         state_mark(((const struct entry *)link->data)->state, driver->machine.pool);
@@ -268,7 +273,10 @@ static void give_turn(struct search *search, struct entry *entry) {
     g_free(entry);
     if (path_is_pending(state->path)) state = settle(search, state);
     if (!state) return;
-    if (search->plan.rules) rulings_gather(search, state);
+    if (search->seeding && !search->budget->blocks)
+        state = seeding_begin_turn(search->seeding, state);
+    else if (search->plan.rules)
+        rulings_gather(search, state);
 
     uint64_t first_block = state->block_count, first_expense = state->expense;
     uint64_t last_block = first_block + (search->budget->blocks ? search->budget->blocks : TURN_BLOCKS);
@@ -299,14 +307,24 @@ static void give_turn(struct search *search, struct entry *entry) {
 
 /* Each state that is held now runs for the budget's blocks, and its successors wait. */
 static void step_each(struct search *search) {
+    if (search->seeding) seeding_flush(search->seeding);
     g_autoptr(GPtrArray) round = g_ptr_array_new();
     for (const GList *link = frontier_newest(search->frontier); link; link = link->prev)
         g_ptr_array_add(round, link->data);
     for (unsigned left = round->len; left > 0 && !is_stopped(search); left--) {
-        frontier_remove(search->frontier, round->pdata[left - 1]);
-        give_turn(search, round->pdata[left - 1]);
+        struct entry *entry = round->pdata[left - 1];
+        if (search->seeding) seeding_forget(search->seeding, entry);
+        frontier_remove(search->frontier, entry);
+        trail_fold(entry->state, search->engine->driver->machine.pool);
+        give_turn(search, entry);
         if (needs_collecting(search)) search_collect(search);
     }
+}
+
+static void give_seeded_turn(struct search *search) {
+    struct entry *entry = seeding_pop(search->seeding);
+    if (entry) give_turn(search, entry);
+    seeding_end_turn(search->seeding);
 }
 
 bool search_run(struct search *search, const struct budget *budget) {
@@ -317,7 +335,10 @@ bool search_run(struct search *search, const struct budget *budget) {
     uint64_t last_find = budget->finds ? search->finds + budget->finds : UINT64_MAX;
     if (budget->blocks) step_each(search);
     while (!budget->blocks && frontier_size(search->frontier)) {
-        give_turn(search, search->plan.rules ? rulings_pop(search) : frontier_pop(search->frontier));
+        if (search->seeding)
+            give_seeded_turn(search);
+        else
+            give_turn(search, search->plan.rules ? rulings_pop(search) : frontier_pop(search->frontier));
         if (needs_collecting(search)) search_collect(search);
         if (search->finds >= last_find || must_pause(search)) break;
     }

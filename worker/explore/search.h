@@ -14,6 +14,7 @@ struct search {
     struct diamonds *diamonds;
     struct report *report;
     struct startup *startup;
+    struct seeding *seeding; /* NULL unless the job has seeds */
     /* Whoever else has states or terms of this engine's. `release` is called when the explorer is freed. */
     struct {
         void *context;

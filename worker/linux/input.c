@@ -132,6 +132,74 @@ void input_skip(struct machine *machine, Pb__Input *const *inputs, size_t count,
     }
 }
 
+/* Adds the variables of the inputs before `wanted`. Returns whether it is among them. */
+static bool count_variables(uint32_t *total, Pb__Input *const *inputs, size_t count, enum input_kind kind,
+                            const Pb__Input *wanted) {
+    for (size_t i = 0; i < count; i++) {
+        if (inputs[i] == wanted) return true;
+        for (size_t j = 0; inputs[i] && j < inputs[i]->n_pieces; j++)
+            *total += piece_of(inputs[i], j, kind).length_variables + inputs[i]->pieces[j]->max_length;
+    }
+    return false;
+}
+
+uint32_t input_first_variable(const Pb__JobSpec *spec, const Pb__Input *input) {
+    uint32_t total = 0;
+    if (!count_variables(&total, &spec->standard_input, 1, INPUT_STREAM, input) &&
+        !count_variables(&total, spec->arguments, spec->n_arguments, INPUT_STRING, input) &&
+        !count_variables(&total, spec->files, spec->n_files, INPUT_STREAM, input))
+        count_variables(&total, spec->environment, spec->n_environment, INPUT_STRING, input);
+    return total;
+}
+
+void input_name_variables(GPtrArray *names, const Pb__Input *input, enum input_kind kind, const char *name) {
+    for (size_t i = 0, at = 0; input && i < input->n_pieces; i++) {
+        struct piece piece = piece_of(input, i, kind);
+        at += piece.message->literal.len;
+        for (unsigned j = 0; j < piece.length_variables; j++)
+            g_ptr_array_add(names, g_strdup_printf("%s_%zu_length_%u", name, at, j));
+        for (uint32_t j = 0; j < piece.message->max_length; j++)
+            g_ptr_array_add(names, g_strdup_printf("%s_%zu", name, at++));
+    }
+}
+
+/* The byte, or the next above it that the piece allows. */
+static uint8_t nearest_allowed(const Pb__InputPiece *piece, enum input_kind kind, uint8_t byte) {
+    for (unsigned tried = 0; tried <= UINT8_MAX; tried++, byte++)
+        if ((byte || kind == INPUT_STREAM) &&
+            (piece->allowed.len != CLASS_BYTES || piece->allowed.data[byte / 8] >> byte % 8 & 1))
+            break;
+    return byte;
+}
+
+bool input_fit(GByteArray *values, const Pb__Input *input, enum input_kind kind, const uint8_t *data,
+               size_t size) {
+    bool is_exact = true;
+    size_t at = 0, owed = 0; /* owed: the least that the later pieces take */
+    for (size_t i = 0; i < input->n_pieces; i++)
+        owed += input->pieces[i]->literal.len + input->pieces[i]->min_length;
+    for (size_t i = 0; i < input->n_pieces; i++) {
+        struct piece piece = piece_of(input, i, kind);
+        const Pb__InputPiece *message = piece.message;
+        for (size_t j = 0; j < message->literal.len; j++, at++)
+            is_exact &= at < size && data[at] == message->literal.data[j];
+        owed -= message->literal.len + message->min_length;
+        size_t length = CLAMP(size - MIN(size, at + owed), message->min_length, message->max_length);
+        for (unsigned j = 0; j < piece.length_variables; j++)
+            g_byte_array_append(values, &(uint8_t){(uint8_t)((length - message->min_length) >> 8 * j)}, 1);
+        size_t count = i + 1 < input->n_pieces ? message->max_length : length, first = values->len;
+        g_byte_array_set_size(values, (unsigned)(first + count));
+        for (size_t j = 0; j < count; j++) {
+            bool is_given = j < length && at + j < size;
+            values->data[first + j] = nearest_allowed(message, kind, is_given ? data[at + j] : 0);
+            is_exact &= !is_given || values->data[first + j] == data[at + j];
+        }
+        if (piece.ends_at_zero && length < message->max_length) g_byte_array_append(values, &(uint8_t){0}, 1);
+        at += length;
+    }
+    return is_exact && at == size;
+}
+
 struct report {
     const struct path *path;
     struct arena *arena;

@@ -155,7 +155,7 @@ static void add_fact(struct path *path, struct atom fact) {
 }
 
 /* A subject's one range cannot hold all that is learnt of it, so each condition has a fact of its own. */
-static void remember(struct path *path, const struct expr *condition, bool value) {
+void path_remember(struct path *path, const struct expr *condition, bool value) {
     if (is_byte_test(path, condition)) return;
     bool negated = condition->operation == OP_NOT;
     add_fact(path, atom_equal(negated ? condition->operands[0] : condition, value != negated));
@@ -258,7 +258,7 @@ void path_assume(struct path *path, struct atom atom) {
 void path_take_branch(struct path *path, const struct expr *condition, bool value) {
     g_assert(path_evaluate(path, condition) == value);
     path_assume(path, atom_equal(condition, value));
-    remember(path, condition, value);
+    path_remember(path, condition, value);
 }
 
 /* The whole of a split on a variable that no constraint uses. */
@@ -305,7 +305,7 @@ bool path_split(struct path *path, const struct expr *condition, unsigned effort
             else
                 add_fact(path, implied);
         }
-        remember(path, simple, value);
+        path_remember(path, simple, value);
         return value;
     }
     path->condition_count++;

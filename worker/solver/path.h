@@ -42,6 +42,14 @@ bool path_is_pending(const struct path *path);
 /* SAT leaves the path with a model; after UNSAT or UNKNOWN it is still pending. */
 enum solver_answer path_settle(struct path *path, unsigned effort);
 
+/* The same, but it first tries to keep the values of the variables that the condition hardly touches. */
+enum solver_answer path_settle_nearby(struct path *path, unsigned effort);
+/* Gives variables these values, which settles the path, unless its model would then not satisfy it. */
+bool path_suggest(struct path *path, uint32_t first, const uint8_t *values, size_t count);
+/* Makes the path assume the model's `*value` of the condition, and asks nothing about the other side. False
+ * if the path is known to imply it. */
+bool path_follow(struct path *path, const struct expr *condition, bool *value);
+
 /* Whether some input of the path satisfies `condition`. Assumes nothing. */
 enum solver_answer path_admits(struct path *path, const struct expr *condition, unsigned effort);
 /* An equal term on this path: cheaply rewritten with what it has learnt, a constant if it pins the term. */
@@ -52,6 +60,9 @@ void path_bounds(struct path *path, const struct expr *term, unsigned effort, ui
 /* The owned union of two disjoint, settled paths with the same variables. It has the model of `a`, and on it
  * `*in_a` holds exactly for the inputs of `a`. */
 struct path *path_merge(const struct path *a, const struct path *b, const struct expr **in_a);
+
+/* Appends SMT-LIB commands that declare the variables, under these names, and assert the constraints. */
+void path_append_smtlib(GString *text, const struct path *path, const char *const *names);
 
 void path_mark(const struct path *path);
 /* The message is allocated in `arena`. Its size follows what was constrained, not the number of variables. */

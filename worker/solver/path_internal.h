@@ -63,6 +63,8 @@ enum atom_truth path_knows(const struct path *path, struct atom atom);
 void path_assume(struct path *path, struct atom atom);
 /* The same for the value of a condition, which path_simplify knows from then on. */
 void path_take_branch(struct path *path, const struct expr *condition, bool value);
+/* Only the last part of that, for a condition whose value the path implies. */
+void path_remember(struct path *path, const struct expr *condition, bool value);
 void constraint_release(struct constraint *constraint);
 struct expr_evaluator *path_evaluator(const struct path *path);
 

@@ -1,6 +1,7 @@
 #include "worker/state/codec.h"
 
 #include "worker/state/memory_codec.h"
+#include "worker/state/trail.h"
 
 enum { MODEL_VERSION = 1, CHANNEL_WORDS = sizeof(struct channel_position) / sizeof(uint64_t) };
 #define MAX_CELLS (UINT64_C(1) << 40)
@@ -146,6 +147,7 @@ ProtobufCBinaryData state_encode(struct state_codec *codec, const struct state *
     encode_registers(codec, &registers, state, reference, arena);
     message.registers = &registers;
     message.memory = memory_encode(&state->memory, &reference->memory, codec->writer, citations, arena);
+    if (state->trail) message.trail = trail_write(state->trail, codec->writer, arena);
     message.terms = expr_writer_finish(codec->writer, arena);
     message.n_channels = (size_t)CHANNEL_COUNT * CHANNEL_WORDS;
     message.channels = arena_copy(arena, state->channels, sizeof state->channels);
@@ -265,6 +267,8 @@ static bool decode_fields(struct state_codec *codec, struct state *state, const 
     }
     path_free(state->path);
     state->path = path_read(codec->driver->solver, message->path, &nodes, error);
+    if (state->path && message->trail && !trail_read(state, message->trail, &nodes))
+        return state_damaged(error, "an impossible trail");
     return state->path && decode_registers(state, message->registers, machine->arch, &nodes, error) &&
            decode_channels(state, message, error) && decode_history(state, message, error) &&
            decode_slots(state, message, error) &&
@@ -328,7 +332,14 @@ static struct state *decode(struct state_codec *codec, const void *record, size_
 }
 // NOLINTEND(misc-no-recursion)
 
+struct state *state_decode_with_trail(struct state_codec *codec, const uint8_t *record, size_t size,
+                                      GArray *citations, GError **error) {
+    return decode(codec, record, size, false, citations, error);
+}
+
 struct state *state_decode(struct state_codec *codec, const uint8_t *record, size_t size, GArray *citations,
                            GError **error) {
-    return decode(codec, record, size, false, citations, error);
+    struct state *state = state_decode_with_trail(codec, record, size, citations, error);
+    if (state) trail_fold(state, codec->driver->machine.pool);
+    return state;
 }

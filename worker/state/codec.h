@@ -29,3 +29,6 @@ ProtobufCBinaryData state_encode(struct state_codec *codec, const struct state *
 /* Returns an owned state. The record may be damaged. */
 struct state *state_decode(struct state_codec *codec, const uint8_t *record, size_t size, GArray *citations,
                            GError **error);
+/* The same, but a state that has a trail keeps it. */
+struct state *state_decode_with_trail(struct state_codec *codec, const uint8_t *record, size_t size,
+                                      GArray *citations, GError **error);

@@ -1,5 +1,7 @@
 #include "worker/state/driver.h"
 
+#include "worker/state/trail.h"
+
 struct driver *driver_new(const struct arch *arch) {
     struct driver *driver = g_new0(struct driver, 1);
     driver->machine = (struct machine){.pool = expr_pool_new(), .arch = arch, .registers = driver->frame};
@@ -30,6 +32,7 @@ void driver_enter(struct driver *driver, struct state *state) {
 
 struct state *driver_leave(struct driver *driver) {
     struct state *state = g_steal_pointer(&driver->state);
+    driver->trail = NULL;
     if (driver->before_read) state_free(g_steal_pointer(&driver->before_read));
     state->path = g_steal_pointer(&driver->machine.path);
     state->address = driver->machine.address;
@@ -119,12 +122,34 @@ struct state *driver_fork(struct driver *driver, struct path *path, bool holds, 
     return sibling;
 }
 
+/* Returns the model's choice, and leaves the other one on the trail. */
+static bool follow(struct driver *driver, const struct expr *condition, uint64_t taken, uint64_t otherwise) {
+    struct state *state = driver->state;
+    struct path *path = driver->machine.path;
+    driver_using_symbol(driver);
+    if (!*driver->trail_start) {
+        *driver->trail_start = state_copy(state->checkpoint->state);
+        (*driver->trail_start)->checkpoint = checkpoint_share(state->checkpoint);
+    }
+    uint32_t choice = (uint32_t)path_constraint_count(path) * 2;
+    bool holds = false;
+    if (!path_follow(path, condition, &holds)) return holds;
+    struct trail_step step = {condition, holds ? otherwise : taken, path_variable_count(path), holds, true};
+    g_array_append_val(driver->trail->steps, step);
+    trail_extend_model(driver->trail, path);
+    state->lineage = lineage_extend(state->lineage, choice + holds);
+    driver->forks++;
+    return holds;
+}
+
 enum leaning { LEANING_NONE, LEANING_PREFERS, LEANING_FAVOURS };
 
 /* Returns the model's choice, and sets `*sibling` if the other one may be possible too. */
 static bool split(struct driver *driver, const struct expr *condition, enum leaning leaning,
                   struct state **sibling) {
     if (driver->replay) return path_evaluate(driver->replay, condition);
+    uint64_t here = driver->machine.address | TRAIL_WITHIN;
+    if (driver->trail) return follow(driver, condition, here, here);
     driver_using_symbol(driver);
     struct path *path = driver->machine.path, *other = NULL;
     condition = path_simplify(path, condition);
@@ -160,6 +185,8 @@ bool machine_favour(struct machine *machine, struct value condition) {
 
 uint64_t driver_branch(struct driver *driver, const struct expr *condition, uint64_t taken,
                        uint64_t otherwise) {
+    if (driver->trail && !driver->replay)
+        return follow(driver, condition, taken, otherwise) ? taken : otherwise;
     struct state *sibling = NULL;
     bool holds = split(driver, condition, LEANING_NONE, &sibling);
     if (sibling) {
@@ -184,7 +211,8 @@ uint32_t driver_declare(struct driver *driver, const char *name, uint32_t count)
     uint32_t first = state->variable_count;
     if (count > PATH_MAX_VARIABLES - first)
         machine_fail(&driver->machine, "the path has too many symbolic bytes");
-    if (path_variable_count(driver->machine.path) == first) path_declare(driver->machine.path, count, NULL);
+    uint32_t declared = path_variable_count(driver->machine.path);
+    if (declared < first + count) path_declare(driver->machine.path, first + count - declared, NULL);
     state->variable_count += count;
     state->symbols = note_extend(state->symbols, name, first, count);
     return first;

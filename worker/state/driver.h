@@ -32,6 +32,10 @@ struct driver {
     bool moves_layout;    /* a process starts with its stack and heap elsewhere, as in another real run */
     uint64_t block_limit; /* the interpreter returns at this block count; a fork lowers it */
     uint64_t last_query;  /* the address of the step that last used the solver */
+    /* Until the running state is left, its choices follow its model and go onto this trail, if it is not
+     * NULL. A trail with no start gets the checkpoint. Both are borrowed. */
+    struct trail *trail;
+    struct state **trail_start;
     uint64_t instructions, forks, traces;
     struct watcher *watcher;  /* only while an instrumented instruction runs */
     uint32_t ignored_options; /* by an engine that lacks their layer */

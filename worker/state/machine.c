@@ -115,6 +115,7 @@ struct value machine_unknown(struct machine *machine, unsigned width) {
 /* Goes back to the start of the step, but keeps what the path has since assumed. */
 static void undo_step(struct driver *driver) {
     if (!driver->step_start) return;
+    struct trail *trail = driver->trail;
     struct state *start = g_steal_pointer(&driver->step_start), *undone = driver_leave(driver);
     start->path = g_steal_pointer(&undone->path);
     lineage_release(start->lineage);
@@ -123,6 +124,7 @@ static void undo_step(struct driver *driver) {
     start->assumptions = note_share(undone->assumptions);
     state_free(undone);
     driver_enter(driver, start);
+    driver->trail = trail;
 }
 
 static noreturn void unwind(struct driver *driver, enum phase phase, struct value operand) {

@@ -1,5 +1,7 @@
 #include "worker/state/state.h"
 
+#include "worker/state/trail.h"
+
 static size_t registers_size(const struct state *state) {
     return state->register_count * sizeof(struct value);
 }
@@ -20,6 +22,7 @@ struct state *state_capture(const struct state *state, const struct value *regis
     *copy = *state;
     memcpy(copy->registers, registers, registers_size(state));
     copy->path = NULL;
+    copy->trail = NULL;
     copy->memory = memory_copy(&state->memory);
     if (copy->reason) g_ref_string_acquire(copy->reason);
     checkpoint_share(copy->checkpoint);
@@ -45,6 +48,7 @@ void state_free(struct state *state) {
     memory_release(&state->memory);
     if (state->reason) g_ref_string_release(state->reason);
     checkpoint_release(state->checkpoint);
+    if (state->trail) trail_free(state->trail);
     lineage_release(state->lineage);
     note_release(state->assumptions);
     note_release(state->symbols);
@@ -77,6 +81,7 @@ void state_mark(const struct state *state, struct expr_pool *pool) {
     if (state->operand.expr) expr_mark(pool, state->operand.expr);
     page_table_mark(state->memory.context, state->memory.pages, pool);
     path_mark(state->path);
+    trail_mark(state->trail, pool);
     if (state->history) state->history->kind->mark(state->history, pool, state->memory.context->mark_epoch);
     if (state->checkpoint) state_mark(state->checkpoint->state, pool);
 }

@@ -53,6 +53,7 @@ struct state {
     struct channel_position channels[CHANNEL_COUNT];
     struct checkpoint *checkpoint; /* NULL while no symbol has been used */
 
+    struct trail *trail; /* NULL unless it stands for many siblings (trail.h); a copy has none */
     struct lineage *lineage;
     struct note *assumptions, *symbols;
     struct slot *slots;

@@ -69,6 +69,8 @@ bool block_cache_covers(const struct block_cache *cache, uint64_t address) {
     return g_hash_table_contains(cache->covered, GSIZE_TO_POINTER(address));
 }
 
+size_t block_cache_coverage(const struct block_cache *cache) { return g_hash_table_size(cache->covered); }
+
 /* Blocks link to each other, so they are only ever dropped all together. */
 static void drop_blocks(struct block_cache *cache) {
     g_hash_table_remove_all(cache->variants);
@@ -189,6 +191,12 @@ struct block *block_cache_get(struct block_cache *cache, uint64_t address, bool 
         *recent_block(&cache->recent, address, mode) = variant->block;
     }
     return variant->block;
+}
+
+size_t block_cache_extent(const struct block_cache *cache, uint64_t address) {
+    const struct variant *variant = g_hash_table_lookup(cache->variants, GSIZE_TO_POINTER(address));
+    while (variant && variant->is_single) variant = variant->older;
+    return variant ? variant->size : 0;
 }
 
 void block_cache_run(struct block_cache *cache, struct block *block) {

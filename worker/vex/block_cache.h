@@ -27,10 +27,15 @@ void block_cache_set_moves(struct block_cache *cache, uint64_t first, uint64_t s
 /* If any block has been so copied, drops them all, copies no more, and returns true. */
 bool block_cache_distrust_copies(struct block_cache *cache);
 
+/* The bytes of code in the newest whole block at this address, or 0. */
+size_t block_cache_extent(const struct block_cache *cache, uint64_t address);
+
 /* As interpreter_run. */
 void block_cache_run(struct block_cache *cache, struct block *block);
 
 /* Whether a whole block has begun at this address. */
 bool block_cache_covers(const struct block_cache *cache, uint64_t address);
+/* At how many addresses that is so. */
+size_t block_cache_coverage(const struct block_cache *cache);
 /* The addresses covered for the first time, as uint64_t. The caller empties the array. */
 GArray *block_cache_news(struct block_cache *cache);

@@ -1,7 +1,7 @@
 # A small job is two starts of the program, and loading two dozen shared libraries would be most of its time.
 # So it takes them from Debian's static archives where there are any.
 set(archives "")
-foreach(name zmq norm protokit pgm sodium bsd md glib-2.0 pcre2-8 lmdb jansson elf z xxhash protobuf-c microhttpd)
+foreach(name zmq norm protokit pgm sodium bsd md glib-2.0 pcre2-8 lmdb jansson dw elf z xxhash protobuf-c microhttpd)
   find_library(ARCHIVE_${name} lib${name}.a REQUIRED)
   list(APPEND archives ${ARCHIVE_${name}})
 endforeach()

@@ -29,6 +29,9 @@ struct warren_project_options {
     const char *const *ram;     /* --ram: "0x20000000:64K" */
     const char *const *devices; /* --device */
     const char *console;        /* --console */
+
+    const char *const *seeds; /* --seed: files and folders, which a search at full speed follows first */
+    const char *seed_for;     /* --seed-for: "arg:1" */
 };
 
 struct warren_error *warren_project_new(struct warren_project **project, const char *path,

@@ -263,6 +263,8 @@ struct warren_error *warren_solver_add(struct warren_state *state, struct warren
 /* Truth values whose conjunction is the path's condition. The array and each item are owned. */
 struct warren_error *warren_solver_constraints(struct warren_expr ***constraints, size_t *count,
                                                struct warren_state *state);
+/* The same as an SMT-LIB script, in which byte 3 of standard input is stdin_3. */
+struct warren_error *warren_solver_smtlib(char **text, struct warren_state *state);
 struct warren_error *warren_solver_satisfiable(bool *satisfiable, struct warren_state *state,
                                                struct warren_expr *extra);
 

@@ -156,10 +156,14 @@ struct warren_error *warren_project_new(struct warren_project **project, const c
         add_options(&job, settings.files, "file", job_add_file, &failure) &&
         add_options(&job, settings.environment, "environment", job_add_variable, &failure) &&
         add_board(&job, &settings, &failure) &&
+        add_options(&job, settings.seeds, "seed", job_add_seed, &failure) &&
+        add_options(&job, (const char *[]){settings.seed_for, NULL}, "seed_for", job_set_main_input,
+                    &failure) &&
         add_options(&job, settings.plugins, "plugin", job_add_plugin, &failure))
         job_prepare(&job, path, settings.sysroot, made->blobs, &failure);
     made->spec = arena_copy(&job.arena, &job.spec, sizeof job.spec);
     made->arena = job.arena;
+    seeds_release(&job.seeds);
     return open_project(project, made, failure);
 }
 

@@ -1,5 +1,6 @@
 /* Questions are put to a copy of the state, which may gain symbols and constraints. */
 #include "client/lib/api/base.h"
+#include "worker/explore/smtlib.h"
 
 #define ASSUMES_CONSTRAINED "constraints that were added through the library"
 
@@ -44,6 +45,13 @@ struct warren_error *warren_solver_constraints(struct warren_expr ***constraints
     for (unsigned i = 0; i < terms->len; i++) terms->pdata[i] = expr_export(state, terms->pdata[i]);
     *count = terms->len;
     *constraints = (struct warren_expr **)g_ptr_array_free(terms, false);
+    return NULL;
+}
+
+struct warren_error *warren_solver_smtlib(char **text, struct warren_state *state) {
+    API_NOT_NULL(text);
+    API_NOT_NULL(state);
+    *text = smtlib_of_state(state->state, state->project->spec);
     return NULL;
 }
 
