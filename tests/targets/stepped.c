@@ -54,7 +54,7 @@ int main(void) {
     long double scale = 1.5L * items[1];
     switch (in[0]) {
     case 'a': return functions[in[1] & 1](items[2]) & 15;
-    case 'b': return 100 / in[1] > 50;
+    case 'b': return 100 / in[1] + 100;
     case 'c': blank.text[0] = (char)in[1]; return (int)strlen(blank.text) + 20;
     case 'd': return in[1] == 7 ? *(volatile int *)0 : 30;
     case 'e': printf("%x\n", sum); return (int)scale + 40;

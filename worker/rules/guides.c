@@ -102,6 +102,12 @@ bool director_favours(struct director *director, uint64_t address) {
            g_hash_table_contains(director->reaching, node);
 }
 
+void director_add_goal(struct director *director, uint64_t address) {
+    g_array_append_val(director->goals, address);
+    g_array_append_val(director->rule.stops, address);
+    g_clear_pointer(&director->reaching, g_hash_table_unref);
+}
+
 static void judge_direction(struct rule *rule, struct engine *engine, const struct move *move,
                             struct ruling *ruling) {
     (void)move;

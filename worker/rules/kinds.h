@@ -101,6 +101,7 @@ struct director {
 };
 
 bool director_favours(struct director *director, uint64_t address);
+void director_add_goal(struct director *director, uint64_t address);
 
 /* A plugin binds it, by setting these before it starts. */
 struct plugin_rule {

@@ -50,10 +50,16 @@ static struct page_view page_to_read(struct machine *machine, uint64_t address, 
     return view;
 }
 
+static void touch(struct machine *machine, uint64_t address, uint64_t size, bool is_write) {
+    struct observer *observer = driver_of(machine)->observer;
+    if (G_UNLIKELY(observer)) observer->touch(observer, address, size, is_write);
+}
+
 static struct value load_in_page(struct machine *machine, uint64_t address, unsigned size,
                                  unsigned permissions) {
-    return page_load(&driver_of(machine)->memory, machine->pool, page_to_read(machine, address, permissions),
-                     offset_of(address), size);
+    struct page_view view = page_to_read(machine, address, permissions);
+    touch(machine, address, size, false);
+    return page_load(&driver_of(machine)->memory, machine->pool, view, offset_of(address), size);
 }
 
 static struct value load(struct machine *machine, uint64_t address, unsigned size, unsigned permissions) {
@@ -70,6 +76,7 @@ static void store_in_page(struct machine *machine, uint64_t address, unsigned si
     struct page *page = page_to_write(machine, address, permissions);
     page_store(&driver_of(machine)->memory, page, offset_of(address), size, data);
     written(machine, address, page);
+    touch(machine, address, size, true);
 }
 
 static void store(struct machine *machine, uint64_t address, unsigned size, struct value data,
@@ -141,6 +148,7 @@ void access_write(struct machine *machine, uint64_t address, const void *data, s
         page_write(page_to_write(machine, address + done, 0), offset_of(address + done),
                    (const char *)data + done, (unsigned)part);
     }
+    touch(machine, address, size, true);
 }
 
 size_t access_read(struct machine *machine, uint64_t address, void *data, size_t size) {
@@ -153,14 +161,17 @@ size_t access_read(struct machine *machine, uint64_t address, void *data, size_t
         done += concrete;
         if (concrete < part) break;
     }
+    touch(machine, address, done, false);
     return done;
 }
 
 static void copy_in_pages(struct machine *machine, uint64_t to, uint64_t from, unsigned size) {
     struct page *page = page_to_write(machine, to, 0); /* first, since the source may be this very page */
-    page_copy(&driver_of(machine)->memory, page, offset_of(to), page_to_read(machine, from, 0),
-              offset_of(from), size);
+    struct page_view source = page_to_read(machine, from, 0);
+    touch(machine, from, size, false);
+    page_copy(&driver_of(machine)->memory, page, offset_of(to), source, offset_of(from), size);
     written(machine, to, page);
+    touch(machine, to, size, true);
 }
 
 void access_copy(struct machine *machine, uint64_t to, uint64_t from, uint64_t size) {
@@ -192,6 +203,8 @@ void access_fill(struct machine *machine, uint64_t address, struct value byte, u
         struct page_view view = page_to_read(machine, address + done, 0);
         if (view.shadow || memcmp(view.bytes + offset_of(address + done), bytes, part) != 0)
             access_write(machine, address + done, bytes, part);
+        else
+            touch(machine, address + done, part, true);
     }
 }
 

@@ -46,6 +46,7 @@ struct state *driver_pause(struct driver *driver, struct driver_pause *pause) {
     pause->step_start = g_steal_pointer(&driver->step_start);
     pause->step_constructions = driver->step_constructions;
     pause->block_limit = driver->block_limit;
+    pause->observer = g_steal_pointer(&driver->observer);
     pause->siblings = driver->siblings;
     driver->siblings = g_ptr_array_new();
     pause->scratch = driver->machine.scratch;
@@ -61,6 +62,7 @@ void driver_resume(struct driver *driver, struct driver_pause *pause, struct sta
     driver->block_limit = pause->block_limit;
     g_ptr_array_extend_and_steal(pause->siblings, driver->siblings);
     driver->siblings = pause->siblings;
+    driver->observer = pause->observer;
     arena_release(&driver->machine.scratch);
     driver->machine.scratch = pause->scratch;
     memcpy(driver->unwind, pause->unwind, sizeof driver->unwind);

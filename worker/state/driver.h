@@ -38,6 +38,7 @@ struct driver {
     struct state **trail_start;
     uint64_t instructions, forks, traces;
     struct watcher *watcher;  /* only while an instrumented instruction runs */
+    struct observer *observer; /* only while a summary or a system call that is inspected runs */
     uint32_t ignored_options; /* by an engine that lacks their layer */
 
     /* For firmware; else NULL. It does a guest's load or store, unless it returns false. */
@@ -70,6 +71,7 @@ struct driver_pause {
     struct state *step_start;
     uint64_t step_constructions, block_limit;
     GPtrArray *siblings;
+    struct observer *observer;
     struct arena scratch;
     jmp_buf unwind;
 };

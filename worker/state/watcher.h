@@ -23,7 +23,7 @@ struct probe {
     unsigned width; /* of its value; 0 if it has none */
     bool is_fixed;  /* the value is a constant that the compiled code relies on */
     const char *text;
-    const char *operation; /* of a PROBE_RESULT, or NULL if its expression is none */
+    const char *operation; /* of a PROBE_RESULT, or NULL if its expression is none; a helper's arguments */
 };
 
 struct watcher {
@@ -33,4 +33,9 @@ struct watcher {
     /* The value is in `words`, lowest first, and may be changed there. */
     void (*probe)(struct watcher *watcher, const struct probe *probe);
     struct value words[PROBE_WORDS];
+};
+
+/* Is told of each stretch of memory that has just been read or written, by any of access.h's functions. */
+struct observer {
+    void (*touch)(struct observer *observer, uint64_t address, uint64_t size, bool is_write);
 };

@@ -168,13 +168,22 @@ struct operand probe_temporary(struct lifter *lifter, IRTemp temporary, struct o
                      data);
 }
 
+static struct probe dirty_probe(struct lifter *lifter, enum probe_kind kind, const IRDirty *call) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (IRExpr *const *argument = call->args; *argument; argument++)
+        g_string_append_printf(text, "%s%s", text->len ? ", " : "",
+                               text_of(lifter, print_expression, *argument));
+    return (struct probe){kind, .text = call->cee->name,
+                          .operation = arena_copy(lifter->survey->arena, text->str, text->len)};
+}
+
 void probe_dirty(struct lifter *lifter, const IRDirty *call) {
-    add_probe(lifter, (struct probe){PROBE_DIRTY, .text = call->cee->name}, (struct operand){0});
+    add_probe(lifter, dirty_probe(lifter, PROBE_DIRTY, call), (struct operand){0});
 }
 
 struct operand probe_dirty_result(struct lifter *lifter, const IRDirty *call, struct operand result) {
     if (call->tmp == IRTemp_INVALID) result.width = 0;
-    result = add_probe(lifter, (struct probe){PROBE_DIRTY_RESULT, .text = call->cee->name}, result);
+    result = add_probe(lifter, dirty_probe(lifter, PROBE_DIRTY_RESULT, call), result);
     return probe_temporary(lifter, call->tmp, result);
 }
 

@@ -1,6 +1,7 @@
 /* Integer instructions that VEX gets wrong, or says in a way that would burden the solver. */
 #include "worker/arch/x86_family.h"
 #include "worker/state/access.h"
+#include "worker/state/driver.h"
 #include "worker/vex/algebra.h"
 #include "worker/vex/division.h"
 #include "worker/vex/x86_lift.h"
@@ -160,10 +161,12 @@ void x86_rotate_through_carry(struct lifter *lifter, const struct x86_instructio
 
 enum { REPEAT_COUNT, REPEAT_TARGET, REPEAT_DIRECTION, REPEAT_SOURCE, REPEAT_ARGUMENTS };
 
-/* How many bytes the whole repetition writes, or 0 unless it is sure to go forward without a fault. */
+/* How many bytes the whole repetition writes, or 0 unless it is sure to go forward without a fault. A
+ * watcher must see each access. */
 static uint64_t repeated_bytes(struct machine *machine, const struct value *arguments, unsigned size) {
     uint64_t bytes;
-    if (!values_are_concrete(arguments, REPEAT_SOURCE) || arguments[REPEAT_DIRECTION].bits != 1 ||
+    if (driver_of(machine)->watcher || !values_are_concrete(arguments, REPEAT_SOURCE) ||
+        arguments[REPEAT_DIRECTION].bits != 1 ||
         __builtin_mul_overflow(arguments[REPEAT_COUNT].bits, size, &bytes))
         return 0;
     return access_extent(machine, arguments[REPEAT_TARGET].bits, bytes, PERMIT_WRITE) == bytes ? bytes : 0;

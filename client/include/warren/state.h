@@ -70,6 +70,9 @@ struct warren_error *warren_state_exit_code(struct warren_expr **code, struct wa
 /* The signal that it crashed with, or 0. */
 int warren_state_signal(const struct warren_state *state);
 
+/* The address of a state that is about to make a system call, or that a step has ended in one. Its
+ * instruction pointer is at the next instruction, which it may never reach. */
+#define WARREN_SYSTEM_CALL_ADDRESS UINT64_MAX
 /* A WARREN_ERROR_VALUE if the instruction pointer can have several values. */
 struct warren_error *warren_state_addr(struct warren_address *address, struct warren_state *state);
 /* The state runs on from there, even if it had ended. */

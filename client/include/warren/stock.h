@@ -69,6 +69,10 @@ struct warren_error *warren_technique_director(struct warren_technique **techniq
                                                struct warren_project *project,
                                                const struct warren_director_options *options);
 
+/* It counts from the next round, or the next search at full speed. */
+struct warren_error *warren_director_add_goal(struct warren_technique *director,
+                                              const struct warren_goal *goal);
+
 /* ---- Bounds ---- */
 
 struct warren_error *warren_technique_length_limiter(struct warren_technique **technique,

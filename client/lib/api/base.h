@@ -59,6 +59,11 @@ struct warren_error *state_load(struct warren_state **state, struct warren_proje
 
 void stepping_free(struct warren_project *project);
 history_unpacker history_unpack;
+/* Those that it lacks go after its own. */
+void breakpoints_add_those_of(struct warren_state *state, const struct warren_state *other);
+/* Where it is, as the user sees that. */
+struct warren_address state_place(const struct state *state);
+void state_go_to(struct state *state, struct warren_address address);
 
 /* ---- Hooks and plugins ---- */
 

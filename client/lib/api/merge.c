@@ -72,6 +72,7 @@ static struct warren_error *merge_into(struct warren_state *into, struct warren_
     if (!are_disjoint(into->state, other->state, project->pool)) API_TRY(separate(into, other));
     share_symbols(into->state, other->state);
     share_history(into->state, other->state);
+    breakpoints_add_those_of(into, other);
     bool same_space = into->state->address_space == other->state->address_space &&
                       memcmp(into->state->address_fields, other->state->address_fields,
                              sizeof into->state->address_fields) == 0;

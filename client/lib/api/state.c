@@ -150,8 +150,7 @@ struct warren_error *warren_state_addr(struct warren_address *address, struct wa
     API_NOT_NULL(address);
     API_NOT_NULL(state);
     const struct state *inner = state->state;
-    struct warren_address result = {
-        inner->address, inner->address_space, {inner->address_fields[0], inner->address_fields[1]}};
+    struct warren_address result = state_place(inner);
     if (inner->phase == PHASE_JUMPING || inner->phase == PHASE_UNCONSTRAINED) {
         g_autoptr(warren_expr) target = expr_export_value(state, inner->operand, 64);
         API_TRY(warren_solver_eval_one(&result.number, state, target, NULL));
@@ -172,9 +171,7 @@ struct warren_error *warren_state_set_addr(struct warren_state *state, struct wa
     API_NOT_NULL(state);
     API_REQUIRE(address.space || address.number <= bits_mask(warren_project_bits(state->project)),
                 "the address is wider than a word");
-    state_jump(state->state, value_of(address.number));
-    state->state->address_space = address.space;
-    if (address.space) memcpy(state->state->address_fields, address.fields, sizeof address.fields);
+    state_go_to(state->state, address);
     state_note_change(state, ASSUMES_CHANGED);
     return NULL;
 }

@@ -84,10 +84,14 @@ static struct warren_error *raise_on_step(struct warren_successors *step, struct
 }
 
 static struct warren_error *raise_lift(struct block_run *run, enum warren_when when, size_t size) {
+    g_autoptr(GString) code = g_string_new(NULL);
+    for (size_t i = 0; when == WARREN_AFTER && i < size; i++)
+        g_string_append_printf(code, "%02x", run->block->code[i]);
     return raise_on_step(
         run->step, (struct warren_inspection){WARREN_EVENT_VEX_LIFT, when,
                                               .attributes = {attribute_number(run->step, run->shape.address),
-                                                             attribute_number(run->step, size)}});
+                                                             attribute_number(run->step, size),
+                                                             {.text = code->len ? code->str : NULL}}});
 }
 
 static struct warren_error *lift(struct block_run *run) {

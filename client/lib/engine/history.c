@@ -172,14 +172,18 @@ struct companion *history_unpack(ProtobufCBinaryData packed, struct arena *arena
 
 static uint64_t plain(struct value value) { return value.expr ? 0 : value.bits; }
 
+struct value peek_memory(struct driver *driver, const struct state *state, uint64_t address, unsigned size) {
+    uint8_t spare[PAGE_BYTES];
+    return page_load(&driver->memory, driver->machine.pool, memory_view(&state->memory, address, spare),
+                     address % PAGE_BYTES, size);
+}
+
 uint64_t peek_return_address(struct driver *driver, struct state *state) {
     const struct arch *arch = driver->machine.arch;
     if (arch->calls.link != ARCH_NO_SLOT) return plain(state->registers[arch->calls.link]);
     uint64_t top = plain(state->registers[arch->stack_pointer]);
     if (top % PAGE_BYTES + arch->word_size > PAGE_BYTES || !memory_region_at(&state->memory, top)) return 0;
-    uint8_t spare[PAGE_BYTES];
-    return plain(page_load(&driver->memory, driver->machine.pool, memory_view(&state->memory, top, spare),
-                           top % PAGE_BYTES, arch->word_size));
+    return plain(peek_memory(driver, state, top, arch->word_size));
 }
 
 /* Returns the frames that stay, borrowed. */

@@ -46,8 +46,8 @@ static const struct {
     [WARREN_EVENT_SIMPROCEDURE] = {"simprocedure",
                                    {"simprocedure_name", "simprocedure_addr", "simprocedure_result"}},
     [WARREN_EVENT_SYSCALL] = {"syscall", {"syscall_name", "syscall_addr", "syscall_result"}},
-    [WARREN_EVENT_DIRTY] = {"dirty", {"dirty_name", "dirty_result"}},
-    [WARREN_EVENT_VEX_LIFT] = {"vex_lift", {"vex_lift_addr", "vex_lift_size"}},
+    [WARREN_EVENT_DIRTY] = {"dirty", {"dirty_name", "dirty_result", "dirty_args"}},
+    [WARREN_EVENT_VEX_LIFT] = {"vex_lift", {"vex_lift_addr", "vex_lift_size", "vex_lift_buff"}},
     [WARREN_EVENT_ENGINE_PROCESS] = {"engine_process", {"address"}},
     [WARREN_EVENT_MEMORY_PAGE_MAP] = {"memory_page_map", {"mapped_address", "mapped_size"}},
 };
@@ -75,6 +75,17 @@ static unsigned index_of(enum warren_event event, const char *attribute) {
 
 struct attribute attribute_number(const struct warren_successors *step, uint64_t number) {
     return (struct attribute){.term = expr_constant(step->project->pool, 64, number)};
+}
+
+struct warren_inspection access_event(const struct warren_successors *step, enum warren_event kind,
+                                      struct attribute place, unsigned width) {
+    return (struct warren_inspection){
+        kind, WARREN_BEFORE,
+        .attributes = {[ACCESS_PLACE] = place,
+                       [ACCESS_LENGTH] = attribute_number(step, (width + 7) / 8),
+                       [ACCESS_CONDITION] = {.term = expr_constant(step->project->pool, 1, 1)},
+                       [ACCESS_ENDNESS] = {.text = warren_project_is_big_endian(step->project) ? "Iend_BE"
+                                                                                               : "Iend_LE"}}};
 }
 
 struct warren_state *warren_inspection_state(const struct warren_inspection *inspection) {
@@ -242,6 +253,16 @@ struct warren_error *warren_inspect_remove_breakpoint(struct warren_state *state
 }
 struct warren_error *warren_inspect_enable_breakpoint(struct warren_state *state, uint64_t id, bool enabled) {
     return change(state, id, true, enabled);
+}
+
+void breakpoints_add_those_of(struct warren_state *state, const struct warren_state *other) {
+    for (size_t i = 0; state->state->breakpoints != other->state->breakpoints && i < breakpoint_count(other);
+         i++) {
+        struct setting setting = breakpoints_of(other->state)->items[i];
+        size_t at = 0, count = breakpoint_count(state);
+        while (at < count && breakpoints_of(state->state)->items[at].breakpoint != setting.breakpoint) at++;
+        if (at == count) put(state, at, setting);
+    }
 }
 
 /* ---- Firing ---- */

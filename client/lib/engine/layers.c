@@ -103,7 +103,7 @@ static struct warren_error *inspect_procedure(struct warren_successors *step, st
             : NULL;
     struct warren_inspection event = {procedure->event, when,
                                       .attributes = {{.text = step->artifacts.name},
-                                                     attribute_number(step, step->address.number),
+                                                     attribute_number(step, step->state->state->address),
                                                      {term, .is_writable = term != NULL}}};
     API_TRY(inspect_bare(step, state, &event));
     if (event.attributes[2].term != term) *result = value_of_expr(event.attributes[2].term);
@@ -146,13 +146,21 @@ static struct warren_error *run_procedure(struct warren_successors *step, struct
     API_TRY(state_need_model(step->state->state));
     procedure.return_address = peek_return_address(step->project->driver, step->state->state);
     g_autoptr(GPtrArray) states = state_array_new();
-    API_TRY(take_step(states, step, procedure.layer));
+    struct driver *driver = step->project->driver;
+    __attribute__((cleanup(effects_clear))) struct effects effects;
+    driver->observer = effects_init(&effects, step);
+    struct warren_error *error = take_step(states, step, procedure.layer);
+    driver->observer = NULL;
+    API_TRY(error);
     step->artifacts.no_ret = true;
     for (unsigned i = 0; i < states->len; i++) {
         struct state *state = states->pdata[i];
         if (path_is_pending(state->path)) continue;
+        g_autoptr(GPtrArray) actions = NULL;
+        API_TRY(effects_raise(&actions, &effects, state));
         API_TRY(inspect_procedure(step, state, &procedure, WARREN_AFTER));
         struct exit exit = exit_of_procedure(step, state, &procedure);
+        exit.actions = actions;
         step->artifacts.no_ret &= state_has_ended(state);
         step->artifacts.adds_exits |= exit.jumpkind != WARREN_JUMP_NO_HOOK;
         API_TRY(exits_add(step, g_steal_pointer(&states->pdata[i]), exit));

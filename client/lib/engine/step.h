@@ -3,6 +3,7 @@
  *   engine.c       layers, engines, and a step from beginning to end
  *   layers.c       the stock layers that are the worker's own
  *   block_layer.c  the VEX layer, and watch.c what it sees within an instruction
+ *   effects.c      what a summary or a system call has read and written
  *   exits.c        from a state that has left the step to the lists of successors.c
  *
  * A stock layer runs a copy of the step's state. Where that forks, the sibling is run on too, so that every
@@ -94,8 +95,7 @@ void step_own_state(struct warren_successors *step);
 void step_depart(struct warren_successors *step, const char *assumption);
 /* The state's options, less those whose layer the step's engine lacks. */
 uint32_t step_options(const struct warren_successors *step, const struct state *state);
-struct warren_address state_place(const struct state *state);
-void state_go_to(struct state *state, struct warren_address address);
+
 /* The error of a state that has failed. */
 struct warren_error *step_failure(struct warren_project *project, struct warren_state *state);
 
@@ -149,6 +149,8 @@ GPtrArray *actions_new(const GPtrArray *earlier, unsigned count);
 /* Copies the record, with its name and dependencies. */
 void actions_add(GPtrArray *actions, const struct action_record *record);
 
+/* Up to 8 bytes within a page that is mapped. */
+struct value peek_memory(struct driver *driver, const struct state *state, uint64_t address, unsigned size);
 /* The return address of a function that has just been entered, or 0 if it is not plain. */
 uint64_t peek_return_address(struct driver *driver, struct state *state);
 
@@ -184,6 +186,24 @@ struct warren_error *inspect(struct warren_successors *step, struct warren_state
 struct warren_error *inspect_bare(struct warren_successors *step, struct state *state,
                                   struct warren_inspection *event);
 struct attribute attribute_number(const struct warren_successors *step, uint64_t number);
+
+/* The places of attributes that memory, registers and temporaries have in common. */
+enum { ACCESS_PLACE, ACCESS_DATA, ACCESS_LENGTH, ACCESS_CONDITION, ACCESS_ENDNESS, ACCESS_NAME };
+/* Such an event, before it happens and with no data. */
+struct warren_inspection access_event(const struct warren_successors *step, enum warren_event kind,
+                                      struct attribute place, unsigned width);
+
+struct effects {
+    struct observer observer;
+    struct warren_successors *step;
+    GHashTable *logs; /* struct state * -> its accesses; NULL if none is wanted */
+};
+
+/* Returns the observer for the driver, or NULL if the step needs none. */
+struct observer *effects_init(struct effects *effects, struct warren_successors *step);
+void effects_clear(struct effects *effects);
+/* For one of the states that have resulted. `*actions` is made if there are any. */
+struct warren_error *effects_raise(GPtrArray **actions, const struct effects *effects, struct state *state);
 
 typedef struct warren_successors warren_successors;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(warren_successors, warren_successors_unref)

@@ -1,6 +1,11 @@
 #include "client/lib/engine/step.h"
 
 struct warren_address state_place(const struct state *state) {
+    if (state->phase == PHASE_SYSTEM_CALL) return warren_address_of(WARREN_SYSTEM_CALL_ADDRESS);
+    /* A path that ends in a step stays where that step began. */
+    const struct warren_history_entry *last =
+        warren_history_entry((const struct warren_history *)state->history);
+    if (state_has_ended(state) && last && last->addr.number == WARREN_SYSTEM_CALL_ADDRESS) return last->addr;
     return (struct warren_address){
         state->address, state->address_space, {state->address_fields[0], state->address_fields[1]}};
 }

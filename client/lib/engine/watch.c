@@ -12,9 +12,6 @@ enum {
                      OPTION_TRACK_OP_ACTIONS,
 };
 
-/* The places of attributes that memory, registers and temporaries have in common. */
-enum { PLACE, DATA, LENGTH, CONDITION, ENDNESS, NAME };
-
 bool watch_needs_probes(const struct warren_successors *step, const struct state *state) {
     return inspected_events(step, state) & PROBED_EVENTS || step_options(step, state) & PROBED_OPTIONS;
 }
@@ -62,25 +59,14 @@ static void raise_number(struct watch *watch, enum warren_event event, enum warr
                                event, when, .attributes = {attribute_number(watch->step, number)}});
 }
 
-static struct warren_inspection access_event(const struct watch *watch, enum warren_event kind,
-                                             struct attribute place, unsigned width) {
-    bool is_big = driver_of_watch(watch)->machine.arch->big_endian;
-    return (struct warren_inspection){
-        kind, WARREN_BEFORE,
-        .attributes = {[PLACE] = place,
-                       [LENGTH] = attribute_number(watch->step, (width + 7) / 8),
-                       [CONDITION] = {.term = expr_constant(pool_of(watch), 1, 1)},
-                       [ENDNESS] = {.text = is_big ? "Iend_BE" : "Iend_LE"}}};
-}
-
 /* Raises it once more, with only the data writable, if that. Returns the data. */
 static const struct expr *raise_after(struct watch *watch, struct warren_inspection *event,
                                       const struct expr *data, bool is_writable) {
     event->when = WARREN_AFTER;
     for (unsigned i = 0; i < MAX_ATTRIBUTES; i++) event->attributes[i].is_writable = false;
-    event->attributes[DATA] = (struct attribute){data, .is_writable = is_writable};
+    event->attributes[ACCESS_DATA] = (struct attribute){data, .is_writable = is_writable};
     watch_raise(watch, event);
-    return event->attributes[DATA].term;
+    return event->attributes[ACCESS_DATA].term;
 }
 
 /* ---- Actions ---- */
@@ -180,7 +166,7 @@ static void resume_watching(struct watch *watch) {
 static struct warren_inspection memory_event(const struct watch *watch, enum warren_event kind,
                                              struct value address, unsigned size) {
     const struct expr *place = value_expr(pool_of(watch), address, warren_project_bits(watch->step->project));
-    return access_event(watch, kind, (struct attribute){place, .is_writable = true}, size * 8);
+    return access_event(watch->step, kind, (struct attribute){place, .is_writable = true}, size * 8);
 }
 
 static struct value load(struct watcher *watcher, struct value address, unsigned size) {
@@ -188,7 +174,7 @@ static struct value load(struct watcher *watcher, struct value address, unsigned
     struct driver *driver = driver_of_watch(watch);
     struct warren_inspection event = memory_event(watch, WARREN_EVENT_MEM_READ, address, size);
     watch_raise(watch, &event);
-    const struct expr *place = event.attributes[PLACE].term;
+    const struct expr *place = event.attributes[ACCESS_PLACE].term;
     g_assert(place);
     address = offer_address(watch, value_of_expr(place), "load");
     driver->watcher = NULL;
@@ -205,14 +191,15 @@ static void store(struct watcher *watcher, struct value address, unsigned size, 
     struct driver *driver = driver_of_watch(watch);
     struct warren_inspection event = memory_event(watch, WARREN_EVENT_MEM_WRITE, address, size);
     data = value_extract(pool_of(watch), data, 0, size * 8);
-    event.attributes[DATA] =
+    event.attributes[ACCESS_DATA] =
         (struct attribute){value_expr(pool_of(watch), data, size * 8), .is_writable = true};
-    event.attributes[CONDITION].is_writable = true;
+    event.attributes[ACCESS_CONDITION].is_writable = true;
     watch_raise(watch, &event);
-    const struct expr *place = event.attributes[PLACE].term, *term = event.attributes[DATA].term;
-    g_assert(place && term && event.attributes[CONDITION].term);
+    const struct expr *place = event.attributes[ACCESS_PLACE].term,
+                      *term = event.attributes[ACCESS_DATA].term;
+    g_assert(place && term && event.attributes[ACCESS_CONDITION].term);
     address = offer_address(watch, value_of_expr(place), "store");
-    if (!machine_decide(&driver->machine, value_of_expr(event.attributes[CONDITION].term))) return;
+    if (!machine_decide(&driver->machine, value_of_expr(event.attributes[ACCESS_CONDITION].term))) return;
     driver->watcher = NULL;
     access_store(&driver->machine, address, size, value_of_expr(term));
     resume_watching(watch);
@@ -255,9 +242,10 @@ static void forget_statement(struct watch *watch) {
 /* For an expression or a dirty helper. Returns the result, if it is given one. */
 static const struct expr *raise_named(struct watch *watch, enum warren_event kind, const struct probe *probe,
                                       enum warren_when when, const struct expr *result) {
-    struct warren_inspection event = {
-        kind, when,
-        .attributes = {{.text = probe->text}, {result, .is_writable = result && !probe->is_fixed}}};
+    struct warren_inspection event = {kind, when,
+                                      .attributes = {{.text = probe->text},
+                                                     {result, .is_writable = result && !probe->is_fixed},
+                                                     {.text = probe->operation}}};
     watch_raise(watch, &event);
     return event.attributes[1].term;
 }
@@ -289,12 +277,12 @@ static const struct expr *access_variable(struct watch *watch, const struct prob
                                               [PROBE_REGISTER_WRITE] = WARREN_EVENT_REG_WRITE};
     bool is_write = probe->kind == PROBE_TEMPORARY_WRITE || probe->kind == PROBE_REGISTER_WRITE;
     bool is_register = probe->kind == PROBE_REGISTER_READ || probe->kind == PROBE_REGISTER_WRITE;
-    struct warren_inspection event =
-        access_event(watch, kinds[probe->kind], attribute_number(watch->step, probe->number), probe->width);
-    event.attributes[NAME].text = probe->text;
-    if (is_write) event.attributes[DATA] = (struct attribute){data, .is_writable = !probe->is_fixed};
+    struct warren_inspection event = access_event(watch->step, kinds[probe->kind],
+                                                  attribute_number(watch->step, probe->number), probe->width);
+    event.attributes[ACCESS_NAME].text = probe->text;
+    if (is_write) event.attributes[ACCESS_DATA] = (struct attribute){data, .is_writable = !probe->is_fixed};
     watch_raise(watch, &event);
-    if (is_write) data = event.attributes[DATA].term;
+    if (is_write) data = event.attributes[ACCESS_DATA].term;
     if (probe->kind == PROBE_REGISTER_WRITE)
         g_array_append_val(watch->writes, event);
     else
@@ -350,7 +338,7 @@ void watch_end_instruction(struct watch *watch) {
     driver_of_watch(watch)->watcher = NULL;
     for (unsigned i = 0; i < watch->writes->len; i++) {
         struct warren_inspection *event = &g_array_index(watch->writes, struct warren_inspection, i);
-        raise_after(watch, event, event->attributes[DATA].term, false);
+        raise_after(watch, event, event->attributes[ACCESS_DATA].term, false);
     }
     end_statement(watch);
     raise_number(watch, WARREN_EVENT_INSTRUCTION, WARREN_AFTER, watch->instruction);

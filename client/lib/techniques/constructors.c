@@ -90,8 +90,25 @@ struct warren_error *warren_technique_director(struct warren_technique **techniq
     say_count(&recipe, "num_fallback_states", own.num_fallback_states, own.num_fallback_states);
     struct stock *stock = NULL;
     API_TRY(recipe_make(technique, &stock, project, &recipe));
-    if (own.goal_count)
-        stock->goals = arena_copy(&stock->arena, own.goals, own.goal_count * sizeof *own.goals);
+    stock->goals = g_array_new(false, false, sizeof *own.goals);
+    g_array_append_vals(stock->goals, own.goals, (unsigned)own.goal_count);
+    return NULL;
+}
+
+struct warren_error *warren_director_add_goal(struct warren_technique *director,
+                                              const struct warren_goal *goal) {
+    struct stock *stock = stock_of(director, &rule_director);
+    API_REQUIRE(stock, "the technique is no director");
+    API_NOT_NULL(goal);
+
+    if (stock->goals) g_array_append_vals(stock->goals, goal, 1);
+    director_add_goal((struct director *)stock->rule, goal->address);
+    if (!director->options.on_workers) return NULL;
+    GString *text = g_string_new(director->options.on_workers);
+    g_autofree char *longer = g_strdup_printf("goals=@%" PRIx64 " ", goal->address);
+    g_string_replace(text, "goals=", longer, 1);
+    g_free((char *)director->options.on_workers);
+    director->options.on_workers = g_string_free(text, false);
     return NULL;
 }
 

@@ -31,6 +31,7 @@ static void stock_free(void *context) {
     struct stock *stock = context;
     if (stock->user.release) stock->user.release(stock->user.context);
     if (stock->likeness) g_hash_table_unref(stock->likeness);
+    if (stock->goals) g_array_unref(stock->goals);
     state_list_clear(&stock->kept);
     g_free(stock->waiting_stash);
     rule_free(stock->rule);

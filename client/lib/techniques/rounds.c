@@ -159,15 +159,16 @@ static struct warren_error *stochastic_round(void *context, struct warren_manage
 
 static struct warren_error *report_goals(struct stock *stock, struct warren_manager *manager,
                                          const char *stash) {
-    const GArray *addresses = ((const struct director *)stock->rule)->goals;
+
     SCOPED_LIST(states);
     API_TRY(list_all(&states, manager, stash));
-    for (size_t goal = 0; goal < addresses->len; goal++)
+    for (size_t goal = 0; goal < stock->goals->len; goal++)
         for (size_t i = 0; i < states.count; i++) {
             const struct state *state = states.items[i]->state;
-            if (state->phase != PHASE_RUNNING || state->address != stock->goals[goal].address) continue;
-            bool holds = !stock->goals[goal].test;
-            if (!holds) API_TRY(stock->goals[goal].test(&holds, stock->user.context, states.items[i]));
+            struct warren_goal wanted = g_array_index(stock->goals, struct warren_goal, goal);
+            if (state->phase != PHASE_RUNNING || state->address != wanted.address) continue;
+            bool holds = !wanted.test;
+            if (!holds) API_TRY(wanted.test(&holds, stock->user.context, states.items[i]));
             if (holds)
                 API_TRY(stock->user.goal_satisfied(stock->user.context, goal, states.items[i], manager));
         }

@@ -28,7 +28,7 @@ struct stock {
         struct warren_error *(*goal_satisfied)(void *context, size_t goal, struct warren_state *state,
                                                struct warren_manager *manager);
     } user;
-    const struct warren_goal *goals;
+    GArray *goals; /* struct warren_goal; NULL unless warren_technique_director made it */
     const struct warren_slice_block *blocks;
     size_t block_count, keep_predecessors;
 

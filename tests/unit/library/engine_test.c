@@ -88,6 +88,22 @@ static void symbolic_targets_are_flattened(void **unused G_GNUC_UNUSED) {
     for (size_t i = 0; i < 4; i++) assert_int_equal(only(flat(few, i), bvs("offset", 2), NULL), i);
     assert_true(warren_expr_symbolic(reg(warren_successors_get(few, WARREN_SUCCESSORS, 0), "ip")));
     assert_false(warren_successors_artifacts(few)->irsb_direct_next);
+    g_autoptr(warren_expr) target = NULL;
+    OK(warren_history_jump(&target, NULL, flat(few, 2), warren_state_history(flat(few, 2))));
+    assert_true(warren_expr_symbolic(target) && only(flat(few, 2), target, NULL) == address_of(flat(few, 2)));
+}
+
+/* A condition on the address must not see the instruction after a call that does not return. */
+static void a_system_call_has_an_address_of_its_own(void **unused G_GNUC_UNUSED) {
+    struct warren_state *asking = next(calling("ask_pid", bvv(0, 64), NULL), NULL);
+    uint64_t after = symbol("ask_pid") + 7;
+    assert_true(address_of(asking) == WARREN_SYSTEM_CALL_ADDRESS && number(reg(asking, "ip")) == after);
+    assert_int_equal(warren_successors_addr(stepped(asking, NULL)).number, WARREN_SYSTEM_CALL_ADDRESS);
+    assert_int_equal(address_of(next(asking, NULL)), after);
+    OK(warren_registers_store_value(asking, "rax", 60));
+    struct warren_state *ended = next(asking, NULL);
+    assert_true(warren_state_status(ended) == WARREN_EXITED &&
+                address_of(ended) == WARREN_SYSTEM_CALL_ADDRESS);
 }
 
 static void too_many_targets_are_unconstrained(void **unused G_GNUC_UNUSED) {
@@ -472,6 +488,7 @@ static void resilience_bypasses_what_is_unsupported(void **unused G_GNUC_UNUSED)
     assert_string_equal(endings_at_full_speed(start), "exit 7 to 7 ");
 }
 
+/* Each instruction must lack just that kind of part. If Warren gains it, the test fails and needs another. */
 static void resilience_bypasses_parts_of_instructions(void **unused G_GNUC_UNUSED) {
     static const struct {
         const char *option, *result;
@@ -485,7 +502,10 @@ static void resilience_bypasses_parts_of_instructions(void **unused G_GNUC_UNUSE
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         const struct warren_step_parameters *given =
             PARAMETERS(.insn_bytes = cases[i].code, .insn_byte_count = 4);
-        FAILS(EXECUTION, "unsupported", step_error(with_option(entry(), cases[(i + 1) % 3].option), given));
+        struct warren_state *others =
+            with_option(with_option(entry(), cases[(i + 1) % 3].option), cases[(i + 2) % 3].option);
+        assert_false(warren_expr_symbolic(reg(others, cases[i].result)));
+        FAILS(EXECUTION, "unsupported", step_error(others, given));
         struct warren_state *state = next(with_option(entry(), cases[i].option), given);
         assert_true(warren_expr_symbolic(reg(state, cases[i].result)) && assumes(state, cases[i].option));
     }
@@ -570,6 +590,7 @@ int main(void) {
         STEPPING_TEST(a_branch_gives_both_exits_in_order),
         STEPPING_TEST(infeasible_exits_are_unsat),
         STEPPING_TEST(symbolic_targets_are_flattened),
+        STEPPING_TEST(a_system_call_has_an_address_of_its_own),
         STEPPING_TEST(too_many_targets_are_unconstrained),
         STEPPING_TEST(paths_end_a_step_after_they_exit),
         STEPPING_TEST(artifacts_describe_the_step),

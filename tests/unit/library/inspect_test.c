@@ -142,8 +142,8 @@ static void register_and_temporary_events(void **unused G_GNUC_UNUSED) {
 
 static void code_events_follow_the_block(void **unused G_GNUC_UNUSED) {
     uint64_t at = symbol("inner");
-    assert_string_equal(NOTES(inner(), VEX_LIFT, BOTH, "vex_lift_addr vex_lift_size"),
-                        FORMAT("<%" PRIx64 " 190>%" PRIx64 " 6", at, at));
+    assert_string_equal(NOTES(inner(), VEX_LIFT, BOTH, "vex_lift_addr vex_lift_size vex_lift_buff"),
+                        FORMAT("<%" PRIx64 " 190 ->%" PRIx64 " 6 b829000000c3", at, at));
     assert_string_equal(NOTES(inner(), VEX_LIFT, BOTH, ""), "");
     const char *around = FORMAT("<%" PRIx64 ">%" PRIx64, at, at);
     assert_string_equal(NOTES(inner(), IRSB, BOTH, "address"), around);
@@ -162,6 +162,7 @@ static void code_events_follow_the_block(void **unused G_GNUC_UNUSED) {
     OK(warren_memory_store_bytes(extended, SOURCE, "\0\0\0\0\0\0\0\xc0\0\x40", 10)); /* 3.0 */
     assert_string_equal(NOTES(STATE(state_copy, extended), DIRTY, BOTH, "dirty_name dirty_result"),
                         "<amd64g_dirtyhelper_loadF80le ->amd64g_dirtyhelper_loadF80le 4008000000000000");
+    assert_string_equal(NOTES(STATE(state_copy, extended), DIRTY, BEFORE, "dirty_args"), "<t0");
     assert_int_equal(eax(finished(WRITING(extended, DIRTY, AFTER, "dirty_result 64 0x4014000000000000", ))),
                      5);
 }
@@ -214,6 +215,50 @@ static void procedure_events(void **unused G_GNUC_UNUSED) {
     uint64_t mapped = number(reg(next(mapping, NULL), "rax"));
     assert_string_equal(NOTES(mapping, MEMORY_PAGE_MAP, BOTH, "mapped_address mapped_size"),
                         FORMAT(">%" PRIx64 " 2000", mapped));
+}
+
+#define STORES "mem_write_address mem_write_expr mem_write_length"
+
+static void summaries_and_system_calls_have_accesses(void **unused G_GNUC_UNUSED) {
+    struct warren_state *copying = fetching();
+    OK(warren_project_hook_symbol(the.project, "fetch", OPTIONS(hook, .summary = "memcpy")));
+    OK(warren_memory_store_bytes(copying, TARGET, "0123456789", 10));
+    OK(warren_registers_store_value(copying, "rdx", 10));
+    assert_string_equal(NOTES(STATE(state_copy, copying), MEM_WRITE, BEFORE, STORES),
+                        "<5000 3736353433323130 8<5008 3938 2");
+    assert_true(
+        g_str_has_prefix(NOTES(STATE(state_copy, copying), MEM_READ, AFTER, "mem_read_address mem_read_expr"),
+                         ">5100 3736353433323130>5108 3938"));
+    assert_true(
+        g_str_has_prefix(NOTES(STATE(state_copy, copying), REG_WRITE, AFTER, "reg_write_name reg_write_expr"),
+                         ">rax 5000>rsp "));
+    FAILS(MISUSE, "cannot be written",
+          step_error(WRITING(STATE(state_copy, copying), MEM_WRITE, BEFORE, "mem_write_expr 64 0", ), NULL));
+    const struct warren_history *step =
+        warren_state_history(next(with_option(copying, "TRACK_MEMORY_ACTIONS"), NULL));
+    assert_true(!warren_history_action(step, 1)->is_write && warren_history_action(step, 2)->is_write);
+
+    struct warren_state *reading = next(calling("ask_pid", bvv(0, 64), bvv(SOURCE, 64)), NULL);
+    OK(warren_memory_store_bytes(reading, SOURCE, "", 1));
+    OK(warren_registers_store_value(reading, "rax", 0));
+    OK(warren_registers_store_value(reading, "rdx", 3));
+    assert_string_equal(NOTES(reading, MEM_WRITE, AFTER, STORES), ">5000 ? 3");
+}
+
+static void a_repeated_store_has_its_events(void **unused G_GNUC_UNUSED) {
+    struct warren_state *state = BREAK(fetching(), MEM_WRITE, AFTER, .action = note, .context = STORES);
+    OK(warren_registers_store_value(state, "rax", 7));
+    OK(warren_registers_store_value(state, "rcx", 2));
+    g_string_truncate(journal, 0);
+    stepped(state,
+            PARAMETERS(.insn_bytes = (const uint8_t[]){0xf3, 0xaa}, .insn_byte_count = 2)); /* rep stosb */
+    assert_string_equal(journal->str, ">5000 7 1");
+}
+
+static void a_merge_has_the_breakpoints_of_both(void **unused G_GNUC_UNUSED) {
+    struct warren_state *first = BREAK(inner(), IRSB, BEFORE, .action = note, .context = "");
+    struct warren_state *second = BREAK(STATE(state_copy, first), IRSB, AFTER, .action = note, .context = "");
+    assert_string_equal(noted(STATE(state_merge, ((struct warren_state *[]){first, second}), 2)), "<>");
 }
 
 static struct warren_expr *either_word(void) {
@@ -536,6 +581,9 @@ int main(void) {
         STEPPING_TEST(code_events_follow_the_block),
         STEPPING_TEST(exit_events_see_and_change_successors),
         STEPPING_TEST(procedure_events),
+        STEPPING_TEST(summaries_and_system_calls_have_accesses),
+        STEPPING_TEST(a_repeated_store_has_its_events),
+        STEPPING_TEST(a_merge_has_the_breakpoints_of_both),
         STEPPING_TEST(a_breakpoint_may_pin_an_address),
         STEPPING_TEST(breakpoints_belong_to_a_state),
         STEPPING_TEST(attribute_tests_must_or_may_hold),

@@ -284,6 +284,21 @@ static void the_director_puts_off_what_leads_nowhere(void **unused G_GNUC_UNUSED
     USE(manager, director,
         OPTIONS(director, goals, 1, .peek_blocks = 1, .peek_functions = 1, .num_fallback_states = 1));
     assert_string_equal(rounds(manager, 4), "active=1 deprioritized=1");
+
+    /* A goal that is added is as one that was given. */
+    manager = open_manager("doors", NULL);
+    count = 0;
+    USE(manager, director, OPTIONS(director, goals, 1, .num_fallback_states = 1, note_goal, &count));
+    OK(warren_director_add_goal(warren_manager_technique(manager, 0), &goals[1]));
+    assert_string_equal(rounds(manager, 5), "active=2 deprioritized=2");
+    assert_string_equal(to_the_end(manager), "deadended=4");
+    assert_int_equal(count, 11);
+    manager = open_manager("doors", NULL);
+    USE(manager, director, OPTIONS(director, goals, .goal_count = 1));
+    OK(warren_director_add_goal(warren_manager_technique(manager, 0), &goals[1]));
+    OK(warren_manager_run(manager, NULL));
+    assert_string_equal(sizes_in(manager), "deadended=4");
+    FAILS(MISUSE, "no director", warren_director_add_goal(NULL, goals));
 }
 
 static struct warren_error *always(bool *result, void *context G_GNUC_UNUSED,
