@@ -213,6 +213,7 @@ static struct bucket *next_bucket(const struct frontier *frontier) {
 struct entry *frontier_pop(struct frontier *frontier) {
     if (frontier_size(frontier) == 0) return NULL;
     struct bucket *bucket = frontier->last_popped = next_bucket(frontier);
+    g_assert(bucket);
     struct tier *tiers = frontier->tiers;
     tiers[bucket->is_late].work++;
     /* A tier that had nothing to run is owed nothing for that time. */

@@ -7,7 +7,7 @@
 #include "worker/libc/number.h"
 #include "worker/libc/runtime.h"
 
-enum { MAX_ROOM = 64, MAX_PADDED_SLOT = 24, MAX_SLOTS = 5, ALL_DIGITS = UINT8_MAX };
+enum { MAX_ROOM = 64, SHORT_SHARE = 8, MAX_PADDED_SLOT = 24, MAX_SLOTS = 5, ALL_DIGITS = UINT8_MAX };
 
 struct slot {
     bool has_lead;
@@ -118,11 +118,14 @@ bool number_read_slot(struct source *source, uint64_t start, unsigned count, str
     } else {
         static const uint8_t widths[] = {6, 3, ALL_DIGITS};
         uint8_t chosen = globals_view(machine)->slot_digits;
+        struct slot widest = {.has_lead = has_lead, .digits = MIN(needed, share - has_lead)};
         for (size_t i = 0; i < G_N_ELEMENTS(widths); i++)
             if (!chosen || chosen == widths[i])
                 offer(&placer, (struct slot){.has_lead = has_lead,
-                                             .digits = MIN(MIN(widths[i], needed), share - has_lead),
+                                             .digits = MIN(widths[i], widest.digits),
                                              .chosen_digits = widths[i]});
+        /* Few numbers can follow in the last bytes of a stream, so a second width costs little there. */
+        if (source->kind == SOURCE_STREAM && share < SHORT_SHARE) offer(&placer, widest);
     }
     for (unsigned i = 0; i < placer.count; i++) {
         if (!(i + 1 < placer.count ? machine_prefer : machine_favour)(machine, placer.slots[i].fits))

@@ -256,7 +256,10 @@ static void invert_node(struct inverter *inverter, uint64_t value) {
 }
 
 static struct query_variable *variable_of(struct solver *solver, const struct expr *term) {
-    return query_find(&solver->query, expr_variable(solver->pool, term->first_variable));
+    struct query_variable *variable =
+        query_find(&solver->query, expr_variable(solver->pool, term->first_variable));
+    g_assert(variable);
+    return variable;
 }
 
 /* Narrows `*set` to where the term has the value, and moves the variable there, if there is such a place. */
