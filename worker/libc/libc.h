@@ -30,6 +30,10 @@ void libc_start(struct machine *machine);
  */
 void libc_settle_output(struct machine *machine);
 
+/* How much of standard input matters under the model, given its descriptor's position: what a stream has only
+ * read ahead does not. */
+uint64_t libc_stdin_reach(struct machine *machine, uint64_t position);
+
 /* The summary that runs in place of the code at `address`, or NULL. With summaries these are the imports and
  * their continuations; with the real library, its pure functions. The answer depends only on the job and on
  * what is mapped there. */

@@ -28,6 +28,7 @@ enum stream_field {
     FIELD_PENDING, /* the number of bytes in the private output buffer */
     FIELD_AT_END,
     FIELD_CONSTRAINTS, /* how many the path had when the cursor last became symbolic */
+    FIELD_REACH,       /* stdin's alone: after the furthest byte that a function has asked for */
 };
 
 /* Borrowed until the next call of the machine. */

@@ -117,6 +117,23 @@ static struct value past_held(const struct reading *reading, struct value positi
     return plus(machine, beyond, value_of(reading->origin));
 }
 
+static void note_reach(struct machine *machine, struct value reach) {
+    struct value before = stream_get(machine, STREAM_STDIN, FIELD_REACH);
+    stream_set(machine, STREAM_STDIN, FIELD_REACH,
+               choose(machine, value_ult(machine->pool, reach, before), before, reach));
+}
+
+uint64_t libc_stdin_reach(struct machine *machine, uint64_t position) {
+    const Pb__JobSpec *spec = program_spec(machine->program);
+    if (spec->libc != PB__LIBC_MODE__LIBC_SUMMARY || !spec->counts_stdin) return position;
+    struct stream settings = *stream_view(machine, STREAM_STDIN);
+    bool is_last_reader =
+        settings.is_reading && settings.descriptor == 0 &&
+        machine_evaluate(machine, stream_get(machine, STREAM_STDIN, FIELD_LIMIT)) == position;
+    return is_last_reader ? machine_evaluate(machine, stream_get(machine, STREAM_STDIN, FIELD_REACH))
+                          : position;
+}
+
 void stream_finish(struct reading *reading, struct value end, struct value reach) {
     struct machine *machine = reading->source.machine;
     unsigned stream = reading->stream;
@@ -136,6 +153,7 @@ void stream_finish(struct reading *reading, struct value end, struct value reach
     if (end.expr && summary_has_target(machine))
         stream_set(machine, stream, FIELD_CONSTRAINTS, value_of(path_constraint_count(machine->path)));
     stream_set(machine, stream, FIELD_LIMIT, limit);
+    if (stream == STREAM_STDIN && program_spec(machine->program)->counts_stdin) note_reach(machine, reach);
     if (!value_is(hits_end, 0))
         stream_set_flags(machine, stream,
                          either(machine, stream_get(machine, stream, FIELD_AT_END), hits_end),

@@ -3,6 +3,7 @@
 #include "worker/loader/format.h"
 #include "worker/loader/symbols.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 static bool open_file(struct program_file *file, const Pb__JobFile *message, const Pb__Board *board,
@@ -34,12 +35,27 @@ static uint64_t moved(const struct program *program, uint64_t address) {
     return address ? address + program->shift : 0;
 }
 
+static bool check_load_address(const struct program *program, GError **error) {
+    enum { LOWEST_ADDRESS = 0x10000 }; /* Linux's usual mmap_min_addr */
+    const struct image *image = program->files[FILE_EXECUTABLE].image;
+    if (!image_is_movable(image)) return true;
+    const struct linux_addresses *addresses = &image->arch->kernel->addresses;
+    uint64_t wanted = program->spec->load_address;
+    if (wanted &&
+        (wanted % PAGE_BYTES || wanted < LOWEST_ADDRESS || wanted > addresses->mappings_end - image->high))
+        return error_set(error, ERROR_INPUT, "a load address is the start of a page from %#x to %#" PRIx64,
+                         LOWEST_ADDRESS, addresses->mappings_end - image->high);
+    return true;
+}
+
 static void lay_out(struct program *program) {
     const struct image *image = program->files[FILE_EXECUTABLE].image;
     const uint64_t *tags = image->tags;
     unsigned word = image->arch->word_size;
-    program->shift =
-        image_is_movable(image) ? image->arch->kernel->addresses.movable_program + program->distance : 0;
+    uint64_t wanted = program->spec->load_address;
+    if (image_is_movable(image))
+        program->shift =
+            (wanted ? wanted : image->arch->kernel->addresses.movable_program) + program->distance;
     program->layout = (struct program_layout){
         .entry = image->is_library ? PROGRAM_LIBRARY_START : image->header.e_entry + program->shift,
         .init = moved(program, tags[DT_INIT]),
@@ -66,7 +82,7 @@ struct program *program_open(const Pb__JobSpec *spec, struct blob_set *blobs, GE
         .imports = g_array_new(false, false, sizeof(struct import)),
         .import_numbers = g_hash_table_new(NULL, NULL),
     };
-    if (open_files(program, blobs, error)) {
+    if (open_files(program, blobs, error) && check_load_address(program, error)) {
         lay_out(program);
         if (program_list_imports(program)) return program;
         error_set(error, ERROR_INPUT, "%s is a malformed ELF file: a relocation points outside it",

@@ -2,7 +2,9 @@
 
 #include "worker/state/driver.h"
 #include "worker/state/indexing.h"
+#include "worker/state/option.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 static struct memory *memory_of(struct machine *machine) { return &driver_of(machine)->state->memory; }
@@ -11,8 +13,27 @@ static unsigned within_page(uint64_t address, uint64_t size) {
     return (unsigned)MIN(size, PAGE_BYTES - offset_of(address));
 }
 
+/* NOLINTBEGIN(misc-no-recursion): the page is mapped before it is filled, so this nests once. */
+bool access_invent_page(struct machine *machine, uint64_t address) {
+    struct driver *driver = driver_of(machine);
+    uint64_t page = page_floor(address);
+    if (!(driver->state->options & OPTION_SYMBOL_FILL_UNCONSTRAINED_MEMORY) || !page || page >= PRIVATE_BASE)
+        return false;
+    char name[32];
+    g_snprintf(name, sizeof name, "memory:%#" PRIx64, page);
+    driver_using_symbol(driver);
+    uint32_t first = driver_symbol(driver, name, PAGE_BYTES);
+    machine_assume(machine, "unknown data in memory that is not mapped");
+    access_map(machine, (struct region){page, page + PAGE_BYTES, .permissions = PERMIT_READ | PERMIT_WRITE});
+    for (uint32_t i = 0; i < PAGE_BYTES; i++)
+        access_poke(machine, page + i, 1, driver_variable(driver, first + i));
+    return true;
+}
+
 static const struct region *region_or_fault(struct machine *machine, uint64_t address, unsigned permissions) {
     const struct region *region = memory_region_at(memory_of(machine), address);
+    if (!region && permissions && access_invent_page(machine, address))
+        region = memory_region_at(memory_of(machine), address);
     if (!region || (region->permissions & permissions) != permissions)
         machine_fault_at(machine, value_of(address));
     return region;
@@ -131,6 +152,7 @@ struct value access_peek(struct machine *machine, uint64_t address, unsigned siz
 void access_poke(struct machine *machine, uint64_t address, unsigned size, struct value data) {
     store(machine, address, size, data, 0);
 }
+/* NOLINTEND(misc-no-recursion) */
 
 uint64_t access_extent(struct machine *machine, uint64_t address, uint64_t size, unsigned permissions) {
     uint64_t extent = 0;

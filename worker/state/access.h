@@ -46,3 +46,7 @@ bool access_protect(struct machine *machine, uint64_t start, uint64_t end, unsig
 const struct region *access_regions(struct machine *machine, size_t *count);
 /* NULL if nothing is mapped there. */
 const struct region *access_region_at(struct machine *machine, uint64_t address);
+
+/* For an address that is not mapped. Under SYMBOL_FILL_UNCONSTRAINED_MEMORY, maps its page with new symbols
+ * and returns true. The first page is never mapped. */
+bool access_invent_page(struct machine *machine, uint64_t address);

@@ -32,6 +32,7 @@ struct warren_project_options {
 
     const char *const *seeds; /* --seed: files and folders, which a search at full speed follows first */
     const char *seed_for;     /* --seed-for: "arg:1" */
+    uint64_t load_address;    /* of a position-independent program; by default, where the kernel puts it */
 };
 
 struct warren_error *warren_project_new(struct warren_project **project, const char *path,
@@ -67,6 +68,22 @@ struct warren_error *warren_project_find_symbol(uint64_t *address, struct warren
 /* Text such as "0x1189 (main+0x20)". */
 struct warren_error *warren_project_describe_addr(char **text, struct warren_project *project,
                                                   uint64_t address);
+
+struct warren_symbol {
+    const char *name; /* borrowed from the project; it may end in @VERSION */
+    uint64_t address, size;
+    bool is_stub; /* through which the program calls the import of that name */
+};
+
+/* The executable's symbols, by rising address. False past the last. */
+bool warren_project_symbol(struct warren_symbol *symbol, struct warren_project *project, size_t index);
+
+/* The executable's pages. `shift` is what loading has added to the addresses in its file. */
+struct warren_extent {
+    uint64_t start, end, shift;
+};
+
+struct warren_extent warren_project_extent(const struct warren_project *project);
 
 /* ---- Blocks ---- */
 

@@ -226,6 +226,8 @@ struct warren_error *warren_memory_permissions(unsigned *permissions, struct war
  * process began with. Until it exits or crashes, 1 includes what the C library has yet to flush. */
 struct warren_error *warren_posix_dumps(struct warren_bytes *bytes, struct warren_state *state,
                                         int descriptor);
+/* Standard input without the end that the path has not looked at. Where that is not known, all of it. */
+struct warren_error *warren_posix_dump_consumed(struct warren_bytes *bytes, struct warren_state *state);
 struct warren_error *warren_posix_dump_file_by_path(struct warren_bytes *bytes, struct warren_state *state,
                                                     const char *path);
 /* Argument `index` as the process got it, under one solution. The first is 1. */

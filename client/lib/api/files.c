@@ -56,6 +56,18 @@ static void dump(struct machine *machine, void *context) {
         own_copy(output_evaluate(machine, node_view(machine, node)->detail, is_alive, &machine->scratch));
 }
 
+static void dump_consumed(struct machine *machine, void *context) {
+    struct inquiry *inquiry = context;
+    dump(machine, inquiry);
+    if (inquiry->error || program_system(machine->program) != SYSTEM_LINUX) return;
+    struct open_file file = descriptor_find(machine, STDIN_FILENO);
+    if (file.node != NODE_STDIN || file.kind != NODE_PIPE) return;
+    uint64_t reach =
+        libc_stdin_reach(machine, machine_evaluate(machine, open_file_place(machine, file).position));
+    inquiry->bytes.size = MIN(inquiry->bytes.size, reach);
+    inquiry->bytes.data[inquiry->bytes.size] = 0;
+}
+
 static void dump_argument(struct machine *machine, void *context) {
     struct inquiry *inquiry = context;
     Pb__Outcome outcome = PB__OUTCOME__INIT;
@@ -90,6 +102,10 @@ struct warren_error *warren_posix_dumps(struct warren_bytes *bytes, struct warre
                                         int descriptor) {
     API_REQUIRE(descriptor >= 0, "a descriptor is not negative");
     return evaluate(bytes, (struct inquiry){state, .number = (size_t)descriptor}, dump);
+}
+
+struct warren_error *warren_posix_dump_consumed(struct warren_bytes *bytes, struct warren_state *state) {
+    return evaluate(bytes, (struct inquiry){state, .number = STDIN_FILENO}, dump_consumed);
 }
 
 struct warren_error *warren_posix_dump_file_by_path(struct warren_bytes *bytes, struct warren_state *state,

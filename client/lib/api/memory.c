@@ -55,9 +55,10 @@ static struct value is_at(const struct transfer *transfer, size_t index) {
 static void load(struct machine *machine, void *context) {
     struct transfer *transfer = context;
     for (size_t i = 0; i < transfer->place_count; i++) {
-        uint64_t mapped = access_extent(machine, transfer->places[i], transfer->size, 0);
-        if (mapped < transfer->size)
-            machine_fail(machine, "nothing is mapped at 0x%" PRIx64, transfer->places[i] + mapped);
+        uint64_t place = transfer->places[i];
+        for (uint64_t mapped; (mapped = access_extent(machine, place, transfer->size, 0)) < transfer->size;)
+            if (!access_invent_page(machine, place + mapped))
+                machine_fail(machine, "nothing is mapped at 0x%" PRIx64, place + mapped);
     }
     transfer->data =
         memory_read(transfer->project, transfer->places[0], transfer->size, transfer->is_little_endian);
@@ -138,7 +139,9 @@ static struct warren_error *load_from(struct warren_expr **value, struct warren_
     struct transfer transfer = {0};
     API_NOT_NULL(value);
     API_TRY(prepare(&transfer, state, address, number, size, endness));
+    uint32_t variables = state->state->variable_count;
     API_TRY(state_act(state, load, &transfer));
+    if (state->state->variable_count != variables) state_note_change(state, ASSUMES_CHANGED);
     *value = expr_unbind(state, transfer.data);
     return NULL;
 }

@@ -1,7 +1,9 @@
 #include "client/lib/api/base.h"
+#include "client/lib/api/binding.h"
 #include "client/lib/api/plugins.h"
 #include "client/lib/job.h"
 #include "worker/loader/files.h"
+#include "worker/loader/symbols.h"
 
 enum { POOL_SLACK = 24 << 20 };
 
@@ -18,15 +20,19 @@ static void mark_attachment(gpointer key G_GNUC_UNUSED, gpointer data, gpointer 
     if (attachment->mark) attachment->mark(attachment->data);
 }
 
+static void mark_expressions(const struct warren_project *project) {
+    for (const GList *link = project->exprs.head; link; link = link->next) {
+        const struct warren_expr *expr = link->data;
+        for (size_t i = 0; i < limb_count(expr->width); i++) expr_mark(project->pool, expr->limbs[i]);
+    }
+}
+
 static void mark(void *context) {
     struct warren_project *project = context;
     state_mark(project->loaded, project->pool);
     for (const GList *link = project->states.head; link; link = link->next)
         state_mark(((const struct warren_state *)link->data)->state, project->pool);
-    for (const GList *link = project->exprs.head; link; link = link->next) {
-        const struct warren_expr *expr = link->data;
-        for (size_t i = 0; i < limb_count(expr->width); i++) expr_mark(project->pool, expr->limbs[i]);
-    }
+    mark_expressions(project);
     g_hash_table_foreach(project->registry, mark_attachment, NULL);
 }
 
@@ -58,6 +64,7 @@ static void project_free(struct warren_project *project) {
     while (project->exprs.head) warren_expr_unref(project->exprs.head->data);
     state_free(project->loaded);
     symbol_table_free(project->symbols);
+    if (!project->search && project->pool) expr_pool_free(project->pool);
     explorer_free(project->explorer);
     plugins_unload(project);
     blob_set_free(project->blobs);
@@ -106,6 +113,19 @@ static struct warren_error *open_project(struct warren_project **result, struct 
     return error;
 }
 
+struct warren_project *warren_binding_bare_project(void) {
+    struct warren_project *project = project_allocate(NULL);
+    project->pool = expr_pool_new();
+    project->symbols = symbol_table_new(0);
+    return project;
+}
+
+size_t warren_binding_collect(struct warren_project *bare) {
+    mark_expressions(bare);
+    expr_sweep(bare->pool);
+    return bare->exprs.length;
+}
+
 static void release_from_worker(void *project) { project_free(project); }
 
 bool plugins_load_for_worker(struct explorer *explorer, const char *folder, GError **error) {
@@ -149,6 +169,8 @@ struct warren_error *warren_project_new(struct warren_project **project, const c
     struct job job;
     job_init(&job);
     job.makes_own_states = true;
+    job.spec.load_address = settings.load_address;
+    job.spec.counts_stdin = true;
     job.spec.libc = (Pb__LibcMode)settings.libc;
     GError *failure = NULL;
     if (add_options(&job, settings.standard_input, "standard_input", job_add_stdin, &failure) &&
@@ -233,6 +255,24 @@ struct warren_error *warren_project_find_symbol(uint64_t *address, struct warren
         return api_error_from(failure);
     *address = found;
     return NULL;
+}
+
+bool warren_project_symbol(struct warren_symbol *symbol, struct warren_project *project, size_t index) {
+    if (!symbol || !project) return false;
+    const struct program *program = project->engine->program;
+    size_t count = 0;
+    const struct symbol *symbols = symbols_of(program->files[FILE_EXECUTABLE].image, &count);
+    if (index >= count) return false;
+    *symbol = (struct warren_symbol){symbols[index].name, symbols[index].address + program->shift,
+                                     symbols[index].size, symbols[index].kind == SYMBOL_STUB};
+    return true;
+}
+
+struct warren_extent warren_project_extent(const struct warren_project *project) {
+    if (!project) return (struct warren_extent){0};
+    const struct program *program = project->engine->program;
+    const struct image *image = program->files[FILE_EXECUTABLE].image;
+    return (struct warren_extent){image->low + program->shift, image->high + program->shift, program->shift};
 }
 
 struct description {

@@ -1,6 +1,7 @@
 /* Named symbols, and the way of terms between a project's numbers and a state's. The variables of the job's
  * inputs have the same numbers everywhere. */
 #include "client/lib/api/base.h"
+#include "client/lib/api/binding.h"
 #include "worker/expr/walk.h"
 
 enum { MAX_NAME = 256 };
@@ -223,6 +224,42 @@ struct warren_expr *expr_unbind(struct warren_state *from, struct warren_expr *b
     translate(&(struct translation){from, from->project->symbols->inputs, .map = variable_in_project}, bound,
               bound);
     return bound;
+}
+
+/* NULL for a variable of the project's inputs. */
+static const struct expr *transfer_node(struct warren_project *to, const struct symbol_table *from,
+                                        const struct expr *term) {
+    if (expr_is_constant(term)) return expr_wide_constant(to->pool, term->width, expr_wide_value(term));
+    if (term->operation == OP_VARIABLE) {
+        uint32_t variable = (uint32_t)term->parameter;
+        if (variable < from->inputs) return NULL;
+        const struct symbol *symbol = symbol_of(from, variable);
+        uint32_t first = intern(to->symbols, symbol->name, symbol->count)->first;
+        return expr_variable(to->pool, first + (variable - symbol->first));
+    }
+    const struct expr *operands[3] = {0};
+    for (unsigned i = 0; i < term->operand_count; i++)
+        operands[i] = expr_memo_get(&from->memo, term->operands[i]).term;
+    return expr_rebuild(to->pool, term, operands);
+}
+
+struct warren_error *warren_binding_transfer(struct warren_expr **result, struct warren_project *to,
+                                             struct warren_expr *expr) {
+    API_REQUIRE(result && to && expr && expr->project != to, "an expression goes to another project");
+    struct symbol_table *table = expr->project->symbols;
+    g_autoptr(warren_expr) copy = expr_allocate(to, expr->width);
+    expr_memo_clear(&table->memo);
+    for (size_t i = 0; i < limb_count(expr->width); i++) {
+        expr_walk_start(&table->walk, expr->limbs[i]);
+        for (const struct expr *term; (term = expr_walk_next(&table->walk, &table->memo));) {
+            const struct expr *made = transfer_node(to, table, term);
+            if (!made) return api_error(WARREN_ERROR_MISUSE, "the expression uses another project's input");
+            expr_memo_add(&table->memo, term)->term = made;
+        }
+        copy->limbs[i] = expr_memo_get(&table->memo, expr->limbs[i]).term;
+    }
+    *result = g_steal_pointer(&copy);
+    return NULL;
 }
 
 struct warren_expr *expr_export(struct warren_state *from, const struct expr *term) {

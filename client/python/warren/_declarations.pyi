@@ -1,0 +1,5 @@
+from typing import Any
+
+ffi: Any
+LIBRARY: str
+PROGRAM: str
