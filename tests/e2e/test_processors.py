@@ -66,3 +66,26 @@ def test_replacements(guest, cc, case, tmp_path):
 @each("topic", test_kernel.TOPICS, share=2)
 def test_system_calls(guest, cc, topic):
     test_kernel.compare_calls(guest("system_calls.c", "-O1 -w -static", cc), topic)
+
+
+def test_widening_products_on_s390x(guest_from_text):
+    """qemu 7.2 misreads their first operand, so they are compared with a conversion and a plain product."""
+    source = """
+        #define CHECK(wide, name, constraint, a, b) ({ \\
+            union { wide product; typeof(a) factor; } x = {.factor = a}; \\
+            asm(name " %0, %1" : "+f"(x.product) : constraint(b)); \\
+            x.product == (wide)a * (wide)b; })
+        volatile float f = 1.1f, g = -3.7e30f;
+        volatile double d = 1.1, e = -3.7e300;
+        int main(void) {
+            return CHECK(double, "mdebr", "f", f, g) + CHECK(double, "mdeb", "R", g, f) +
+                   CHECK(long double, "mxdbr", "f", d, e) + CHECK(long double, "mxdb", "R", e, d);
+        }"""
+    [record] = explore(guest_from_text(source, "-O1", COMPILERS["s390x"]), "--stdin", "text:").records
+    assert record.exit == 4
+
+
+def test_the_maths_library_of_ppc64le_sets_the_rounding_mode(guest_from_text):
+    source = "#include <math.h>\nint main(int count, char **words) { return 100 * sin(count); }"
+    program = guest_from_text(source, "-O1 -static -lm", COMPILERS["ppc64le"])
+    assert [record.exit for record in explore(program, "--stdin", "text:").records] == [84]

@@ -45,7 +45,7 @@ void arm_float_control(struct lifter *lifter, struct word bits);
 bool arm_lower_operation(struct lifter *lifter, IROp operation, const struct operand *arguments,
                          struct operand *result);
 
-/* aarch64_floats.c and arm_floats.c. False, with nothing built, for an instruction that is not theirs. */
+/* Each has a file. False, with nothing built, for an instruction that is not theirs. */
 bool aarch64_build_float(struct lifter *lifter, uint32_t bits);
 bool arm_build_float(struct lifter *lifter, uint32_t bits);
-bool arm_convert_lanes(struct lifter *lifter, uint32_t bits);
+bool arm_build_neon(struct lifter *lifter, uint32_t bits);

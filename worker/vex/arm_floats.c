@@ -152,25 +152,6 @@ static bool write_status(struct lifter *lifter, uint32_t bits) {
     return true;
 }
 
-/* NEON's vcvt between singles and integers, which has rounding modes of its own. */
-bool arm_convert_lanes(struct lifter *lifter, uint32_t bits) {
-    struct integer_type type = {32, !bit(bits, 7)};
-    unsigned from = ARM_D0 + place_of(bits, field_m, 64) / 2, to = ARM_D0 + place_of(bits, field_d, 64) / 2;
-    if (bit(bits, 6) && bits & 0x1001) return lifter_build_illegal(lifter, bits); /* half of a pair */
-    for (unsigned i = 0; i <= bit(bits, 6); i++) {
-        struct word lanes[2];
-        for (unsigned lane = 0; lane < 2; lane++) {
-            struct word a =
-                builder_extract(lifter->builder, builder_get(lifter->builder, from + i), 32 * lane, 32);
-            lanes[lane] = bit(bits, 8)
-                              ? float_to_integer(lifter, 32, lifter_constant(lifter, ROUND_TO_ZERO), a, type)
-                              : float_of_integer(lifter, 32, lifter_constant(lifter, ROUND_NEAREST), a, type);
-        }
-        builder_put(lifter->builder, to + i, operand_of_lanes(lifter, lanes, 32, 2).words[0]);
-    }
-    return true;
-}
-
 static const struct encoding encodings[] = {
     {0xff000e10, 0xee000a00, arithmetic},      {0xffb00e50, 0xeeb00a40, unary},
     {0xff800e50, 0xfe000a00, select_by_flags}, {0xffb00e10, 0xfe800a00, extreme},

@@ -106,28 +106,8 @@ static bool write_special(struct lifter *lifter, uint32_t bits) {
     return true;
 }
 
-/* vshl and vrshl by a register, which VEX builds from operations that mean something else on other
- * processors. */
-static bool shift_lanes(struct lifter *lifter, uint32_t bits) {
-    static const IROp first[2][2] = {{Iop_Sh8Sx16, Iop_Sh8Ux16}, {Iop_Rsh8Sx16, Iop_Rsh8Ux16}};
-    if (bits >> 6 & 1 && bits & 0x11001) return lifter_build_illegal(lifter, bits); /* half of a pair */
-    unsigned count = 1 + (bits >> 6 & 1), slots[3]; /* the data, the amounts, the result */
-    slots[0] = ARM_D0 + (bits & 15) + (bits >> 1 & 16);
-    slots[1] = ARM_D0 + (bits >> 16 & 15) + (bits >> 3 & 16);
-    slots[2] = ARM_D0 + (bits >> 12 & 15) + (bits >> 18 & 16);
-    struct operand pair[] = {operand_zero(lifter, 128), operand_zero(lifter, 128)};
-    for (unsigned i = 0; i < 2 * count; i++)
-        pair[i % 2].words[i / 2] = builder_get(lifter->builder, slots[i % 2] + i / 2);
-    bool is_unsigned = bits >> (lifter->address & 1 ? 28 : 24) & 1;
-    struct operand result = lifter_lower(lifter, first[bits >> 8 & 1][is_unsigned] + (bits >> 20 & 3), pair);
-    for (unsigned i = 0; i < count; i++) builder_put(lifter->builder, slots[2] + i, result.words[i]);
-    return true;
-}
-
 static const struct encoding thumb_encodings[] = {
-    {0xef800e10, 0xef000400, shift_lanes},
-    {0xffbf0e10, 0xffbb0600, arm_convert_lanes},
-    {0xffbf0c10, 0xffb50400, lifter_build_unsupported}, /* half floats, which VEX takes for singles */
+    {0xef000000, 0xef000000, arm_build_neon},
     {0xef000e00, 0xee000a00, arm_build_float},
     {0xff000000, 0xbf000000, lifter_build_nothing}, /* it, and hints such as wfi */
     {0xffffff00, 0xf3af8000, lifter_build_nothing},
@@ -143,9 +123,7 @@ static const struct encoding thumb_encodings[] = {
 };
 
 static const struct encoding arm_encodings[] = {
-    {0xfe800e10, 0xf2000400, shift_lanes},
-    {0xffbf0e10, 0xf3bb0600, arm_convert_lanes},
-    {0xffbf0c10, 0xf3b50400, lifter_build_unsupported}, /* as for Thumb */
+    {0xfe000000, 0xf2000000, arm_build_neon},
     {0xef000e00, 0xee000a00, arm_build_float},
     {0xffffff00, 0xe320f000, lifter_build_nothing}, /* hints */
     {0xffffff80, 0xf57ff000, lifter_build_nothing}, /* barriers, and clrex */

@@ -4,7 +4,7 @@
  * A scalar register always holds a double. An instruction on singles needs operands that are singles too. */
 #include "worker/vex/ppc64_lift.h"
 
-enum { VSX = 60, MAX_LANES = 4 };
+enum { ALTIVEC = 4, VSX = 60, MAX_LANES = 4 };
 
 /* An instruction of either kind, with the lanes that it works on. */
 struct form {
@@ -18,7 +18,7 @@ struct form {
 /* The slot of the lower half. VSX has a sixth bit for each field among the lowest three. */
 static unsigned slot_of(const struct form *form, enum ppc64_field field) {
     unsigned sixth = field == FIELD_T ? 0 : field == FIELD_A ? 2 : 1;
-    bool is_vector = form->bits >> 26 == VSX && form->bits >> sixth & 1;
+    bool is_vector = form->bits >> 26 == ALTIVEC || (form->bits >> 26 == VSX && form->bits >> sixth & 1);
     return (is_vector ? PPC64_V0_0 : PPC64_VS0_0) + 2 * instruction_field(form->bits, field, 5);
 }
 
@@ -234,7 +234,7 @@ static bool vsx_unary(const struct form *form, struct word *result) {
     return true;
 }
 
-/* Between doubles, and singles in the upper word of each doubleword. */
+/* Between doubles or long integers, and singles in the upper word of each doubleword. */
 static bool vsx_resize(const struct form *form, struct word *result) {
     enum {
         XSCVDPSP = 265,
@@ -242,12 +242,25 @@ static bool vsx_resize(const struct form *form, struct word *result) {
         XSRSP = 281,
         XSCVSPDP = 329,
         XSCVSPDPN = 331,
-        XVCVDPSP = 393,
+        XVCVSPUXDS = 392,
+        XVCVDPSP,
+        XVCVSPSXDS = 408,
+        XVCVUXDSP = 424,
+        XVCVSXDSP = 440,
         XVCVSPDP = 457
     };
     struct lifter *lifter = form->lifter;
     struct word b = get(form, FIELD_B), single = builder_extract(lifter->builder, b, 32, 32);
+    struct integer_type type = {64, form->bits >> 6 & 1};
     switch (instruction_field(form->bits, 2, 9)) {
+    case XVCVSPUXDS:
+    case XVCVSPSXDS:
+        *result = to_integer(form, constant(form, ROUND_TO_ZERO), widened(lifter, single), type);
+        return true;
+    case XVCVUXDSP:
+    case XVCVSXDSP:
+        *result = in_both_words(form, float_of_integer(lifter, 32, rounding_of(form), b, type));
+        return true;
     case XSCVDPSP:
     case XVCVDPSP: *result = in_both_words(form, rounded_to_single(form, b)); return true;
     case XSCVDPSPN: *result = in_both_words(form, stored(lifter, b)); return true;
@@ -257,6 +270,17 @@ static bool vsx_resize(const struct form *form, struct word *result) {
     case XSCVSPDPN: *result = loaded(lifter, single); return true;
     default: return false;
     }
+}
+
+/* AltiVec's vcfux and vcfsx, which always round to nearest. */
+static bool of_fixed_point(const struct form *form, struct word *result) {
+    struct lifter *lifter = form->lifter;
+    struct word nearest = constant(form, ROUND_NEAREST);
+    struct word factors[] = {float_of_integer(lifter, 32, nearest, get(form, FIELD_B),
+                                              (struct integer_type){32, form->bits >> 6 & 1}),
+                             float_power_of_two(lifter, 32, -(int)instruction_field(form->bits, FIELD_A, 5))};
+    *result = float_arithmetic(lifter, NAN_POWER, OP_FMUL, 32, nearest, factors);
+    return true;
 }
 
 static bool build_lanes(struct form form, bool (*compute)(const struct form *form, struct word *result)) {
@@ -289,6 +313,8 @@ static bool build_vsx(struct lifter *lifter, uint32_t bits) {
 bool ppc64_build_float(struct lifter *lifter, uint32_t bits) {
     enum { SINGLES = 59 };
     if (bits >> 26 == VSX) return build_vsx(lifter, bits);
+    if (bits >> 26 == ALTIVEC)
+        return build_lanes((struct form){lifter, bits, 32, 4, false, 0}, of_fixed_point);
     struct form form = {lifter, bits, 64, 1, bits >> 26 == SINGLES, 0};
     if (bits & 1) return lifter_build_unsupported(lifter, bits); /* it would read the exceptions */
     if (!form.is_single && (bits & 0x7be) == 0) return compare(&form);

@@ -180,9 +180,19 @@ static bool move_vector(struct lifter *lifter, uint32_t bits) {
     return true;
 }
 
-/* mffs and mffsl. Only the rounding mode is kept. */
+/* mffs and its kin, of which mffscrn and mffscrni also set the rounding mode. Only that mode is kept. */
 static bool read_float_status(struct lifter *lifter, uint32_t bits) {
-    put_vector(lifter, PPC64_VS0_0, bits, builder_get(lifter->builder, PPC64_FPROUND), lifter_constant(lifter, 0));
+    enum { MFFS, MFFSCE, MFFSCRN = 22, MFFSCRNI, MFFSL };
+    struct builder *builder = lifter->builder;
+    unsigned opcode = instruction_field(bits, FIELD_A, 5), b = instruction_field(bits, FIELD_B, 5);
+    if (opcode > MFFSCE && (opcode < MFFSCRN || opcode > MFFSL))
+        return lifter_build_unsupported(lifter, bits);
+    struct word status = builder_get(builder, PPC64_FPROUND);
+    struct word mode =
+        opcode == MFFSCRN ? builder_get(builder, PPC64_VS0_0 + 2 * b + 1) : lifter_constant(lifter, b);
+    if (opcode == MFFSCRN || opcode == MFFSCRNI)
+        builder_put(builder, PPC64_FPROUND, builder_extract(builder, mode, 0, 2));
+    put_vector(lifter, PPC64_VS0_0, bits, status, lifter_constant(lifter, 0));
     return true;
 }
 
@@ -201,8 +211,8 @@ static const struct encoding encodings[] = {
     {0xffffffff, 0x44000002, system_call},
     {0xfc1fffbf, 0x7c0c42a6, read_clock},
     {0xfc000003, 0xf4000001, move_vector},
-    {0xfc1fffff, 0xfc18048e, read_float_status},
-    {0xfc1fffff, 0xfc00048e, read_float_status},
+    {0xfc0007ff, 0xfc00048e, read_float_status},
+    {0xfc0007bf, 0x1000030a, ppc64_build_float},
     {0xfc0007fe, 0x7c000618, load_words},
     {0xfc0007be, 0x7c00000c, load_shift},
     {0xfc00003f, 0x10000025, lifter_build_unsupported}, /* vmsummbm, whose signs VEX gets wrong */

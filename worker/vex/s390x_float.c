@@ -207,20 +207,44 @@ static struct operand get_float(struct lifter *lifter, unsigned number, unsigned
     return operand_of(width == 64 ? high : builder_extract(lifter->builder, high, 32, 32), width);
 }
 
-/* Comparisons. VEX lacks those that signal, and makes a puzzle of the others. */
+static struct operand widened(struct lifter *lifter, struct operand number) {
+    if (number.width == 32)
+        return operand_of(float_resized(lifter, 32, lifter_constant(lifter, ROUND_NEAREST), number.words[0]),
+                          64);
+    struct operand result;
+    s390x_extended_lower(lifter, Iop_F64toF128, &number, &result);
+    return result;
+}
+
+/* The product has twice the width, and so is exact. */
+static void multiply_widely(struct lifter *lifter, unsigned target, struct operand a, struct operand b) {
+    struct operand arguments[] = {operand_zero(lifter, 32), widened(lifter, a), widened(lifter, b)}, product;
+    s390x_float_lower(lifter, a.width == 32 ? Iop_MulF64 : Iop_MulF128, arguments, &product);
+    builder_put(lifter->builder, S390X_F0 + target, product.words[a.width == 64]);
+    if (a.width == 64) builder_put(lifter->builder, S390X_F0 + (target | 2), product.words[0]);
+}
+
+/* VEX lacks the widening products and the comparisons that signal, and makes a puzzle of the other
+ * comparisons. */
 bool s390x_float(struct lifter *lifter, uint64_t instruction) {
-    enum { ON_REGISTERS = 0xb3, ON_STORAGE = 0xed, SHORT = 0x08, LONG = 0x18, EXTENDED = 0x48 };
+    enum { ON_REGISTERS = 0xb3, ON_STORAGE = 0xed };
+    enum { MXDB = 0x07, KEB, CEB, MDEB = 0x0c, KDB = 0x18, CDB, KXB = 0x48, CXB };
     unsigned opcode = s390x_field(instruction, 0, 8);
-    unsigned kind = s390x_field(instruction, opcode == ON_REGISTERS ? 8 : 40, 8) & ~1U;
-    bool is_extended = opcode == ON_REGISTERS && kind == EXTENDED;
-    if ((opcode != ON_REGISTERS && opcode != ON_STORAGE) || (kind != SHORT && kind != LONG && !is_extended))
-        return false;
-    unsigned width = kind == SHORT ? 32 : kind == LONG ? 64 : 128;
-    struct operand a = get_float(lifter, s390x_field(instruction, opcode == ON_REGISTERS ? 24 : 8, 4), width);
+    if (opcode != ON_REGISTERS && opcode != ON_STORAGE) return false;
+    unsigned kind = s390x_field(instruction, opcode == ON_REGISTERS ? 8 : 40, 8);
+    unsigned first = s390x_field(instruction, opcode == ON_REGISTERS ? 24 : 8, 4);
+    unsigned width = kind == KEB || kind == CEB || kind == MDEB               ? 32
+                     : kind == KDB || kind == CDB || kind == MXDB             ? 64
+                     : (kind == KXB || kind == CXB) && opcode == ON_REGISTERS ? 128
+                                                                              : 0;
+    if (!width) return false;
+    struct operand a = get_float(lifter, first, width);
     struct operand b = opcode == ON_REGISTERS
                            ? get_float(lifter, s390x_field(instruction, 28, 4), width)
                            : lifter_load(lifter, s390x_indexed_address(lifter, instruction), width);
-    if (is_extended)
+    if (kind == MDEB || kind == MXDB)
+        multiply_widely(lifter, first, a, b);
+    else if (width == 128)
         s390x_flags_set(lifter, s390x_extended_compare(lifter, a, b));
     else
         s390x_flags_put(lifter, width == 32 ? S390X_COMPARE_FLOATS : S390X_COMPARE_DOUBLES, a.words[0],
