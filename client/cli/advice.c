@@ -51,6 +51,27 @@ static void advise_on_speed(GPtrArray *advice, const Pb__JobStatus *status) {
                         top->place));
 }
 
+bool advice_suspects_crashes(const struct report *report) {
+    uint64_t crashed = status_stash_size(report->status, "crashed");
+    return report->spec->n_find && report->status->verdict == PB__VERDICT__VERDICT_EXHAUSTED && crashed &&
+           (report->spec->board || crashed == report->status->paths);
+}
+
+static const char *remedy_for_no_find(const struct report *report) {
+    const Pb__Board *board = report->spec->board;
+    if (advice_suspects_crashes(report))
+        return board ? "A crash may mean a wrong --arch, --base or --entry, a cut image, or a missing --ram "
+                       "or --device."
+                     : "Every path crashed. If the file is firmware, describe its board with --arch, --ram "
+                       "and --device.";
+    if (!board)
+        return "The input may need another length (sym:0..N tries them all), or another way in: "
+               "--stdin, --file, --env or an argument.";
+    return board->has_console_case
+               ? "Code that only an interrupt reaches needs its own --entry."
+               : "Firmware prints nothing until --console names the register that it writes to.";
+}
+
 GPtrArray *advice_for(const struct report *report, bool is_slow) {
     const Pb__JobStatus *status = report->status;
     GPtrArray *advice = g_ptr_array_new_with_free_func(g_free);
@@ -63,9 +84,6 @@ GPtrArray *advice_for(const struct report *report, bool is_slow) {
         g_ptr_array_add(advice, g_strdup_printf("`warren resume %" PRIu64 "` goes on, and takes new limits.",
                                                 status->id));
     if (status->verdict == PB__VERDICT__VERDICT_EXHAUSTED && report->spec->n_find)
-        g_ptr_array_add(
-            advice,
-            g_strdup("The input may need another length (sym:0..N tries them all), or another way in: "
-                     "--stdin, --file, --env or an argument."));
+        g_ptr_array_add(advice, g_strdup(remedy_for_no_find(report)));
     return advice;
 }

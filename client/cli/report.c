@@ -55,6 +55,7 @@ static bool print_states(const struct report *report, GError **error) {
     for (const char *const *stash = inputs_result_stashes(report->spec); *stash; stash++) {
         if (!print_stash(report, *stash, STATES_SHOWN, error)) return false;
     }
+    if (advice_suspects_crashes(report) && !print_stash(report, "crashed", 1, error)) return false;
     return report->status->complete || print_stash(report, "errored", ERRORS_SHOWN, error);
 }
 

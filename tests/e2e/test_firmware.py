@@ -61,6 +61,24 @@ def test_a_cortex_m_gives_its_password_to_unicorn_too(guest, flags):
     assert result.complete and len(result.records) == 2
 
 
+@pytest.mark.parametrize(
+    ("arch", "triple", "flags"),
+    [
+        ("arm", ARM, "-marm"),
+        ("aarch64", "aarch64-linux-gnu", ""),
+        ("mips", "mips-linux-gnu", "-mno-abicalls -fno-pic -G0"),
+        ("ppc64le", "powerpc64le-linux-gnu", ""),
+        ("s390x", "s390x-linux-gnu", ""),
+    ],
+)
+def test_an_image_starts_in_a_c_function(guest, arch, triple, flags):
+    program = guest("firmware.c", f"-O0 {flags} {BUILD}", f"{triple}-gcc")
+    image = convert(program, "ihex", f"{triple}-objcopy")
+    [record] = explore(image, "--arch", arch, *RAM, *DEVICE, "--find", "stdout:granted").records
+    lowest = -1 if arch in ("mips", "s390x") else 0
+    assert bytes(value[lowest] for name, value in record.symbols.items() if name.endswith("04")) == b"burrow42"
+
+
 def test_a_cortex_m_has_its_system_instructions_and_registers(guest_from_text):
     source = """
         #define PORT ((volatile unsigned *)0x40004400)
@@ -151,6 +169,12 @@ def test_an_instruction_that_forks_after_a_read_reads_once(tmp_path):
 def test_undeclared_memory_is_a_crash_that_says_so(x86):
     [record] = explore(x86, *RAM).records
     assert record.stash == "crashed" and "declared" in record.assumes[0]
+
+
+def test_a_search_on_the_wrong_board_says_what_to_check(x86):
+    report = warren("explore", x86, *RAM, "--find", "stdout:granted").stdout
+    assert "SIGSEGV" in report and "missing --ram or --device" in report
+    assert "--console" in warren("explore", x86, *RAM, *DEVICE[:2], "--find", "stdout:granted").stdout
 
 
 @pytest.mark.parametrize(

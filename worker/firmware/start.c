@@ -28,7 +28,8 @@ static uint64_t map_all_ram(struct machine *machine, const Pb__Board *board, uin
     uint64_t end = board->n_ram ? board->ram[0]->start + board->ram[0]->size
                                 : machine->arch->kernel->addresses.stack_end;
     if (!board->n_ram) map_ram(machine, end - SPARE_STACK_BYTES, end);
-    return (end - 1) & -(uint64_t)STACK_ALIGNMENT;
+    /* A function may use a part of its caller's frame. */
+    return (end - 1 - machine->arch->calls.stack_offset) & -(uint64_t)STACK_ALIGNMENT;
 }
 
 void firmware_start(struct machine *machine) {
@@ -38,4 +39,6 @@ void firmware_start(struct machine *machine) {
         value_of(map_all_ram(machine, board, file->image->initial_stack));
     image_map(file->image, file->blob, machine, 0, 0, REGION_PROGRAM);
     machine->address = program_layout(machine->program)->entry;
+    if (machine->arch->calls.callee)
+        machine->registers[machine->arch->calls.callee] = value_of(machine->address);
 }

@@ -153,7 +153,8 @@ static struct value is_just_above_stack(struct machine *machine, struct value ad
     struct value top = machine->registers[machine->arch->stack_pointer];
     const struct region *stack =
         top.expr ? NULL : memory_region_at(&driver_of(machine)->state->memory, top.bits);
-    if (!stack || stack->end > UINT64_MAX - STACK_SLACK) return value_of(0);
+    if (!stack || !(stack->traits & REGION_RANDOMISED) || stack->end > UINT64_MAX - STACK_SLACK)
+        return value_of(0);
     return value_within(machine->pool, address, stack->end - sizeof(uint64_t), stack->end + STACK_SLACK);
 }
 
