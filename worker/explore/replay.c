@@ -145,7 +145,9 @@ enum replay_result replay_find(struct state *found, const struct plan *plan, str
                                struct startup *startup, const atomic_bool *stop) {
     struct replay replay = {found, plan, engine, startup, stop};
     unsigned possible = WITH_LEFTOVERS | (found->is_edited ? 0 : WITH_MOVED_LAYOUT);
+    targets_ignore_avoids(plan->targets, plan->spec->starts_late);
     enum replay_result result = run_with_most(&replay, possible);
+    targets_ignore_avoids(plan->targets, false);
     if (result == REPLAY_WORKS && spells_address(found, engine->driver->machine.arch))
         state_assume(found, ASSUMES_ABSOLUTE_ADDRESS);
     if (result == REPLAY_WORKS && process_spells_canary(found->path, engine->driver->machine.arch))

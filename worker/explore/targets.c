@@ -21,6 +21,7 @@ struct target {
 struct targets {
     GArray *list; /* those that win a tie come first */
     bool watches_blocks;
+    bool ignores_avoids;
 };
 
 static const char *after(const char *text, const char *prefix) {
@@ -154,6 +155,8 @@ bool targets_have_predicates(const struct targets *targets) {
     return false;
 }
 
+void targets_ignore_avoids(struct targets *targets, bool ignores) { targets->ignores_avoids = ignores; }
+
 bool targets_watch_blocks(const struct targets *targets) { return targets->watches_blocks; }
 
 static struct value ask_predicate(struct machine *machine, const struct predicate *predicate) {
@@ -169,11 +172,13 @@ static struct output_text text_of(const struct target *target) {
 }
 
 /* One step may print much, so a text to find counts only if no text to avoid has come before it. */
-static struct value is_printed(struct machine *machine, const GArray *all, const struct target *target) {
+static struct value is_printed(struct machine *machine, const struct targets *targets,
+                               const struct target *target) {
+    const GArray *all = targets->list;
     struct output_text *texts = ARENA_NEW(&machine->scratch, struct output_text, all->len);
     size_t count = 0;
     texts[count++] = text_of(target);
-    for (unsigned i = 0; target->match == MATCH_FIND && i < all->len; i++) {
+    for (unsigned i = 0; target->match == MATCH_FIND && !targets->ignores_avoids && i < all->len; i++) {
         const struct target *other = &g_array_index(all, struct target, i);
         if (other->match == MATCH_AVOID && other->kind == TARGET_TEXT && other->channel == target->channel)
             texts[count++] = text_of(other);
@@ -181,10 +186,12 @@ static struct value is_printed(struct machine *machine, const GArray *all, const
     return output_contains(machine, target->channel, texts, count);
 }
 
-static struct value is_reached(struct machine *machine, const GArray *all, const struct target *target) {
+static struct value is_reached(struct machine *machine, const struct targets *targets,
+                               const struct target *target) {
     const struct state *state = driver_of(machine)->state;
+    if (targets->ignores_avoids && target->match == MATCH_AVOID) return value_of(0);
     switch (target->kind) {
-    case TARGET_TEXT: return is_printed(machine, all, target);
+    case TARGET_TEXT: return is_printed(machine, targets, target);
     case TARGET_EXIT:
         return state->phase == PHASE_EXITED
                    ? value_eq(machine->pool, state->operand, value_of(target->number))
@@ -207,7 +214,7 @@ static enum match first_match(struct machine *machine, const struct targets *tar
     for (unsigned i = 0; i < targets->list->len; i++) {
         const struct target *target = &g_array_index(targets->list, struct target, i);
         if ((target->kind == TARGET_TEXT) == of_texts &&
-            machine_decide(machine, is_reached(machine, targets->list, target)))
+            machine_decide(machine, is_reached(machine, targets, target)))
             return target->match;
     }
     return MATCH_NONE;

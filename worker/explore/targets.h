@@ -37,3 +37,5 @@ bool targets_watch_blocks(const struct targets *targets);
 /* What the running state has reached. If only some of its inputs have, the rest fork off. A state that
  * matches is left so that it would match again. */
 enum match targets_check(const struct targets *targets, struct engine *engine);
+/* While it is set, only the finds are checked. */
+void targets_ignore_avoids(struct targets *targets, bool ignores);

@@ -71,6 +71,9 @@ void ledger_roll_back(struct ledger *ledger, const struct accounts *earlier);
 /* A path has ended. `reason` is read if the category leaves the search incomplete. */
 void ledger_count(struct ledger *ledger, Pb__Category category, const char *reason);
 void ledger_assume(struct ledger *ledger, const char *text, bool is_of_find);
+static inline bool ledger_starts_late(const struct ledger *ledger) {
+    return g_hash_table_contains(ledger->assumes, ASSUMES_LATE_START);
+}
 /* All that the state assumes. */
 void ledger_assume_as(struct ledger *ledger, const struct warren_state *state, bool is_find);
 /* Counts and assumes for a state, whose handle gets the category. */

@@ -44,6 +44,9 @@ static enum replay_result replay_to(struct warren_manager *manager, struct state
                                     struct targets *targets) {
     struct engine *engine = manager->project->engine;
     struct plan plan = manager->project->search->plan;
+    Pb__JobSpec spec = *plan.spec;
+    spec.starts_late = ledger_starts_late(&manager->ledger);
+    plan.spec = &spec;
     plan.targets = targets;
     enum replay_result result =
         replay_find(found, &plan, engine, manager->project->search->startup, &manager->is_interrupted);

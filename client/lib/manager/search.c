@@ -95,6 +95,7 @@ static struct warren_error *take_aim(struct aim *aim, const struct warren_manage
     spec->avoid_priority = wheres->avoid_priority;
     spec->find_limit = aim->finds;
     spec->keeps_records = true;
+    spec->starts_late = ledger_starts_late(&manager->ledger);
     g_autoptr(GArray) hooks = hooks_of_client(manager->project);
     spec->n_client_hooks = hooks->len;
     spec->client_hooks = arena_copy(arena, hooks->data, hooks->len * sizeof(uint64_t));

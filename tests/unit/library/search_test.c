@@ -64,6 +64,18 @@ static void every_way_gives_the_same_stashes(void **unused G_GNUC_UNUSED) {
                        "deadended 8, errored 1, found 1, unconstrained 1");
 }
 
+static void an_avoid_counts_from_the_start_of_its_search(void **unused G_GNUC_UNUSED) {
+    for (size_t way = 0; way < 3; way++) {
+        struct warren_manager *manager = way == 2 ? on_workers() : manager_with(NULL);
+        OK(warren_manager_explore(manager, OPTIONS(explore, .find = {AT("midway")}, ALL_FINDS)));
+        OK(warren_manager_move(manager, OPTIONS(move, "found", .to_stash = "active")));
+        OK(warren_manager_explore(manager, OPTIONS(explore, .find = {AT("win")},
+                                                   .avoid = {.where = LIST("score", "lose")}, ALL_FINDS,
+                                                   .run = way ? NULL : LOCKSTEP)));
+        SAME(census(manager), "avoid 7, found 1");
+    }
+}
+
 static void a_search_goes_on_from_the_last_one(void **unused G_GNUC_UNUSED) {
     struct warren_manager *managers[] = {
         manager_with(OPTIONS(manager, .auto_drop = LIST("avoid"))),
@@ -319,6 +331,7 @@ int main(void) {
     the.source = MANAGED_SOURCE;
     const struct CMUnitTest tests[] = {
         MANAGING_TEST(every_way_gives_the_same_stashes),
+        MANAGING_TEST(an_avoid_counts_from_the_start_of_its_search),
         MANAGING_TEST(a_search_goes_on_from_the_last_one),
         MANAGING_TEST(states_come_back_for_the_clients_hooks),
         MANAGING_TEST(an_interrupted_search_loses_nothing),
