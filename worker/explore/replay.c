@@ -4,6 +4,7 @@
 #include "worker/linux/process.h"
 #include "worker/loader/files.h"
 #include "worker/state/access.h"
+#include "worker/state/float_flags.h"
 #include "worker/state/indexing.h"
 
 #define ASSUMES_UNINITIALISED "uninitialised memory that holds zeros, or what the program last left there"
@@ -139,6 +140,46 @@ static bool spells_address(const struct state *state, const struct arch *arch) {
         if (variable + 1 >= size && region && region->traits & REGION_RANDOMISED) return true;
     }
     return false;
+}
+
+/* Whether the running state comes to a target or an end with no fork. */
+static bool runs_straight(const struct replay *replay) {
+    const struct driver *driver = replay->engine->driver;
+    const struct state *state = driver->state;
+    uint64_t limit = replay->found->block_count * 2 + SPARE_BLOCKS;
+    while (!targets_check(replay->plan->targets, replay->engine) && !state_has_ended(state)) {
+        if (driver->siblings->len || state->block_count > limit ||
+            (replay->stop && atomic_load(replay->stop)))
+            return false;
+        engine_step(replay->engine, targets_watch_blocks(replay->plan->targets) ? 1 : STEP_BLOCKS);
+    }
+    return !driver->siblings->len && !state->operand.expr && state->phase == replay->found->phase;
+}
+
+static void begin_probe(struct machine *machine, G_GNUC_UNUSED void *context) { float_flags_probe(machine); }
+
+void replay_probe_flags(struct state *ended, const struct plan *plan, struct engine *engine,
+                        struct startup *startup, const atomic_bool *stop) {
+    if (!float_flags_were_read(ended)) return;
+    const struct state *checkpoint = ended->checkpoint ? ended->checkpoint->state : NULL;
+    bool from_start = !checkpoint || (float_flags_were_read(checkpoint) && !startup_is_acquitted(startup));
+    if (from_start && ended->is_edited) return;
+    struct replay replay = {ended, plan, engine, startup, stop};
+    struct driver *driver = engine->driver;
+    struct state *state = from_start ? load(&replay, 0) : first_state(&replay, 0);
+    state_concretize(state, ended->path);
+    uint64_t forks = driver->forks;
+    unsigned effort = driver->effort;
+    driver->effort = SOLVER_EFFORT_FIRST;
+    driver_enter(driver, state);
+    engine_ask(engine, begin_probe, NULL);
+    bool is_blind = runs_straight(&replay);
+    while (driver->siblings->len) state_free(g_ptr_array_steal_index_fast(driver->siblings, 0));
+    state_free(driver_leave(driver));
+    driver->forks = forks;
+    driver->effort = effort;
+    if (is_blind) float_flags_acquit(ended);
+    if (is_blind && from_start && startup_blocks(ended) >= STARTUP_LONG) startup_acquit(startup);
 }
 
 enum replay_result replay_find(struct state *found, const struct plan *plan, struct engine *engine,

@@ -6,6 +6,7 @@
 #include "worker/explore/seeding.h"
 #include "worker/explore/waiting.h"
 #include "worker/state/trail.h"
+#include "worker/state/float_flags.h"
 
 enum {
     STEP_BLOCKS = 1 << 13, /* between looks at the clock */
@@ -201,6 +202,11 @@ static bool finish(struct search *search) {
     enum match match = ruling.fate ? MATCH_NONE : targets_check(search->plan.targets, search->engine);
     if (search->plan.rules && !match && !ruling.fate) rulings_judge(search, false, &ruling);
     if (driver->siblings->len) adopt_siblings(search, 0);
+    if ((match || (state_has_ended(driver->state) && !ruling.fate)) && float_flags_were_read(driver->state)) {
+        struct state *state = driver_leave(driver);
+        replay_probe_flags(state, &search->plan, search->engine, search->startup, search->budget->stop);
+        driver_enter(driver, state);
+    }
     if (match == MATCH_FIND)
         file_find(search);
     else if (match == MATCH_AVOID)

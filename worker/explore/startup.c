@@ -16,7 +16,7 @@ struct startup {
     struct stretch stretches[MAX_STRETCHES + 1];
     unsigned count;
     uint64_t watched, last_news; /* block counts */
-    bool has_transplanted, is_distrusted;
+    bool has_transplanted, is_distrusted, is_acquitted;
     struct {
         struct state *state;
         uint64_t blocks;
@@ -38,6 +38,9 @@ bool startup_distrust(struct startup *startup) {
     startup_forget(startup);
     return startup->is_distrusted = true;
 }
+
+bool startup_is_acquitted(const struct startup *startup) { return startup->is_acquitted; }
+void startup_acquit(struct startup *startup) { startup->is_acquitted = true; }
 
 void startup_free(struct startup *startup) {
     startup_forget(startup);

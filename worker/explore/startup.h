@@ -33,3 +33,7 @@ struct state *startup_run(struct startup *startup, struct state *state, unsigned
 bool startup_distrust(struct startup *startup);
 /* The first part of that alone. */
 void startup_forget(struct startup *startup);
+
+/* Whether a probe has found that the float flags which a long start-up reads do not matter. */
+bool startup_is_acquitted(const struct startup *startup);
+void startup_acquit(struct startup *startup);

@@ -86,6 +86,13 @@ static bool write_float_control(struct lifter *lifter, uint32_t bits) {
     return true;
 }
 
+static bool read_float_status(struct lifter *lifter, uint32_t bits) {
+    translate(lifter, bits);
+    aarch64_put(lifter, bits, FIELD_D,
+                lifter_with_float_flags(lifter, aarch64_get(lifter, bits, FIELD_D, 64), ARM_FLOAT_FLAGS));
+    return true;
+}
+
 static bool read_clock(struct lifter *lifter, uint32_t bits) {
     aarch64_put(lifter, bits, FIELD_D, lifter_read_clock(lifter, AARCH64_CNTVCT));
     return true;
@@ -101,6 +108,7 @@ static const struct encoding encodings[] = {
     {0xffff0000, 0x00000000, lifter_build_illegal},
     {0xffe0001f, 0xd4200000, lifter_build_trap},
     {0xffffffe0, 0xd53be040, read_clock},
+    {0xffffffe0, 0xd53b4420, read_float_status},
     {0xffffffe0, 0xd51b4400, write_float_control},
     {0x3b20ec00, 0x3820e800, with_plain_index},
     {0x3b800000, 0x28000000, with_temporal_pair},

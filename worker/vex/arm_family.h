@@ -5,6 +5,8 @@
 #include "worker/vex/arm_flags.h"
 #include "worker/vex/float_formulas.h"
 
+enum { ARM_FLOAT_FLAGS = 0x9f }; /* of exceptions, in the status register */
+
 /* The first nine are in the order of AArch64's scalar opcodes. The comparisons give all ones or 0. */
 enum arm_float_operation {
     ARM_FMUL,

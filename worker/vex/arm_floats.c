@@ -132,7 +132,9 @@ static bool round_as_named(struct lifter *lifter, uint32_t bits) {
 static bool read_status(struct lifter *lifter, uint32_t bits) {
     struct builder *builder = lifter->builder;
     unsigned number = instruction_field(bits, 12, 4);
-    struct word rest = number == 15 ? lifter_constant(lifter, 0) : builder_get(builder, ARM_FPSCR);
+    struct word rest =
+        number == 15 ? lifter_constant(lifter, 0)
+                     : lifter_with_float_flags(lifter, builder_get(builder, ARM_FPSCR), ARM_FLOAT_FLAGS);
     struct word status = builder_concat(builder, builder_get(builder, ARM_FP_FLAGS), 4, rest, 28);
     if (number == 15)
         arm_flags_set(lifter, status);

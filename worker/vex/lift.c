@@ -1,4 +1,5 @@
 #include "worker/state/access.h"
+#include "worker/state/float_flags.h"
 #include "worker/vex/survey.h"
 
 #include <elf.h>
@@ -93,6 +94,16 @@ static struct value assume_if(struct machine *machine, const struct value *condi
 
 void lifter_assume_if(struct lifter *lifter, struct word condition, const char *assumption) {
     lifter_effect(lifter, assume_if, (uintptr_t)assumption, 1, &condition, 1);
+}
+
+static struct value read_float_flags(struct machine *machine, G_GNUC_UNUSED const struct value *arguments,
+                                     uint64_t mask) {
+    return float_flags_read(machine, (uint32_t)mask);
+}
+
+struct word lifter_with_float_flags(struct lifter *lifter, struct word status, uint32_t mask) {
+    return builder_apply(lifter->builder, OP_OR, 64, status,
+                         lifter_effect(lifter, read_float_flags, mask, 32, NULL, 0));
 }
 
 static struct value assume_clock(struct machine *machine, const struct value *arguments, uint64_t unused) {

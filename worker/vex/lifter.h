@@ -89,6 +89,8 @@ void lifter_unsupported(struct lifter *lifter);
 struct operand lifter_bypass(struct lifter *lifter, unsigned option, unsigned width);
 /* As machine_assume, with a static text, if the truth value can hold. */
 void lifter_assume_if(struct lifter *lifter, struct word condition, const char *assumption);
+/* A status register, with the float exception flags that `mask` picks out in it. */
+struct word lifter_with_float_flags(struct lifter *lifter, struct word status, uint32_t mask);
 /* A counter of time in a slot of 64 bits. It moves only when it is read, so that it is the same on every
  * worker and a wait for it ends. */
 struct word lifter_read_clock(struct lifter *lifter, unsigned slot);

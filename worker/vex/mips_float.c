@@ -127,6 +127,7 @@ static void operate(struct lifter *lifter, struct mips_instruction instruction, 
 static unsigned condition_position(unsigned number) { return number ? 24 + number : 23; }
 
 static struct word read_control(struct lifter *lifter) {
+    enum { FLAGS_AND_CAUSES = 0x3f07c };
     struct builder *builder = lifter->builder;
     struct word bits = builder_apply(builder, OP_OR, 32, builder_get(builder, MIPS_FCSR),
                                      other_rounding(lifter, builder_get(builder, MIPS_ROUNDING)));
@@ -134,7 +135,7 @@ static struct word read_control(struct lifter *lifter) {
         bits =
             builder_apply(builder, OP_OR, 32, bits,
                           lifter_apply(lifter, OP_SHL, 32, condition_bit(lifter, i), condition_position(i)));
-    return bits;
+    return lifter_with_float_flags(lifter, bits, FLAGS_AND_CAUSES);
 }
 
 /* The conditions may be symbolic where the rest is not, so the rest is taken apart from them. */

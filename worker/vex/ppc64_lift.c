@@ -188,6 +188,8 @@ static bool read_float_status(struct lifter *lifter, uint32_t bits) {
     if (opcode > MFFSCE && (opcode < MFFSCRN || opcode > MFFSL))
         return lifter_build_unsupported(lifter, bits);
     struct word status = builder_get(builder, PPC64_FPROUND);
+    const uint32_t flags = 0xfffff700;
+    if (opcode != MFFSCRN && opcode != MFFSCRNI) status = lifter_with_float_flags(lifter, status, flags);
     struct word mode =
         opcode == MFFSCRN ? builder_get(builder, PPC64_VS0_0 + 2 * b + 1) : lifter_constant(lifter, b);
     if (opcode == MFFSCRN || opcode == MFFSCRNI)

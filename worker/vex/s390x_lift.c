@@ -81,6 +81,15 @@ static void lengthen(struct lifter *lifter, uint64_t instruction) {
                 lifter_apply(lifter, OP_AND, 64, source, ~(uint64_t)UINT32_MAX));
 }
 
+/* EFPC and STFPC. */
+static void read_float_control(struct lifter *lifter, uint64_t instruction) {
+    enum { FLAGS = 0xf80000 };
+    struct word control = builder_get(lifter->builder, S390X_FPC);
+    builder_put(lifter->builder, S390X_FPC, lifter_with_float_flags(lifter, control, FLAGS));
+    translate(lifter, instruction);
+    builder_put(lifter->builder, S390X_FPC, control);
+}
+
 /* By the first two bytes. */
 static bool build_corrected(struct lifter *lifter, uint64_t instruction) {
     enum { LDER = 0xb324, LNGFR = 0xb911, SHHHR = 0xb9c9, SLHHHR = 0xb9cb, SHHLR = 0xb9d9, SLHHLR = 0xb9db };
@@ -93,9 +102,11 @@ static bool build_corrected(struct lifter *lifter, uint64_t instruction) {
         TRTT = 0xb990,
         TROO = 0xb993
     };
-    enum { VECTOR_DECIMAL = 0xe600, VECTOR = 0xe700 };
+    enum { STFPC = 0xb29c, EFPC = 0xb38c, VECTOR_DECIMAL = 0xe600, VECTOR = 0xe700 };
     switch (s390x_field(instruction, 0, 16)) {
     case 0 ... 0xff: lifter_fault(lifter, SIGILL); return true;
+    case STFPC:
+    case EFPC: read_float_control(lifter, instruction); return true;
     case LDER: lengthen(lifter, instruction); return true;
     case LNGFR: load_negative(lifter, instruction); return true;
     case SHHHR:

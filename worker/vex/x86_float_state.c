@@ -1,6 +1,7 @@
 /* The control words of the x87 and SSE, and the instructions that save and restore all their registers. */
 #include "worker/arch/x86_family.h"
 #include "worker/state/access.h"
+#include "worker/state/float_flags.h"
 #include "worker/vex/algebra.h"
 #include "worker/vex/x86_extended.h"
 #include "worker/vex/x86_lift.h"
@@ -57,14 +58,18 @@ static term with_rounding(struct algebra in, term others, term rounding, unsigne
     return term_apply(in, OP_OR, 16, others, term_with(in, OP_SHL, 16, rounding, shift));
 }
 
+static term with_flags(const struct image *image, term others) {
+    return term_apply(image->in, OP_OR, 16, others, float_flags_read(image->machine, X86_FLOAT_FLAGS));
+}
+
 static term x87_control(const struct image *image) {
     return with_rounding(image->in, image->slots[X86_FAMILY_FPUCW], image->slots[X86_FAMILY_FPROUND],
                          X87_ROUNDING_SHIFT);
 }
 
 static term sse_control(const struct image *image) {
-    return with_rounding(image->in, image->slots[X86_FAMILY_MXCSR], image->slots[X86_FAMILY_SSEROUND],
-                         SSE_ROUNDING_SHIFT);
+    return with_rounding(image->in, with_flags(image, image->slots[X86_FAMILY_MXCSR]),
+                         image->slots[X86_FAMILY_SSEROUND], SSE_ROUNDING_SHIFT);
 }
 
 static void set_x87_control(struct image *image, term control) {
@@ -90,7 +95,7 @@ static term x87_status(const struct image *image) {
     term top = term_extract(image->in, image->slots[X86_FAMILY_FTOP], 0, 3);
     return term_apply(image->in, OP_OR, 16,
                       term_with(image->in, OP_AND, 16, image->slots[X86_FAMILY_FC3210], CONDITION_CODES),
-                      term_with(image->in, OP_SHL, 16, top, TOP_SHIFT));
+                      with_flags(image, term_with(image->in, OP_SHL, 16, top, TOP_SHIFT)));
 }
 
 static void set_x87_status(struct image *image, term status) {
@@ -157,7 +162,7 @@ static void restore_environment(struct image *image) {
 
 /* The parameter is the opcode and its extension. */
 static struct value manage_x87(struct machine *machine, const struct value *address, uint64_t form) {
-    enum { FLDENV = 0xd904, FLDCW, FNSTENV, FNSTCW, FRSTOR = 0xdd04, FNSAVE = 0xdd06 };
+    enum { FLDENV = 0xd904, FLDCW, FNSTENV, FNSTCW, FRSTOR = 0xdd04, FNSAVE = 0xdd06, FNSTSW };
     struct image image;
     open_image(&image, machine, *address);
     switch (form) {
@@ -165,6 +170,7 @@ static struct value manage_x87(struct machine *machine, const struct value *addr
     case FLDCW: set_x87_control(&image, get(&image, 0, 2)); break;
     case FNSTENV: save_environment(&image); break;
     case FNSTCW: put(&image, 0, 2, x87_control(&image)); break;
+    case FNSTSW: put(&image, 0, 2, x87_status(&image)); break;
     case FRSTOR:
         restore_environment(&image);
         move_stack(&image, ENVIRONMENT_SIZE, EXTENDED_SIZE, false);

@@ -5,6 +5,8 @@
 #include "worker/vex/x86_flags.h"
 #include "worker/vex/x86_instruction.h"
 
+enum { X86_FLOAT_FLAGS = 0x3f }; /* of exceptions, in both the x87's status word and MXCSR */
+
 /* Builds the current instruction, which has begun. */
 typedef void x86_handler(struct lifter *lifter, const struct x86_instruction *instruction);
 

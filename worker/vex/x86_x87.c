@@ -215,13 +215,20 @@ static void load_double(struct lifter *lifter, const struct x86_instruction *ins
     lifter_put_element(lifter, top_of_stack(lifter), term_word(number));
 }
 
+static void status_to_ax(struct lifter *lifter, const struct x86_instruction *instruction) {
+    unsigned slot = x86_slot(lifter->arch, X86_AX);
+    x86_translate(lifter, instruction);
+    builder_put(lifter->builder, slot,
+                lifter_with_float_flags(lifter, builder_get(lifter->builder, slot), X86_FLOAT_FLAGS));
+}
+
 /* The second byte of a register form is its ModRM byte. Here that of a memory form is its extension. */
 void x86_x87(struct lifter *lifter, const struct x86_instruction *instruction) {
     switch (instruction->opcode << 8 |
             (instruction->in_memory ? instruction->extension : instruction->modrm)) {
     case 0xd904 ... 0xd907:
     case 0xdd04:
-    case 0xdd06:
+    case 0xdd06 ... 0xdd07:
     case 0xdbe3: x86_x87_manage_state(lifter, instruction); break;
     case 0xda02 ... 0xda03:
     case 0xde02 ... 0xde03: compare_with_integer(lifter, instruction); break;
@@ -235,10 +242,7 @@ void x86_x87(struct lifter *lifter, const struct x86_instruction *instruction) {
         lifter_assume_if(lifter, lifter_constant(lifter, 1), X87_AT_DOUBLE_PRECISION);
         x86_translate(lifter, instruction);
         break;
-    case 0xdd07: /* fnstsw to memory is how fetestexcept starts. Comparisons use the form for ax. */
-        lifter_assume_if(lifter, lifter_constant(lifter, 1), "float exception flags stay clear");
-        x86_translate(lifter, instruction);
-        break;
+    case 0xdfe0: status_to_ax(lifter, instruction); break;
     default: x86_translate(lifter, instruction);
     }
 }

@@ -48,6 +48,7 @@ static enum replay_result replay_to(struct warren_manager *manager, struct state
     spec.starts_late = ledger_starts_late(&manager->ledger);
     plan.spec = &spec;
     plan.targets = targets;
+    replay_probe_flags(found, &plan, engine, manager->project->search->startup, &manager->is_interrupted);
     enum replay_result result =
         replay_find(found, &plan, engine, manager->project->search->startup, &manager->is_interrupted);
     if (result != REPLAY_FAILS || !g_hash_table_add(engine->stops, GSIZE_TO_POINTER(found->address)))

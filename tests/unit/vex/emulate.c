@@ -4,6 +4,7 @@
 #include "worker/expr/print.h"
 #include "worker/expr/walk.h"
 #include "worker/state/access.h"
+#include "worker/state/float_flags.h"
 #include "worker/vex/block_cache.h"
 #include "worker/vex/x86_instruction.h"
 
@@ -145,7 +146,8 @@ static uint64_t result(struct emulator *emulator, struct value value) {
 static void read_outcome(struct emulator *emulator, struct outcome *outcome) {
     struct machine *machine = &emulator->driver->machine;
     const struct state *state = emulator->driver->state;
-    *outcome = (struct outcome){.address = machine->address, .assumes = state->assumptions};
+    *outcome = (struct outcome){.address = machine->address,
+                                .assumes = note_count(state->assumptions) > float_flags_were_read(state)};
     if (state->phase == PHASE_FAULTING) outcome->signal = (uint8_t)state->operand.bits;
     if (state->reason) g_strlcpy(outcome->failure, state->reason, sizeof outcome->failure);
     for (unsigned at = 0; at < PAGE; at += 8) {
