@@ -3,6 +3,7 @@
 #include "common/transport/frame.h"
 #include "common/transport/random.h"
 #include "common/transport/socket.h"
+#include "coordinator/flood.h"
 #include "coordinator/gate.h"
 
 #include <errno.h>
@@ -22,6 +23,7 @@ enum {
 struct server {
     void *context, *router;
     struct gate *gate; /* NULL where the file system decides who may connect */
+    struct flood *flood; /* likewise */
     struct assembler *assembler;
     struct service *service;
     struct log log;
@@ -50,7 +52,8 @@ static bool bind_router(struct server *server, struct listener *listener, const 
         return error_set(error, ERROR_SYSTEM, "cannot listen within the process: %s", zmq_strerror(errno));
     if (!listener) return true;
     if (endpoint_is_tcp(listener->endpoint) &&
-        !(server->gate = gate_open(server->context, server->router, keys, &server->log, error)))
+        (!(server->gate = gate_open(server->context, server->router, keys, &server->log, error)) ||
+         !(server->flood = flood_open(server->context, server->router, &server->log, error))))
         return false;
     socket_set(server->router, ZMQ_USE_FD, listener->socket);
     if (zmq_bind(server->router, listener->endpoint) != 0)
@@ -84,6 +87,7 @@ void server_close(struct server *server) {
     if (!server) return;
     service_free(server->service);
     assembler_free(server->assembler);
+    flood_close(server->flood);
     socket_close(server->router);
     gate_close(server->gate);
     socket_end_context(server->context);
@@ -112,6 +116,7 @@ static void take_frame(struct server *server, const struct route *route, zmq_msg
         if (frame.part.len == frame.total) {
             service_receive(server->service, route, rights, frame.part);
         } else if (rights) {
+            if (rights & RIGHT_WORKER) service_hear_part(server->service, route);
             g_autoptr(GByteArray) whole = assembler_add(server->assembler, route, &frame, now, &error);
             if (whole)
                 service_receive(server->service, route, rights,
@@ -132,6 +137,7 @@ static bool take_message(struct server *server, int64_t now) {
     if (zmq_msg_recv(&message, server->router, ZMQ_DONTWAIT) >= 0 && (size_t)size <= sizeof route.bytes &&
         !zmq_msg_more(&message))
         take_frame(server, &route, &message, now);
+    if (server->flood) flood_note(server->flood, &message);
     socket_skip_rest(server->router, &message);
     zmq_msg_close(&message);
     return true;
@@ -143,6 +149,7 @@ static int64_t run_round(struct server *server) {
     if (server->gate) gate_tend(server->gate, now);
     while (now - start < LONGEST_INTAKE && !service_is_laden(server->service) && take_message(server, now))
         now = g_get_monotonic_time();
+    if (server->flood) flood_tend(server->flood, now);
     assembler_expire(server->assembler, now);
     return service_finish_round(server->service, now);
 }

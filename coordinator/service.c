@@ -118,6 +118,10 @@ void service_receive(struct service *service, const struct route *route, unsigne
         service_refuse(service, route, exchange.reply.id, error);
 }
 
+void service_hear_part(struct service *service, const struct route *route) {
+    scheduler_hear_route(service->scheduler, route);
+}
+
 bool service_is_laden(const struct service *service) {
     return service->round.used >= ROUND_BYTES || service->reading->len >= READS_PER_ROUND;
 }

@@ -26,6 +26,8 @@ void service_free(struct service *service);
 
 void service_receive(struct service *service, const struct route *route, unsigned rights,
                      ProtobufCBinaryData request);
+/* A part of a large request has come, behind which its sender's heartbeats wait. */
+void service_hear_part(struct service *service, const struct route *route);
 void service_refuse(struct service *service, const struct route *route, uint64_t id, const GError *error);
 /* Whether the round has taken in as much as one should. */
 bool service_is_laden(const struct service *service);

@@ -1,6 +1,7 @@
 #include "client/cli/advice.h"
 
 #include "client/cli/status.h"
+#include "worker/explore/explorer.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -72,9 +73,25 @@ static const char *remedy_for_no_find(const struct report *report) {
                : "Firmware prints nothing until --console names the register that it writes to.";
 }
 
+/* It costs a download of the program, so only where a number may have been mistyped. */
+static void advise_on_places(GPtrArray *advice, const struct report *report) {
+    bool has_number = false;
+    for (size_t i = 0; i < report->spec->n_find; i++) {
+        g_autofree char *where =
+            g_strndup((const char *)report->spec->find[i].data, report->spec->find[i].len);
+        has_number |= where && strcspn(where, "0123456789") < strcspn(where, ":");
+    }
+    if (!has_number || !report->client) return;
+    struct blob_set *blobs = client_blobs(report->client, report->status->id);
+    explorer_doubt_places(advice, report->spec, blobs);
+    blob_set_free(blobs);
+}
+
 GPtrArray *advice_for(const struct report *report, bool is_slow) {
     const Pb__JobStatus *status = report->status;
     GPtrArray *advice = g_ptr_array_new_with_free_func(g_free);
+    if (status->verdict != PB__VERDICT__VERDICT_FOUND && (report->cutoff || client_job_settled(status)))
+        advise_on_places(advice, report);
     if (!status->complete) advise_on_stops(advice, status);
     if (is_slow) advise_on_speed(advice, status);
     if (report->cutoff && report->is_discarded)

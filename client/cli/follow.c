@@ -144,8 +144,11 @@ static void print_log(void *context G_GNUC_UNUSED, const char *line) {
 static bool start_local_job(struct invocation *invocation, struct monitor *monitor, GError **error) {
     struct options *options = invocation->options;
     if (!options->workers) options->workers = job_threads(&options->job);
-    struct worker_options workers = {
-        options->workers, options->memory, {.write = print_log}, .plugins = options->plugins};
+    struct worker_options workers = {options->workers,
+                                     options->memory,
+                                     {.write = print_log},
+                                     .stall = (int64_t)options->stall,
+                                     .plugins = options->plugins};
     invocation->client = client_start(&workers, error);
     if (!invocation->client) return false;
 

@@ -72,6 +72,14 @@ static bool control_job(struct invocation *invocation, uint64_t job, Pb__Action 
     return client_control(invocation->client, job, action, &settings, error);
 }
 
+/* A job that has finished is neither paused nor cancelled by being told to. */
+static const char *outcome_of(struct invocation *invocation, uint64_t job, Pb__Action action,
+                              const char *usual) {
+    if (action != PB__ACTION__ACTION_PAUSE && action != PB__ACTION__ACTION_CANCEL) return usual;
+    const Pb__JobStatus *status = client_status(invocation->client, job, &invocation->arena, NULL);
+    return status && status->phase == PB__PHASE__PHASE_FINISHED ? status_phase_name(status->phase) : usual;
+}
+
 /* Every id is looked up first, so that a mistyped one changes nothing. */
 static bool control(struct invocation *invocation, Pb__Action action, const char *result, GError **error) {
     const struct options *options = invocation->options;
@@ -87,10 +95,11 @@ static bool control(struct invocation *invocation, Pb__Action action, const char
         if (!g_hash_table_add(seen, &jobs[i])) continue;
         arena_reset(&invocation->arena);
         if (!control_job(invocation, jobs[i], action, error)) return false;
+        const char *outcome = outcome_of(invocation, jobs[i], action, result);
         if (options->json)
-            print_json(json_pack("{sI ss}", "id", (json_int_t)jobs[i], "result", result));
+            print_json(json_pack("{sI ss}", "id", (json_int_t)jobs[i], "result", outcome));
         else
-            printf("Job %" PRIu64 " is %s.\n", jobs[i], result);
+            printf("Job %" PRIu64 " is %s.\n", jobs[i], outcome);
     }
     return true;
 }

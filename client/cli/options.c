@@ -70,12 +70,13 @@ static const struct row rows[] = {
     {OPTIONS_JOB_FILE, "jobs", "FILE", FIELD(TEXT, job_file), "Submit a job for each line of FILE"},
     {OPTIONS_SETTINGS, "name", "TEXT", FIELD(NAME, name), "What lists of jobs call it"},
     {OPTIONS_SETTINGS, "priority", "N", FIELD(PRIORITY, priority), "-10 to 10; each step doubles its share of workers"},
-    {OPTIONS_SETTINGS, "timeout", "SECONDS", FIELD(DURATION, timeout), "Stop it once it has been worked on so long"},
-    {OPTIONS_SETTINGS, "max-states", "N", FIELD(COUNT, states), "Stop it when it has so many stored states"},
-    {OPTIONS_SETTINGS, "max-disk", "SIZE", FIELD(SIZE, disk), "Stop it when its states take so much room"},
+    {OPTIONS_SETTINGS, "timeout", "SECONDS", FIELD(DURATION, timeout), "Stop it once it has been worked on so long, or none"},
+    {OPTIONS_SETTINGS, "max-states", "N", FIELD(COUNT, states), "Stop it when it has so many stored states, or none"},
+    {OPTIONS_SETTINGS, "max-disk", "SIZE", FIELD(SIZE, disk), "Stop it when its states take so much room, or none"},
 
     {OPTIONS_WORKERS, "workers", "N", FIELD(WORKERS, workers), "Processes (default: the cores that may be used)"},
     {OPTIONS_WORKERS, "max-memory", "SIZE", FIELD(SIZE, memory), "For each worker, such as 2G"},
+    {OPTIONS_WORKERS, "max-stall", "SECONDS", FIELD(DURATION, stall), "Replace a worker that is stuck for so long; 60 by default"},
     {OPTIONS_WORKERS | OPTIONS_PLUGINS, "plugins", "DIR", FIELD(TEXT, plugins), "The folder of plugins that jobs may name"},
     {OPTIONS_LOCAL, "timeout", "SECONDS", FIELD(DURATION, timeout), "Stop after so long"},
     {OPTIONS_LOCAL, "store", "DIR", FIELD(TEXT, store), "Keep the job there; the same command resumes it"},
@@ -131,6 +132,12 @@ static bool take_value(struct options *options, const struct row *row, const cha
     if (row->groups == OPTIONS_JOB && ++options->job.option_count > JOB_REPEAT_LIMIT)
         return error_set(error, ERROR_INPUT, "a job has at most %d options", JOB_REPEAT_LIMIT);
     if (row->placeholder && !*value) return error_set(error, ERROR_INPUT, "expected %s", row->placeholder);
+    bool is_limit =
+        row->groups == OPTIONS_SETTINGS && row->target.kind != KIND_NAME && row->target.kind != KIND_PRIORITY;
+    if (is_limit && g_ascii_strcasecmp(value, "none") == 0) {
+        *(uint64_t *)field = OPTIONS_NO_LIMIT;
+        return true;
+    }
     switch (row->target.kind) {
     case KIND_JOB: return row->target.take(&options->job, row->name, value, error);
     case KIND_COUNT: return quantity_parse_count(field, value, 1, INT64_MAX, error);
@@ -236,10 +243,14 @@ void options_print_help(FILE *stream, unsigned groups) {
     }
 }
 
+static void apply_limit(uint64_t *setting, uint64_t given, uint64_t unit) {
+    if (given) *setting = given == OPTIONS_NO_LIMIT ? 0 : (given + unit - 1) / unit;
+}
+
 void options_apply_settings(const struct options *options, Pb__JobSettings *settings) {
     if (options->name) settings->name = (char *)options->name;
     if (options->has_priority) settings->priority = (int32_t)options->priority;
-    if (options->timeout) settings->milliseconds = (options->timeout + 999) / 1000;
-    if (options->states) settings->states = options->states;
-    if (options->disk) settings->bytes = options->disk;
+    apply_limit(&settings->milliseconds, options->timeout, G_TIME_SPAN_MILLISECOND);
+    apply_limit(&settings->states, options->states, 1);
+    apply_limit(&settings->bytes, options->disk, 1);
 }

@@ -31,6 +31,9 @@ enum option_group {
 
 enum { EXPORT_LIMIT = 16 };
 
+/* The value of a job's limit that is given as "none". */
+#define OPTIONS_NO_LIMIT UINT64_MAX
+
 /* What was not given is zero or NULL. */
 struct options {
     char *const *words; /* borrowed: all that followed the command's name */
@@ -46,7 +49,7 @@ struct options {
     uint64_t state;
     const char *http, *http_token_file;
     uint64_t workers, memory, states, disk, limit;
-    uint64_t timeout, lease; /* microseconds */
+    uint64_t timeout, lease, stall; /* microseconds */
     int64_t priority;
     bool has_priority, json, json_log, help;
 };

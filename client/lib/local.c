@@ -5,6 +5,10 @@
 #include "coordinator/server.h"
 
 #include <errno.h>
+#include <string.h>
+
+#define TEMPORARY_PREFIX "warren-"
+#define TEMPORARY_NAME TEMPORARY_PREFIX "XXXXXX"
 
 struct local {
     struct listener listener;
@@ -41,13 +45,26 @@ bool client_start_workers(struct client *client, const struct worker_options *wo
 
 static void serve(void *context, int stop) { server_run(context, stop, NULL); }
 
+/* Of runs that were killed. A crowded folder is not read to its end, since every run pays for that. */
+static void sweep_temporary_stores(void) {
+    enum { MAX_NAMES = 4096 };
+    g_autoptr(GDir) listing = g_dir_open(g_get_tmp_dir(), 0, NULL);
+    const char *name = NULL;
+    for (unsigned i = 0; listing && i < MAX_NAMES && (name = g_dir_read_name(listing)); i++) {
+        if (!g_str_has_prefix(name, TEMPORARY_PREFIX) || strlen(name) != strlen(TEMPORARY_NAME)) continue;
+        g_autofree char *path = g_build_filename(g_get_tmp_dir(), name, NULL);
+        store_sweep(path);
+    }
+}
+
 static bool open_store(struct local *local, const char *path, enum store_use use, GError **error) {
     if (path) {
         local->path = g_strdup(path);
         local->store = store_open(path, use == STORE_EXISTING ? STORE_OPEN : STORE_ENSURE, error);
         return local->store != NULL;
     }
-    local->path = g_build_filename(g_get_tmp_dir(), "warren-XXXXXX", NULL);
+    sweep_temporary_stores();
+    local->path = g_build_filename(g_get_tmp_dir(), TEMPORARY_NAME, NULL);
     if (!g_mkdtemp(local->path))
         return error_set(error, ERROR_SYSTEM, "cannot make a store in %s: %s", g_get_tmp_dir(),
                          g_strerror(errno));

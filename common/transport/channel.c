@@ -9,6 +9,7 @@
 
 enum {
     REPLY_LIMIT = 64 << 20,
+    PART_BYTES = 128 << 10, /* each part renews a lease, so on a slow link one must not take long */
     /* A coordinator with another key just hangs up, as one that is going down may, but it does so every time.
      */
     HANDSHAKE_FAILURE_LIMIT = 15,
@@ -97,15 +98,14 @@ void channel_close(struct channel *channel) {
 bool channel_send(struct channel *channel, const Pb__Request *request, GError **error) {
     size_t total = pb__request__get_packed_size(request);
     if (total > MESSAGE_LIMIT) return error_set(error, ERROR_INPUT, "at most 1 GiB can be sent at once");
-    if (total <= FRAME_PART_LIMIT) {
+    if (total <= PART_BYTES) {
         socket_send_whole(channel->socket, &request->base);
         return true;
     }
     g_autofree uint8_t *message = g_malloc(total);
     pb__request__pack(request, message);
-    for (size_t offset = 0; offset < total; offset += FRAME_PART_LIMIT)
-        socket_send_part(channel->socket, message, total, offset,
-                         MIN(total - offset, (size_t)FRAME_PART_LIMIT));
+    for (size_t offset = 0; offset < total; offset += PART_BYTES)
+        socket_send_part(channel->socket, message, total, offset, MIN(total - offset, (size_t)PART_BYTES));
     return true;
 }
 

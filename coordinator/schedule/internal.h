@@ -34,6 +34,7 @@ struct session {
     struct route route;
     int64_t heard, probed;
     bool is_cut_off; /* its connection has closed, and it has not been heard on another */
+    bool has_left;
     bool is_dead;    /* it is remembered for a while, so that its late messages are ignored */
 
     uint64_t turn;
@@ -68,6 +69,10 @@ struct scheduler {
     GPtrArray *shares;
     double front; /* no share's `used` stays far below this, so that none saves up a claim */
 };
+
+static inline bool session_is_between_turns(const struct session *session) {
+    return !session->lease && !session->is_dead && !session->has_left && !session->is_cut_off;
+}
 
 /* sessions.c */
 void session_address(struct scheduler *scheduler, struct session *session);

@@ -7,6 +7,7 @@ static void list_sessions(const struct scheduler *scheduler, const GQueue *sessi
                           struct arena *arena) {
     for (const GList *link = sessions->head; link && vitals->n_workers < ROSTER_LIMIT; link = link->next) {
         const struct session *session = link->data;
+        if (sessions == &scheduler->by_age && !session_is_between_turns(session)) continue;
         Pb__WorkerView *view = arena_message(arena, &pb__worker_view__descriptor);
         view->id = session->worker;
         view->job = session->share ? session->share->job->id : 0;
@@ -23,4 +24,5 @@ void scheduler_list_workers(const struct scheduler *scheduler, Pb__Vitals *vital
         list_sessions(scheduler, &share->sessions, vitals, arena);
     }
     list_sessions(scheduler, &scheduler->idle, vitals, arena);
+    list_sessions(scheduler, &scheduler->by_age, vitals, arena);
 }

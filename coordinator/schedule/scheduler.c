@@ -80,7 +80,12 @@ unsigned scheduler_busy_workers(const struct scheduler *scheduler, const struct 
     return count;
 }
 
-unsigned scheduler_idle_workers(const struct scheduler *scheduler) { return scheduler->idle.length; }
+unsigned scheduler_idle_workers(const struct scheduler *scheduler) {
+    unsigned count = scheduler->idle.length;
+    for (const GList *link = scheduler->by_age.head; link; link = link->next)
+        count += session_is_between_turns(link->data);
+    return count;
+}
 
 /* ---- Accounts ---- */
 

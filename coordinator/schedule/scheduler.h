@@ -32,6 +32,8 @@ void scheduler_admit(struct scheduler *scheduler, struct job *job);
 void scheduler_dismiss(struct scheduler *scheduler, struct job *job);
 
 void scheduler_pulse(struct scheduler *scheduler, const struct route *route, const Pb__Pulse *pulse);
+/* Renews the lease of the worker on this route, if there is one. */
+void scheduler_hear_route(struct scheduler *scheduler, const struct route *route);
 void scheduler_result(struct scheduler *scheduler, const struct route *route, const Pb__Result *result);
 void scheduler_death(struct scheduler *scheduler, const Pb__Death *death);
 
@@ -42,6 +44,7 @@ void scheduler_acknowledge(struct scheduler *scheduler);
 
 /* The workers on a job, or with NULL on any. */
 unsigned scheduler_busy_workers(const struct scheduler *scheduler, const struct job *job);
+/* With those that are between two turns. */
 unsigned scheduler_idle_workers(const struct scheduler *scheduler);
 /* Sets the workers of `vitals`. */
 void scheduler_list_workers(const struct scheduler *scheduler, Pb__Vitals *vitals, struct arena *arena);

@@ -3,6 +3,8 @@
 
 #include "coordinator/stash/tally.h"
 
+#include <string.h>
+
 /* Two heartbeats. */
 #define PROBE_INTERVAL G_TIME_SPAN_SECOND
 
@@ -90,6 +92,7 @@ struct session *session_hear(struct scheduler *scheduler, const struct route *ro
     if (!session || session->is_dead || pulse->turn < session->turn) return NULL;
     session->route = *route;
     session->is_cut_off = false;
+    session->has_left = pulse->leaving;
     session_address(scheduler, session);
     if (pulse->turn > session->turn) {
         session_revoke(scheduler, session);
@@ -113,6 +116,15 @@ void scheduler_pulse(struct scheduler *scheduler, const struct route *route, con
         session_revoke(scheduler, session);
     else if (pulse->results == session->results)
         session_update(scheduler, session, pulse);
+}
+
+void scheduler_hear_route(struct scheduler *scheduler, const struct route *route) {
+    for (const GList *link = scheduler->by_age.tail; link; link = link->prev) {
+        struct session *session = link->data;
+        if (!session->lease || memcmp(&session->route, route, sizeof *route) != 0) continue;
+        session_address(scheduler, find_or_add(scheduler, session->worker));
+        return;
+    }
 }
 
 void scheduler_death(struct scheduler *scheduler, const Pb__Death *death) {

@@ -15,6 +15,7 @@
 #define DATA "data.mdb"
 #define READERS "lock.mdb"
 #define RESERVE "reserve"
+#define SCRATCH MARK ".scratch"
 #define MAGIC "warren store\n"
 
 enum { FORMAT_VERSION = 1, RESERVE_SIZE = 2 << 20, LOCK_ATTEMPTS = 100, LOCK_RETRY_MICROSECONDS = 5000 };
@@ -152,9 +153,27 @@ bool folder_publish(struct folder *folder, bool flush, GError **error) {
 }
 
 void folder_delete(const struct folder *folder) {
-    const char *const names[] = {DATA, RESERVE, folder->draft ? folder->draft : MARK};
+    const char *const names[] = {DATA,   READERS, RESERVE, MARK, MARK_OF_NEW_STORE, MARK_OF_UNFINISHED_COPY,
+                                 SCRATCH};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) unlinkat(folder->descriptor, names[i], 0);
     rmdir(folder->path);
+}
+
+void folder_set_scratch(const struct folder *folder, bool is_scratch) {
+    if (is_scratch)
+        mknodat(folder->descriptor, SCRATCH, S_IFREG | 0600, 0);
+    else
+        unlinkat(folder->descriptor, SCRATCH, 0);
+}
+
+void folder_delete_if_abandoned(const char *path) {
+    struct folder folder = {g_strdup(path), open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC),
+                            .mark = -1};
+    struct stat status;
+    if (folder.descriptor >= 0 && fstat(folder.descriptor, &status) == 0 && status.st_uid == geteuid() &&
+        flock(folder.descriptor, LOCK_EX | LOCK_NB) == 0 && has_file(&folder, SCRATCH))
+        folder_delete(&folder);
+    folder_close(&folder);
 }
 
 bool folder_reserve(const struct folder *folder, size_t margin) {

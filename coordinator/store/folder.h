@@ -28,6 +28,9 @@ void folder_record(struct folder *folder, struct extent extent);
 /* Gives the mark its name, if it lacks it. */
 bool folder_publish(struct folder *folder, bool flush, GError **error);
 void folder_delete(const struct folder *folder);
+/* A scratch store is marked as one until it is kept, or opened as any other. */
+void folder_set_scratch(const struct folder *folder, bool is_scratch);
+void folder_delete_if_abandoned(const char *path);
 
 /* LMDB needs room even to delete, so some is set aside and given up when the disk fills. Reserving fails
  * unless `margin` more bytes are free too. */

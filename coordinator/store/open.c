@@ -49,7 +49,8 @@ static bool can_map(size_t size) {
 static int open_tables(void *context) {
     struct store *store = context;
     int result = ENOMEM;
-    for (size_t size = LARGEST_MAP; result == ENOMEM && size >= SMALLEST_MAP; size /= 4)
+    /* Valgrind refuses a map that is too large with EINVAL. */
+    for (size_t size = LARGEST_MAP; (result == ENOMEM || result == EINVAL) && size >= SMALLEST_MAP; size /= 4)
         result = open_environment(store, size);
     /* The sizes that LMDB reads from its file are the only reason left for these. */
     bool is_absurd = result == EINVAL || result == ENOENT ||
@@ -83,6 +84,7 @@ static bool finish_new(struct store *store, enum store_mode mode, GError **error
 
 static bool open_in(struct store *store, const char *path, enum store_mode mode, GError **error) {
     if (!folder_open(&store->folder, path, mode, error)) return false;
+    folder_set_scratch(&store->folder, mode == STORE_SCRATCH);
     int result = store_guarded(open_tables, store);
     folder_forget_readers(&store->folder);
     /* In a store with no data yet, only a page that the disk had no room for can fault. */
@@ -118,8 +120,11 @@ void store_destroy(struct store *store) {
     store_close(store);
 }
 
+void store_sweep(const char *path) { folder_delete_if_abandoned(path); }
+
 bool store_make_durable(struct store *store, GError **error) {
     if (store->is_durable) return true;
+    folder_set_scratch(&store->folder, false);
     mdb_env_set_flags(store->environment, MDB_NOSYNC, 0);
     store->is_durable = store_explain(store, mdb_env_sync(store->environment, 1), error) &&
                         folder_publish(&store->folder, true, error);

@@ -60,6 +60,8 @@ struct store *store_open(const char *path, enum store_mode mode, GError **error)
 void store_close(struct store *store);
 /* Closes the store and deletes it with its folder. */
 void store_destroy(struct store *store);
+/* Deletes the store at `path` if it is this user's, a scratch store, and its process is gone. */
+void store_sweep(const char *path);
 bool store_make_durable(struct store *store, GError **error);
 uint64_t store_size(const struct store *store);
 

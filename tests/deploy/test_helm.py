@@ -81,7 +81,7 @@ def test_a_job_keeps_its_paths(cluster, image, run):
     (cluster.folder / "keys/client.key").write_bytes(base64.b64decode(keys["client"]["client.key"]))
     cluster.environment["WARREN_CONNECT"] = f"tcp://{address('warren-coordinator')}:7170"
     assert run("kubectl", "exec", "deployment/warren-worker", "--", "ls", "/keys") == "worker.key\n"
-    assert "warren_backlog_states" in run("curl", "--noproxy", "*", f"{address('warren-http')}:7171/metrics")
+    assert "warren_wanted_workers" in run("curl", "--noproxy", "*", f"{address('warren-http')}:7171/metrics")
 
     ordeal = Ordeal(cluster)
     ordeal.set_going(workers=1)

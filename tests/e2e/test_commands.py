@@ -4,11 +4,12 @@ import json
 import os
 import re
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
 
-from cluster import Cluster, until
+from cluster import Cluster, signal_group, until
 from harness import PATIENCE, WARREN, Record, replay
 
 
@@ -90,6 +91,24 @@ def test_a_limit_stops_a_job_until_it_is_raised(cluster):
     assert "limit on states" in cluster.refusal("resume", job)
     cluster("resume", job, "--max-states", sum(stopped.stashes.values()) + 500)
     assert len(cluster.wait(job).records) > len(stopped.records)
+
+
+def test_a_limit_can_be_removed(idle):
+    job = idle.submit("doors", "--stdin", "sym:8", "--max-states", 1, "--timeout", "0.000001")
+    idle("resume", job, "--max-states", "none", "--timeout", "None", "--max-disk", "none")
+    idle.worker()
+    assert idle.wait(job).verdict == "exhausted"
+    assert idle("pause", job) == f"Job {job} is finished.\n"
+
+
+def test_a_worker_between_turns_is_counted(shell):
+    shell.coordinator(options=("--lease", 60))
+    worker = shell.worker()
+    job = shell.submit("endless", "--stdin", "sym:48")
+    until(lambda: shell.status(job)["workers"] == 1)
+    signal_group(worker, signal.SIGSTOP)
+    shell("pause", job)
+    assert shell.status()["workers"] == 1
 
 
 def test_finds_can_be_read_while_the_job_runs(cluster):

@@ -113,6 +113,8 @@ def test_a_cortex_m_has_its_system_instructions_and_registers(guest_from_text):
     address = int(symbols[symbols.index("done") - 2], 16)
     for place in [address & ~1, address | 1]:
         assert explore(*image, *DEVICE, "--find", hex(place)).verdict == "found"
+    halted = explore(*image, *DEVICE, "--find", "exit:0")
+    assert (halted.verdict, halted.assumes) == ("found", ["no interrupt comes"])
     assert "check --base" in refusal("explore", *image, "--base", "0")
 
 

@@ -48,7 +48,9 @@ def test_testing_the_flags_is_an_assumption_and_libm_is_not(search, cc):
     assert FLAGS not in result.assumes
 
 
-@pytest.mark.parametrize("read", ["flags = __builtin_ia32_stmxcsr()", 'asm volatile("fnstsw %%ax" : "+a"(flags))'])
+@pytest.mark.parametrize(
+    "read", ["flags = __builtin_ia32_stmxcsr()", 'asm volatile("fnstsw %%ax" : "+a"(flags))']
+)
 def test_a_find_that_needs_clear_flags_says_so(search, read):
     test = 'if (!(flags & 4)) puts("granted")'
     early = search(test, before=f"volatile unsigned flags = 0; {read}")

@@ -32,6 +32,7 @@ def test_metrics_count_the_work_and_name_no_job(cluster, guest):
     coordinator, monitor = monitored_coordinator(cluster)
     job = cluster.submit(guest("fanout.c", "-DN=8"), "--stdin", "sym:8", "--name", "confidential")
     until(lambda: monitor.metrics()["warren_backlog_states"] == 1)
+    assert monitor.metrics()["warren_wanted_workers"] == 1
     cluster("pause", job)
     until(lambda: monitor.metrics()["warren_backlog_states"] == 0)
     cluster("resume", job)

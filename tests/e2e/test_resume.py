@@ -71,3 +71,28 @@ def test_ctrl_c_keeps_the_job_and_says_how_to_resume(guest, tmp_path):
     resumed = conclude(command, *arguments, "--timeout", "0.001")
     assert resumed.verdict == "incomplete"
     assert len({record.stdout for record in resumed.records}) == len(resumed.records) > 0
+
+
+def test_the_next_run_deletes_a_killed_runs_store_and_no_other(guest, tmp_path):
+    def interrupted(number):
+        others = set(tmp_path.iterdir())
+        with started(
+            "explore", guest("fanout.c", "-O0 -DN=48"), "--stdin", "sym:48", env=environment
+        ) as process:
+            until(
+                lambda: any(
+                    f.parent not in others and f.stat().st_size > 200_000 for f in tmp_path.rglob("*.mdb")
+                )
+            )
+            running = set(tmp_path.iterdir())
+            explore(guest("fanout.c", "-O0 -DN=2"), env=environment)
+            assert set(tmp_path.iterdir()) == running
+            os.killpg(process.pid, number)
+            process.communicate(timeout=PATIENCE)
+        return set(tmp_path.iterdir())
+
+    environment = {"TMPDIR": str(tmp_path)}
+    kept = interrupted(signal.SIGINT)
+    assert len(kept) == 1 and len(interrupted(signal.SIGKILL)) == 2
+    explore(guest("fanout.c", "-O0 -DN=2"), env=environment)
+    assert set(tmp_path.iterdir()) == kept

@@ -1,7 +1,12 @@
 """Who gets anything from a coordinator, and what a damaged store says."""
 
+import ctypes
+import select
 import shutil
+import socket
 import stat
+from contextlib import suppress
+from ctypes.util import find_library
 
 import pytest
 
@@ -136,3 +141,42 @@ def test_a_damaged_or_cut_store_is_reported_and_left_alone(cluster, doors):
         for command in (("check",), ("explore", *doors), ("coordinator", "--listen", cluster.endpoint)):
             assert "is damaged" in cluster.refusal(*command, "--store", copy)
         assert {path: path.read_bytes() for path in copy.iterdir()} == before
+
+
+def test_a_message_that_does_not_end_is_cut_off(cluster):
+    dealer, linger, curve_public, curve_secret, curve_server, more = 5, 17, 48, 49, 50, 2
+    coordinator = cluster.coordinator()
+    keys = dict(line.split() for line in lines(cluster.folder / "keys" / "client.key")[1:])
+    secret, server = bytes.fromhex(keys["secret"]), bytes.fromhex(keys["coordinator"])
+    public = ctypes.create_string_buffer(32)
+    ctypes.CDLL(find_library("sodium")).crypto_scalarmult_base(public, secret)
+    zmq = ctypes.CDLL(find_library("zmq"))
+    zmq.zmq_ctx_new.restype = zmq.zmq_socket.restype = ctypes.c_void_p
+    context = ctypes.c_void_p(zmq.zmq_ctx_new())
+    peer = ctypes.c_void_p(zmq.zmq_socket(context, dealer))
+    for option, value in {
+        linger: bytes(4),
+        curve_public: public,
+        curve_secret: secret,
+        curve_server: server,
+    }.items():
+        assert zmq.zmq_setsockopt(peer, option, value, ctypes.c_size_t(len(value))) == 0
+
+    # ZeroMQ sends only whole messages, so a relay holds back the end of this one.
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        zmq.zmq_connect(peer, f"tcp://127.0.0.1:{listener.getsockname()[1]}".encode())
+        near = listener.accept()[0]
+    for flags in [more] * 48 + [0]:
+        zmq.zmq_send(peer, bytes(1 << 20), ctypes.c_size_t(1 << 20), flags)
+    with near, socket.create_connection(("127.0.0.1", int(cluster.endpoint.rpartition(":")[2]))) as far:
+        left = 40 << 20
+        with suppress(ConnectionError):
+            while left > 0:
+                source = select.select([near, far], [], [], PATIENCE)[0][0]
+                data = source.recv(1 << 16)
+                (far if source is near else near).sendall(data)
+                left = left - len(data) if data else 0
+        until(lambda: "cut off a peer" in cluster.log(coordinator))
+    zmq.zmq_close(peer)
+    zmq.zmq_ctx_term(context)
+    assert cluster.status()["workers"] == 0

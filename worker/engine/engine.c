@@ -66,12 +66,17 @@ bool engine_stops_step_at(struct engine *engine, uint64_t address) {
     return engine_stops_at(engine, address);
 }
 
-char *engine_disassemble(struct machine *machine, uint64_t address, size_t *length) {
+/* Targets of branches come out as if the code were at `shown`. */
+static char *disassemble_as(struct machine *machine, uint64_t address, uint64_t shown, size_t *length) {
     uint8_t code[MAX_INSTRUCTION];
     uint64_t start = arch_code_address(machine->arch, address);
     size_t size =
         access_read(machine, start, code, access_extent(machine, start, sizeof code, PERMIT_EXECUTE));
-    return size ? arch_disassemble(machine->arch, address, code, size, length) : NULL;
+    return size ? arch_disassemble(machine->arch, shown, code, size, length) : NULL;
+}
+
+char *engine_disassemble(struct machine *machine, uint64_t address, size_t *length) {
+    return disassemble_as(machine, address, address, length);
 }
 
 static char *make_name(struct engine *engine, uint64_t address) {
@@ -83,7 +88,9 @@ static char *make_name(struct engine *engine, uint64_t address) {
 static char *make_place(struct engine *engine, uint64_t address) {
     struct machine *machine = &engine->driver->machine;
     g_autofree char *instruction =
-        platform_hook_at(machine, address) ? NULL : engine_disassemble(machine, address, NULL);
+        platform_hook_at(machine, address)
+            ? NULL
+            : disassemble_as(machine, address, program_own_address(engine->program, machine, address), NULL);
     return g_strjoin(": ", engine_name(engine, address), instruction, NULL);
 }
 
@@ -121,6 +128,7 @@ static const struct layer *step(struct engine *engine, uint64_t blocks, bool sin
     struct driver *driver = engine->driver;
     driver->block_limit = driver->state->block_count + blocks;
     engine->single = single;
+    engine_show_progress(engine);
     companion_release(g_steal_pointer(&driver->state->history)); /* these steps are not recorded */
     volatile size_t at = 0;
     if (_setjmp(driver->unwind) == 0) {

@@ -8,6 +8,8 @@
 #include "worker/engine/steering.h"
 #include "worker/vex/block_cache.h"
 
+#include <stdatomic.h>
+
 struct engine {
     struct driver *driver;
     struct program *program;
@@ -24,7 +26,12 @@ struct engine {
     struct hook *procedure;  /* the library's, for the step in progress */
     struct unicorn *unicorn; /* NULL until first needed */
     uint64_t unicorn_blocks;
+    atomic_bool *progress; /* for a watchdog; may be NULL */
 };
+
+static inline void engine_show_progress(const struct engine *engine) {
+    if (engine->progress) atomic_store_explicit(engine->progress, true, memory_order_relaxed);
+}
 
 struct layer {
     /* Returns false to pass the step on. */

@@ -17,6 +17,10 @@
 bool explorer_prepare(Pb__JobSpec *spec, const char *path, const char *sysroot, struct blob_set *blobs,
                       struct arena *arena, GError **error);
 
+/* Adds an owned text for each place to find or avoid that seems to be inside an instruction. Such a place is
+ * not refused, since a program may jump there. */
+void explorer_doubt_places(GPtrArray *texts, const Pb__JobSpec *spec, struct blob_set *blobs);
+
 struct explorer;
 
 /* Borrows `spec` and `blobs`, which must outlive it. */
@@ -36,6 +40,7 @@ struct budget {
     uint64_t blocks;         /* for each state; 0 for no limit. One block is angr's step */
     size_t memory;           /* bytes of states and expressions to stay within; 0 for no limit */
     const atomic_bool *stop; /* if not NULL, another thread or a signal handler may end the run early */
+    atomic_bool *progress;   /* if not NULL, it is set at each step, and often during a query */
 };
 
 /* Explores until the budget is spent, a report is due for its size, or nothing is left. A hard solver query

@@ -174,3 +174,21 @@ bool explorer_prepare(Pb__JobSpec *spec, const char *path, const char *sysroot, 
     return is_valid && (spec->libc != PB__LIBC_MODE__LIBC_REAL || spec->board ||
                         program_bundle_libraries(spec, path, sysroot, blobs, arena, error));
 }
+
+void explorer_doubt_places(GPtrArray *texts, const Pb__JobSpec *spec, struct blob_set *blobs) {
+    struct plan plan;
+    g_autoptr(GError) error = NULL;
+    if (!plan_read(&plan, spec, blobs, &error)) return;
+    g_autoptr(GArray) places = g_array_new(false, false, sizeof(uint64_t));
+    targets_list_stops(plan.targets, places);
+    for (unsigned i = 0; i < places->len; i++) {
+        uint64_t place = g_array_index(places, uint64_t, i),
+                 start = program_instruction_around(plan.program, place);
+        if (!start) continue;
+        g_autofree char *given = program_describe(plan.program, NULL, place);
+        g_autofree char *around = program_describe(plan.program, NULL, start);
+        g_ptr_array_add(
+            texts, g_strdup_printf("%s is inside the instruction at %s; give that address.", given, around));
+    }
+    plan_release(&plan);
+}

@@ -1,5 +1,6 @@
 #include "worker/explore/replay.h"
 
+#include "worker/explore/waiting.h"
 #include "worker/linux/layout.h"
 #include "worker/linux/process.h"
 #include "worker/loader/files.h"
@@ -24,6 +25,12 @@ struct replay {
     const atomic_bool *stop;
 };
 
+static void step(const struct replay *replay) {
+    const struct layer *layer =
+        engine_step(replay->engine, targets_watch_blocks(replay->plan->targets) ? 1 : STEP_BLOCKS);
+    if (layer == &vex_layer && replay->plan->spec->board) waiting_prune(replay->engine);
+}
+
 static enum replay_result run_to_find(const struct replay *replay) {
     const struct driver *driver = replay->engine->driver;
     uint64_t limit = replay->found->block_count * 2 + SPARE_BLOCKS;
@@ -33,7 +40,7 @@ static enum replay_result run_to_find(const struct replay *replay) {
         if (match == MATCH_AVOID || state_has_ended(driver->state) || driver->state->block_count > limit)
             return REPLAY_FAILS;
         if (replay->stop && atomic_load(replay->stop)) return REPLAY_STOPPED;
-        engine_step(replay->engine, targets_watch_blocks(replay->plan->targets) ? 1 : STEP_BLOCKS);
+        step(replay);
     }
 }
 
@@ -151,7 +158,7 @@ static bool runs_straight(const struct replay *replay) {
         if (driver->siblings->len || state->block_count > limit ||
             (replay->stop && atomic_load(replay->stop)))
             return false;
-        engine_step(replay->engine, targets_watch_blocks(replay->plan->targets) ? 1 : STEP_BLOCKS);
+        step(replay);
     }
     return !driver->siblings->len && !state->operand.expr && state->phase == replay->found->phase;
 }

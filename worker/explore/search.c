@@ -5,8 +5,8 @@
 #include "worker/explore/rulings.h"
 #include "worker/explore/seeding.h"
 #include "worker/explore/waiting.h"
-#include "worker/state/trail.h"
 #include "worker/state/float_flags.h"
+#include "worker/state/trail.h"
 
 enum {
     STEP_BLOCKS = 1 << 13, /* between looks at the clock */
@@ -82,6 +82,7 @@ static bool needs_collecting(const struct search *search) {
 
 static bool is_stopped(void *context) {
     const struct search *search = context;
+    engine_show_progress(search->engine);
     return search->budget && search->budget->stop &&
            atomic_load_explicit(search->budget->stop, memory_order_relaxed);
 }
@@ -335,6 +336,7 @@ static void give_seeded_turn(struct search *search) {
 
 bool search_run(struct search *search, const struct budget *budget) {
     search->budget = budget;
+    search->engine->progress = budget->progress;
     search->is_over = !budget->microseconds;
     search->deadline = g_get_monotonic_time() + MIN(budget->microseconds, G_MAXINT64 / 2);
     solver_set_stop(search->engine->driver->solver, is_stopped, search);

@@ -135,6 +135,31 @@ uint64_t program_outer_entry(const struct program *program, uint64_t address) {
                : address;
 }
 
+uint64_t program_own_address(const struct program *program, struct machine *machine, uint64_t address) {
+    uint64_t own_address = 0;
+    return program_file_at(program, machine, address, &own_address) ? own_address : address;
+}
+
+/* With no symbol to start from, x86 falls into step within a few instructions. Thumb cannot be told from ARM.
+ */
+uint64_t program_instruction_around(const struct program *program, uint64_t address) {
+    enum { RUN_UP = 256 };
+    struct image *image = program->files[FILE_EXECUTABLE].image;
+    uint64_t own_address = address - program->shift;
+    const GElf_Phdr *segment = image_segment_at(image, own_address);
+    const struct symbol *symbol = symbols_at(image, own_address);
+    if (!segment || (image->arch->has_thumb && (!symbol || (symbol->address ^ own_address) & 1))) return 0;
+    uint64_t at = symbol ? symbol->address : MAX(segment->p_vaddr + RUN_UP, own_address & -RUN_UP) - RUN_UP;
+    for (size_t length = 0; at < own_address; at += length) {
+        uint64_t size = 0;
+        const uint8_t *code = image_bytes_at(image, arch_code_address(image->arch, at), &size);
+        if (!code || !size) return 0;
+        g_autofree char *text = arch_disassemble(image->arch, at, code, size, &length);
+        if (at + length > own_address) return g_str_has_prefix(text, "bytes") ? 0 : at + program->shift;
+    }
+    return 0;
+}
+
 static void append_printable(GString *text, const char *name) {
     size_t length = strnlen(name, LONGEST_NAME_SHOWN);
     for (size_t i = 0; i < length; i++) g_string_append_c(text, g_ascii_isprint(name[i]) ? name[i] : '?');

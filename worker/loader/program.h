@@ -67,6 +67,10 @@ const char *program_symbol_starting(const struct program *program, uint64_t addr
 /* On ppc64 a function's name gives the address that every call passes. This gives the one from which it sets
  * up its table pointer too, and leaves any other address alone. */
 uint64_t program_outer_entry(const struct program *program, uint64_t address);
+/* The address as a disassembler shows it for the file that is mapped there; itself if there is none. */
+uint64_t program_own_address(const struct program *program, struct machine *machine, uint64_t address);
+/* If a disassembly of the executable has `address` inside an instruction, where that starts; else 0. */
+uint64_t program_instruction_around(const struct program *program, uint64_t address);
 /* Owned, printable text such as "0x1189 (main+0x20)", with the address as a disassembler shows it. */
 char *program_describe(const struct program *program, struct machine *machine, uint64_t address);
 /* Owned printable text: the symbol that covers `address`, or else words that name its file. */

@@ -22,11 +22,13 @@ static int spawn(struct child *child, const struct child_plan *plan, int lifelin
     g_autofree char *parent = g_strdup_printf("%d", getpid());
     g_autofree char *id = g_strdup_printf("%" G_GUINT64_FORMAT, child->id);
     g_autofree char *memory = g_strdup_printf("%zu", plan->memory);
+    g_autofree char *stall = g_strdup_printf("%" G_GINT64_FORMAT, plan->stall);
     const char *arguments[] = {"warren",
                                WORKER_COMMAND,
                                [WORKER_PARENT] = parent,
                                [WORKER_ID] = id,
                                [WORKER_MEMORY] = memory,
+                               [WORKER_STALL] = stall,
                                [WORKER_PLUGINS] = plan->plugins ? plan->plugins : "",
                                [WORKER_ENDPOINT] = plan->endpoint,
                                [WORKER_KEYS] = plan->keys,
@@ -65,6 +67,7 @@ bool child_start(struct child *child, const struct child_plan *plan, GError **er
     int result = spawn(child, plan, ends[1]);
     close(ends[1]);
     child->lifeline = ends[0];
+    child->oom_kills = resources_oom_kills("");
     if (!result) return true;
     close(ends[0]);
     child->process = 0;
@@ -75,6 +78,11 @@ bool child_start(struct child *child, const struct child_plan *plan, GError **er
 void child_check_memory(struct child *child, const struct child_plan *plan) {
     if (child->is_over_limit || resources_peak(child->process) <= plan->memory) return;
     child->is_over_limit = true;
+    kill(child->process, SIGKILL);
+}
+
+void child_crowd_out(struct child *child) {
+    child->is_crowded_out = true;
     kill(child->process, SIGKILL);
 }
 
@@ -90,6 +98,15 @@ enum child_end child_reap(struct child *child, const struct child_plan *plan, ch
     child->process = 0;
     if (child->is_over_limit || (WIFEXITED(status) && WEXITSTATUS(status) == WORKER_OVER_MEMORY)) {
         *cause = g_strdup_printf("a worker went over its memory limit of %zu MiB", plan->memory >> 20);
+        return CHILD_FAULTED;
+    }
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL &&
+        (child->is_crowded_out || resources_oom_kills("") > child->oom_kills)) {
+        *cause = g_strdup("a worker ran its host or control group out of memory");
+        return CHILD_FAULTED;
+    }
+    if (WIFEXITED(status) && WEXITSTATUS(status) == WORKER_STALLED) {
+        *cause = g_strdup_printf("a worker stalled for %g s", (double)plan->stall / G_TIME_SPAN_SECOND);
         return CHILD_FAULTED;
     }
     if (WIFSIGNALED(status)) {

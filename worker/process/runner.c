@@ -249,7 +249,8 @@ static bool explore(struct runner *runner) {
                             .finds = runner->finds,
                             .blocks = runner->blocks,
                             .memory = runner->memory / STATE_MEMORY_DIVISOR,
-                            .stop = runner->port.stop};
+                            .stop = runner->port.stop,
+                            .progress = runner->port.progress};
     step_out(runner);
     int64_t start = now(runner);
     bool is_due = explorer_run(runner->task.explorer, &budget);

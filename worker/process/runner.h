@@ -25,6 +25,7 @@ struct runner_port {
     const atomic_bool *stop;     /* ends such work early; may be NULL */
     plugin_loader *load_plugins; /* may be NULL if no job has any */
     const char *plugin_folder;
+    atomic_bool *progress; /* as in struct budget */
 };
 
 struct runner;

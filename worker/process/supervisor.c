@@ -21,6 +21,7 @@ enum {
     WORKER_LIMIT = 4096,
     SMALLEST_MEMORY = 32 << 20,
     MEMORY_PERCENT = 80,
+    CROWDED_PERCENT = 90,
     REFUSAL_LIMIT = 3,
 };
 
@@ -32,6 +33,7 @@ struct supervisor {
     struct pollfd *polled; /* the children's lifelines, and then the descriptor that stops it */
     unsigned refusals;     /* in a row */
     int64_t hold_until;
+    size_t room; /* for all the children, if their limits add up to more; else 0 */
 
     struct channel *channel; /* a private coordinator's is opened only if there is a death to report */
     struct arena arena;
@@ -52,9 +54,12 @@ static bool supervisor_init(struct supervisor *supervisor, struct child_plan pla
     supervisor->plan.plugins = options->plugins;
     supervisor->plan.executable = options->executable;
     supervisor->count = options->count ? options->count : resources_cores();
-    size_t memory =
-        options->memory ? options->memory : resources_memory() / 100 * MEMORY_PERCENT / supervisor->count;
+    supervisor->plan.stall = options->stall ? options->stall : G_TIME_SPAN_MINUTE;
+    size_t percent = resources_memory() / 100;
+    size_t memory = options->memory ? options->memory : percent * MEMORY_PERCENT / supervisor->count;
     supervisor->plan.memory = MAX(memory, (size_t)SMALLEST_MEMORY);
+    if (supervisor->plan.memory > percent * CROWDED_PERCENT / supervisor->count)
+        supervisor->room = percent * CROWDED_PERCENT;
     supervisor->children = g_new0(struct child, supervisor->count);
     supervisor->polled = g_new0(struct pollfd, supervisor->count + 1);
     /* Inherited as ignored, it would make the kernel discard how children end. */
@@ -145,6 +150,23 @@ static bool bury(struct supervisor *supervisor, struct child *child, GError **er
     return report_death(supervisor, child->id, end == CHILD_FAULTED ? cause : "", error);
 }
 
+/* The kernel would kill the largest too, but in a pod it may take this process along, and nobody would tell.
+ */
+static void relieve_crowding(struct supervisor *supervisor) {
+    struct child *largest = NULL;
+    size_t total = 0, most = 0;
+    for (struct child *child = supervisor->children; child < supervisor->children + supervisor->count;
+         child++) {
+        if (!child->process) continue;
+        if (child->is_crowded_out || child->is_over_limit) return;
+        size_t size = resources_size(child->process);
+        total += size;
+        if (size > most) largest = child;
+        most = MAX(most, size);
+    }
+    if (largest && total > supervisor->room) child_crowd_out(largest);
+}
+
 /* Waits a tick at most. Returns whether `stop` is readable. */
 static bool await_events(struct supervisor *supervisor, int stop) {
     for (unsigned i = 0; i < supervisor->count; i++) {
@@ -168,6 +190,7 @@ static bool supervise(struct supervisor *supervisor, int stop, GError **error) {
             if (supervisor->polled[i].revents && !bury(supervisor, child, error)) return false;
             if (child->process) child_check_memory(child, &supervisor->plan);
         }
+        if (supervisor->room) relieve_crowding(supervisor);
     }
 }
 

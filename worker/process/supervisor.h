@@ -9,6 +9,7 @@ struct worker_options {
     unsigned count; /* 0 for the cores that this process may use */
     size_t memory;  /* bytes for each; 0 for an equal share of most of what this process may use */
     struct log log;
+    int64_t stall; /* microseconds that a worker may go without progress; 0 for a minute */
     /* Both are borrowed while the workers run, and may be NULL. */
     const char *plugins; /* the folder of plugins */
     const char *executable; /* `warren`, if this program is not it */

@@ -1,5 +1,7 @@
 /* A worker process has two threads. One explores. The other, the keeper, tends the connection whenever the
- * first is away in the engine for long, so that heartbeats go on and a revoked lease ends a hard query. */
+ * first is away in the engine for long, so that heartbeats go on and a revoked lease ends a hard query.
+ * It ends the process if the first shows no progress, since heartbeats alone would keep the lease for ever.
+ */
 #include "worker/process/worker.h"
 
 #include "common/transport/channel.h"
@@ -22,8 +24,9 @@ enum { KEEPER_MILLISECONDS = 50 };
 
 struct worker {
     size_t memory;
+    int64_t stall;
     int termination; /* readable after SIGTERM */
-    atomic_bool stop;
+    atomic_bool stop, progress;
 
     GMutex lock; /* over all below */
     struct channel *channel;
@@ -31,7 +34,7 @@ struct worker {
     struct arena arena;
     int64_t last_sent, last_heard;
     uint64_t last_request;
-    bool is_leaving;
+    bool is_leaving, is_away;
     GError *failure;
 };
 
@@ -79,8 +82,12 @@ static void listen_to_all(struct worker *worker, bool waits) {
 static void keep(void *context, int end) {
     struct worker *worker = context;
     struct pollfd stop = {end, POLLIN, 0};
+    int64_t stalled = 0; /* counted in ticks, so that a process that was stopped is not blamed */
     while (poll(&stop, 1, KEEPER_MILLISECONDS) <= 0) {
         g_mutex_lock(&worker->lock);
+        if (atomic_exchange(&worker->progress, false) || !worker->is_away) stalled = 0;
+        if (stalled > worker->stall) _exit(WORKER_STALLED);
+        stalled += KEEPER_MILLISECONDS * G_TIME_SPAN_MILLISECOND;
         listen_to_all(worker, false);
         if (worker->lease.is_void || worker->is_leaving) atomic_store(&worker->stop, true);
         g_mutex_unlock(&worker->lock);
@@ -97,10 +104,16 @@ static int64_t read_clock(void *context) {
 static void step_out(void *context) {
     struct worker *worker = context;
     atomic_store(&worker->stop, false);
+    atomic_store(&worker->progress, true);
+    worker->is_away = true;
     g_mutex_unlock(&worker->lock);
 }
 
-static void step_in(void *context) { g_mutex_lock(&((struct worker *)context)->lock); }
+static void step_in(void *context) {
+    struct worker *worker = context;
+    g_mutex_lock(&worker->lock);
+    worker->is_away = false;
+}
 
 static const Pb__Reply *call(void *context, Pb__Request *request, struct arena *arena, GError **error) {
     struct worker *worker = context;
@@ -121,14 +134,15 @@ static GBytes *fetch(void *context, uint64_t job, const struct blob_id *id, GErr
     struct worker *worker = context;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&worker->lock);
     (void)locker;
+    atomic_store(&worker->progress, true);
     return request_blob(call, worker, job, id, error);
 }
 
 /* ---- The process ---- */
 
 static void work(struct worker *worker, plugin_loader *load_plugins, const char *plugin_folder) {
-    struct runner_port port = {worker,  read_clock,    send_request, fetch,        step_out,
-                               step_in, &worker->stop, load_plugins, plugin_folder};
+    struct runner_port port = {worker,  read_clock,    send_request, fetch,         step_out,
+                               step_in, &worker->stop, load_plugins, plugin_folder, &worker->progress};
     struct runner *runner = runner_new(&worker->lease, port, worker->memory);
     g_mutex_lock(&worker->lock);
     bool is_busy = runner_step(runner);
@@ -161,16 +175,17 @@ static bool catch_termination(struct worker *worker, GError **error) {
 }
 
 bool worker_main(int argc, char **argv, plugin_loader *load_plugins, GError **error) {
-    guint64 parent = 0, id = 0, memory = 0;
+    guint64 parent = 0, id = 0, memory = 0, stall = 0;
     if (argc < WORKER_KEYS || argc > WORKER_KEYS + 1 || !parse_number(&parent, argv[WORKER_PARENT]) ||
-        !parse_number(&id, argv[WORKER_ID]) || !parse_number(&memory, argv[WORKER_MEMORY]))
+        !parse_number(&id, argv[WORKER_ID]) || !parse_number(&memory, argv[WORKER_MEMORY]) ||
+        !parse_number(&stall, argv[WORKER_STALL]))
         return error_set(error, ERROR_INPUT,
                          WORKER_COMMAND " is not for users; 'warren worker' starts workers");
     prctl(PR_SET_NAME, "warren-worker");
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if ((guint64)getppid() != parent) return true; /* it died before that took effect */
 
-    struct worker worker = {.memory = memory, .last_heard = g_get_monotonic_time()};
+    struct worker worker = {.memory = memory, .stall = (int64_t)stall, .last_heard = g_get_monotonic_time()};
     if (!catch_termination(&worker, error) ||
         !(worker.channel = channel_open(argv[WORKER_ENDPOINT], argv[WORKER_KEYS], ROLE_WORKER, error)))
         return false;

@@ -76,6 +76,10 @@ GBytes *metrics_format(const struct samples *samples) {
     add_labelled(out, "build_info", "version", WARREN_VERSION, 1);
     add(out, "backlog_states", "gauge", (double)samples->backlog,
         "Active states of running jobs, leased or waiting.");
+    /* How much lies below a state is unknown, so the number grows for as long as all stay busy. */
+    uint64_t room = overview->busy_workers < overview->workers ? 1 : MAX(overview->busy_workers, 1);
+    add(out, "wanted_workers", "gauge", (double)MIN(samples->backlog, overview->busy_workers + room),
+        "Worker processes that running jobs could keep busy next.");
     declare(out, "workers", "gauge", "Worker processes that are connected.");
     add_labelled(out, "workers", "state", "busy", overview->busy_workers);
     add_labelled(out, "workers", "state", "idle", overview->workers - overview->busy_workers);

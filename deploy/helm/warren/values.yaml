@@ -37,11 +37,11 @@ worker:
   placement: {}
 
 autoscaling:
-  # Needs a metrics adapter that serves the coordinator's warren_backlog_states as an external metric.
+  # Needs a metrics adapter that serves the coordinator's warren_wanted_workers as an external metric.
   enabled: false
   minReplicas: 1
   maxReplicas: 32
-  backlogPerPod: 8 # about four for each core of a pod
+  workersPerPod: 2 # the cores of a pod
 
 networkPolicy:
   enabled: true

@@ -10,8 +10,8 @@ spec:
     - type: External
       external:
         metric:
-          name: warren_backlog_states
+          name: warren_wanted_workers
           selector:
             matchLabels: {pod: {{ include "warren.name" . }}-coordinator-0}
-        target: {type: AverageValue, averageValue: "{{ int64 .Values.autoscaling.backlogPerPod }}"}
+        target: {type: AverageValue, averageValue: "{{ int64 .Values.autoscaling.workersPerPod }}"}
 {{- end }}
