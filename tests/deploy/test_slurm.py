@@ -2,9 +2,13 @@
 
 import os
 import re
+import shutil
+import subprocess
+
+import pytest
 
 from deployment import Ordeal, closed_host, eventually, output
-from harness import ROOT, WARREN
+from harness import ROOT, WARREN, warren
 
 
 def test_a_job_outlives_its_tasks(cluster, tmp_path):
@@ -14,8 +18,7 @@ def test_a_job_outlives_its_tasks(cluster, tmp_path):
     environment = os.environ | {
         "SLURM_CONF": str(tmp_path / "slurm.conf"),
         "PATH": f"{ROOT}/deploy/slurm:{WARREN.parent}:{os.environ['PATH']}",
-        "TMPDIR": str(scratch),
-        "WARREN_SAVE_SECONDS": "2",
+        "WARREN_SCRATCH": str(scratch),
     }
     cluster.client_host = (*host, "bash", "-c", 'source "$0" && exec "$@"', folder / "env")
 
@@ -47,5 +50,37 @@ def test_a_job_outlives_its_tasks(cluster, tmp_path):
     eventually(lambda: not tasks(""))
     run("warren-slurm", "start", folder, 2)
     assert cluster.status(ordeal.job)["stats"]["paths"] >= filed
+
+    def kill_coordinator():
+        listing = run("scontrol", "listpids", *tasks("coordinator"))
+        (script,) = re.findall(r"(?m)^(\d+) +\d+ +batch +0 ", listing)
+        run("bash", "-c", f"kill -KILL -- -{script}")
+        eventually(lambda: not tasks("coordinator"))
+        assert (folder / "unsaved").exists()
+
+    # As when its node fails: nothing is saved.
+    ordeal.set_going(workers=2)
+    filed = cluster.status(ordeal.job)["stats"]["paths"]
+    kill_coordinator()
+    run("warren-slurm", "start", folder, 2)
+    assert cluster.status(ordeal.job)["stats"]["paths"] >= filed
+
+    # With the node's disk gone too, it goes back to a save only when told to, and that has the latest job.
+    latest = cluster.submit("/bin/true", "--max-states", 1)
+    saved = tmp_path / "saved"
+
+    def is_saved():
+        shutil.rmtree(saved, ignore_errors=True)
+        copied = subprocess.run(["cp", "-R", folder / "store", saved], capture_output=True).returncode == 0
+        return copied and warren("status", latest, "--store", saved).returncode == 0
+
+    eventually(is_saved)
+    kill_coordinator()
+    shutil.rmtree(next(scratch.iterdir()))
+    with pytest.raises(AssertionError, match="the coordinator has ended"):
+        run("warren-slurm", "start", folder, 2)
+    (folder / "unsaved").unlink()
+    run("warren-slurm", "start", folder, 2)
+    cluster("remove", latest)
     ordeal.finish()
     run("warren-slurm", "stop", folder)
