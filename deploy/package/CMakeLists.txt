@@ -23,7 +23,7 @@ configure_file(install_reference.cmake.in install_reference.cmake @ONLY)
 file(GENERATE OUTPUT install_reference_$<CONFIG>.cmake INPUT ${CMAKE_CURRENT_BINARY_DIR}/install_reference.cmake)
 install(SCRIPT ${CMAKE_CURRENT_BINARY_DIR}/install_reference_$<CONFIG>.cmake)
 
-set(CPACK_PACKAGE_CONTACT "Warren's maintainers <maintainers@warren.invalid>" CACHE STRING "The .deb's maintainer")
+set(CPACK_PACKAGE_CONTACT "The Warren project" CACHE STRING "The .deb's maintainer, as NAME <ADDRESS>")
 set(CPACK_GENERATOR DEB)
 set(CPACK_SOURCE_GENERATOR "")
 set(CPACK_VERBATIM_VARIABLES ON)

@@ -6,8 +6,10 @@ function(run)
 endfunction()
 
 string(TIMESTAMP date "%a, %d %b %Y %H:%M:%S +0000" UTC)
+# A changelog's signature must have the brackets, even with no address.
+string(REGEX REPLACE "^([^<]+)$" "\\1 <>" signer "${CPACK_PACKAGE_CONTACT}")
 file(WRITE "${usr}/share/doc/warren/changelog" "warren (${CPACK_PACKAGE_VERSION}) stable; urgency=medium\n\n"
-     "  * See CHANGELOG.md in the source.\n\n -- ${CPACK_PACKAGE_CONTACT}  ${date}\n")
+     "  * See CHANGELOG.md in the source.\n\n -- ${signer}  ${date}\n")
 file(GLOB pages "${usr}/share/man/man1/*")
 run(gzip -9n "${usr}/share/doc/warren/changelog" ${pages})
 file(MAKE_DIRECTORY "${usr}/share/lintian/overrides")
