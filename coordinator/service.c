@@ -158,13 +158,14 @@ static void retry_writing(struct service *service) {
 
 static void apply_writes(struct service *service) {
     retry_writing(service);
+    scheduler_pass_time(service->scheduler, service->now);
     for (guint i = 0; i < service->writing->len; i++) {
         struct exchange *exchange = &g_array_index(service->writing, struct exchange, i);
         g_autoptr(GError) error = NULL;
         if (!requests_kind(exchange->request)->answer(service, exchange, &error))
             service_refuse(service, &exchange->route, exchange->reply.id, error);
     }
-    scheduler_plan(service->scheduler, service->now);
+    scheduler_plan(service->scheduler);
 }
 
 static void finish_writes(struct service *service) {

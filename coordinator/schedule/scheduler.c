@@ -109,14 +109,17 @@ static void charge(struct scheduler *scheduler, struct share *share, int64_t ela
     scheduler->front = MAX(scheduler->front, share->used - workers * leeway);
 }
 
-static void pass_time(struct scheduler *scheduler, int64_t now) {
+void scheduler_pass_time(struct scheduler *scheduler, int64_t now) {
     int64_t elapsed =
         scheduler->last_now ? CLAMP(now - scheduler->last_now, 0, scheduler->lease_microseconds / 4) : 0;
     scheduler->last_now = now;
     scheduler->clock += elapsed;
+    for (guint i = scheduler->shares->len; i-- > 0;) charge(scheduler, scheduler->shares->pdata[i], elapsed);
+}
+
+static void dismiss_stopped(struct scheduler *scheduler) {
     for (guint i = scheduler->shares->len; i-- > 0;) {
         struct share *share = scheduler->shares->pdata[i];
-        charge(scheduler, share, elapsed);
         if (status_phase(share->job) != PB__PHASE__PHASE_RUNNING) scheduler_dismiss(scheduler, share->job);
     }
 }
@@ -218,8 +221,8 @@ static void ask_to_share(struct scheduler *scheduler, struct share *share) {
     }
 }
 
-void scheduler_plan(struct scheduler *scheduler, int64_t now) {
-    pass_time(scheduler, now);
+void scheduler_plan(struct scheduler *scheduler) {
+    dismiss_stopped(scheduler);
     sessions_expire(scheduler);
     employ_idle_workers(scheduler);
     struct rivals rivals = survey(scheduler);

@@ -37,9 +37,11 @@ void scheduler_hear_route(struct scheduler *scheduler, const struct route *route
 void scheduler_result(struct scheduler *scheduler, const struct route *route, const Pb__Result *result);
 void scheduler_death(struct scheduler *scheduler, const Pb__Death *death);
 
-/* A round is: the messages that have come, scheduler_plan, the commit, scheduler_acknowledge. Grants go out
- * before the commit: if that fails, their leases end with the scheduler. */
-void scheduler_plan(struct scheduler *scheduler, int64_t now);
+/* A round is: scheduler_pass_time, the messages that have come, scheduler_plan, the commit and
+ * scheduler_acknowledge. Time passes first, so that a job is charged for a turn that a message ends. Grants
+ * go out before the commit: if that fails, their leases end with the scheduler. */
+void scheduler_pass_time(struct scheduler *scheduler, int64_t now);
+void scheduler_plan(struct scheduler *scheduler);
 void scheduler_acknowledge(struct scheduler *scheduler);
 
 /* The workers on a job, or with NULL on any. */
