@@ -6,6 +6,7 @@ import { badge, card, choices, empty, hasSettled, inStashOrder, stashSize, stash
 import * as states from "./states.js";
 
 const PLACES_SHOWN = 8;
+const CHARTED_SECONDS = 1; // a shorter job fits between two samples
 const STASH_SERIES = "stash:";
 
 export async function load(get, route, earlier) {
@@ -25,7 +26,7 @@ function standing(job, status) {
           job.find.length ? "No input of this shape reaches a target" : "Every path has ended",
           job.assumes.length ? ", given what is assumed below." : "."
       ];
-  return job.find.length ? "Nothing was found, but an input may exist." : "Not every path has ended.";
+  return job.find.length ? "Nothing was found, but an input may exist." : "Not every path was followed to its end.";
 }
 
 function heading(job, status) {
@@ -56,11 +57,10 @@ function tiles(job) {
 }
 
 function charts(job, { milliseconds, series }) {
+  if (hasSettled(job) && job.stats.seconds < CHARTED_SECONDS) return false;
     const common = {
         times : milliseconds.map((time) => time / 1000),
-        absence : job.phase === "running" ? "Collecting samples…"
-                  : job.stats.seconds     ? "No history is kept of this job."
-                                          : "No time to show.",
+        absence: job.stats.seconds && job.phase !== "running" ? "No history is kept of this job." : "Collecting samples…",
     };
     const line = (label, tone, values = []) => ({label, tone, values});
     const stashes = Object.keys(series)
@@ -104,12 +104,14 @@ function costs(job, route) {
                    "orange", "The solver has taken no time."));
 }
 
+const withCode = (text) => text.split(/`([^`]*)`/).map((part, index) => (index % 2 ? h("code", part) : part));
+
 function remarks(job) {
   const list = (id, title, items) => items.length > 0 && card(id, title, null, h("ul.remarks", items.map((item) => h("li", item))));
   const cards = [
     list("reasons", "Not complete", job.reasons),
     list("assumes", "The verdict assumes", job.assumes),
-    list("advice", "What may help", job.advice),
+    list("advice", "What may help", job.advice.map(withCode)),
   ].filter(Boolean);
   return cards.length > 0 && h("div.pair", { id: "remarks" }, cards);
 }

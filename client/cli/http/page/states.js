@@ -4,6 +4,8 @@ import { count, counted, exact } from "./format.js";
 import { card, choices, empty, inStashOrder, stashSize, stashTone } from "./parts.js";
 
 const STATES_LISTED = 100;
+const SYMBOLS_APART = 4;
+const SYMBOLS_LISTED = 1000;
 const BYTES_LISTED = 48;
 const BYTES_SHOWN = 4096;
 const SIGNALS = { 4: "SIGILL", 5: "SIGTRAP", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 11: "SIGSEGV" };
@@ -44,6 +46,19 @@ function showBytes(hex, limit, keepsLines = false) {
   return [runs.map((run) => (run.isPlain ? run.text : h("span.escape", run.text))), hex.length > 2 * limit && h("span.escape", "…")];
 }
 
+// Firmware has one for each read of a device.
+const hasManySymbols = (state) => Object.keys(state.symbols ?? {}).length > SYMBOLS_APART;
+
+function symbolTable(state) {
+  const symbols = Object.entries(state.symbols);
+  const row = ([name, hex]) => h("li", h("span.quiet", name), h("span", showBytes(hex, BYTES_LISTED)));
+  const note = symbols.length > SYMBOLS_LISTED ? `the first ${exact(SYMBOLS_LISTED)} of ` : "";
+  return [
+    h("h3", "symbols", h("span.quiet", note, exact(symbols.length))),
+    h("ol.code.symbols", symbols.slice(0, SYMBOLS_LISTED).map(row)),
+  ];
+}
+
 // Each is [label, hex].
 function inputsOf(state) {
   if (!("stdin" in state)) return [];
@@ -53,7 +68,7 @@ function inputsOf(state) {
     ...state.args.map((hex, index) => [`argument ${index + 1}`, hex]),
     ...named("file", state.files),
     ...named("variable", state.env),
-    ...named("symbol", state.symbols),
+    ...(hasManySymbols(state) ? [] : named("symbol", state.symbols)),
   ];
 }
 
@@ -120,6 +135,7 @@ function detail(state) {
     state.reason && h("p.reason", state.reason),
     state.assumes?.map((text) => h("p.quiet", `Assumes: ${text}`)),
     inputBlocks(state),
+    hasManySymbols(state) && symbolTable(state),
     outputBlock("stdout", state.stdout),
     outputBlock("stderr", state.stderr),
     codeBlock("disassembly", sections.get("disassembly")),
