@@ -28,7 +28,7 @@ static const struct row rows[] = {
     {"key revoke", "NAME", 1, 1, OPTIONS_KEYS, command_key_revoke, "Stop admitting a key"},
     {"key list", "", 0, 0, OPTIONS_KEYS | OPTIONS_JSON, command_key_list, "List the admitted keys"},
     {"coordinator", "", 0, 0, OPTIONS_SERVE | OPTIONS_KEYS | OPTIONS_HTTP | OPTIONS_LOG, command_coordinator, "Keep jobs and hand out their work"},
-    {"worker", "", 0, 0, REMOTE | OPTIONS_WORKERS | OPTIONS_LOG, command_worker, "Work for a coordinator"},
+    {"worker", "", 0, 0, REMOTE | OPTIONS_WORKERS | OPTIONS_HEALTH | OPTIONS_LOG, command_worker, "Work for a coordinator"},
 
     {"submit", "PROGRAM [-- ARG...]", 0, 1, OPTIONS_JOB | OPTIONS_JOB_FILE | OPTIONS_SETTINGS | REMOTE | OPTIONS_JSON,
      command_submit, "Give a job to a coordinator, and print its id"},

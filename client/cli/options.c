@@ -91,6 +91,7 @@ static const struct row rows[] = {
 
     {OPTIONS_HTTP, "http", "HOST:PORT", FIELD(TEXT, http), "Serve the dashboard, metrics and health checks there"},
     {OPTIONS_HTTP, "http-token-file", "FILE", FIELD(TEXT, http_token_file), "The dashboard's token (default: a random one)"},
+    {OPTIONS_HEALTH, "health-file", "FILE", FIELD(TEXT, health_file), "Say there each second if the coordinator answers"},
     {OPTIONS_LOG, "log-format", "text|json", FIELD(LOG_FORMAT, json_log), "Of the lines on stderr (default: text)"},
 
     {OPTIONS_LIMIT, "limit", "N", FIELD(COUNT, limit), "Only the first N states of a stash"},

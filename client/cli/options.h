@@ -27,6 +27,7 @@ enum option_group {
     OPTIONS_EXPORT = 1 << 16,  /* of the command `export` */
     OPTIONS_EXPORTS = 1 << 17, /* at the end of a job */
     OPTIONS_PLUGINS = 1 << 20,
+    OPTIONS_HEALTH = 1 << 21,
 };
 
 enum { EXPORT_LIMIT = 16 };
@@ -47,7 +48,7 @@ struct options {
     const char *exports[EXPORT_LIMIT][2]; /* a format and a path */
     size_t export_count;
     uint64_t state;
-    const char *http, *http_token_file;
+    const char *http, *http_token_file, *health_file;
     uint64_t workers, memory, states, disk, limit;
     uint64_t timeout, lease, stall; /* microseconds */
     int64_t priority;

@@ -1,15 +1,18 @@
 """--http and --log-format, without a browser."""
 
 import contextlib
+import ctypes
 import json
+import os
 import signal
 import socket
 import subprocess
+import time
 
 import pytest
 
 from cluster import Cluster, until
-from harness import PATIENCE, WARREN, refusal, replay, warren
+from harness import PATIENCE, ROOT, WARREN, refusal, replay, warren
 from monitored import Monitor, monitored_coordinator
 
 ENDLESS = ("fanout.c", "-DN=40")
@@ -44,6 +47,7 @@ def test_metrics_count_the_work_and_name_no_job(cluster, guest):
     assert metrics["warren_paths_total"] == metrics['warren_states{stash="deadended"}'] == 256
     assert metrics["warren_instructions_total"] == stats["instructions"]
     assert metrics["warren_solver_seconds_total"] == pytest.approx(stats["solver_nanoseconds"] / 1e9)
+    assert cluster.status(job)["stats"]["seconds"] > 0  # even if one report was the whole job
     assert metrics['warren_workers{state="idle"}'] == 1
     assert metrics["warren_store_size_bytes"] == cluster.status()["store_bytes"]
     commits = metrics["warren_commit_duration_seconds_count"]
@@ -52,7 +56,10 @@ def test_metrics_count_the_work_and_name_no_job(cluster, guest):
 
     text = monitor.request("/metrics").text
     assert "confidential" not in text and "fanout" not in text
-    checked = subprocess.run(["promtool", "check", "metrics"], input=text, text=True, capture_output=True)
+    tools = {"PATH": f"{ROOT}/build/tools:{os.environ['PATH']}"}
+    checked = subprocess.run(
+        ["promtool", "check", "metrics"], input=text, text=True, capture_output=True, env=tools
+    )
     assert (checked.returncode, checked.stdout, checked.stderr) == (0, "", "")
 
     cluster("remove", job)
@@ -206,6 +213,53 @@ def test_slow_and_oversized_requests_hold_up_nothing(cluster, guest):
     assert crowd[300].recv(12) == b"HTTP/1.1 200"
     assert crowd[0].recv(1) == b""
     stop(cluster, coordinator)
+
+
+@contextlib.contextmanager
+def first_thread_held(process):
+    """As a disk that hangs would hold it. SIGSTOP would stop the threads that serve HTTP too."""
+    seize, interrupt, detach = 0x4206, 0x4207, 17
+    ptrace = ctypes.CDLL(None).ptrace
+    if ptrace(seize, process.pid, None, None):
+        pytest.skip("no privilege to trace a process")
+    assert ptrace(interrupt, process.pid, None, None) == 0
+    os.waitpid(process.pid, 0)
+    try:
+        yield
+    finally:
+        assert ptrace(detach, process.pid, None, None) == 0
+
+
+def test_a_coordinator_that_hangs_fails_its_probes_and_recovers(cluster):
+    coordinator, monitor = monitored_coordinator(cluster)
+
+    def statuses():
+        return [monitor.request(path).status for path in ("/readyz", "/metrics", "/healthz")]
+
+    with first_thread_held(coordinator):
+        time.sleep(10)
+        until(lambda: statuses() == [503, 503, 200])
+        if os.environ.get("WARREN_FULL"):
+            time.sleep(110)
+            until(lambda: statuses() == [503, 503, 503])
+    until(lambda: statuses() == [200, 200, 200])
+    stop(cluster, coordinator)
+
+
+def test_a_workers_health_file_follows_the_coordinator(cluster, tmp_path):
+    coordinator, path = cluster.coordinator(), tmp_path / "health"
+    path.write_text("from an earlier run\n")
+    worker = cluster.worker("--health-file", path)
+    until(lambda: path.read_text() == "working\n")
+    stop(cluster, coordinator)
+    until(lambda: path.read_text() == "waiting\n")
+    written = path.stat().st_mtime_ns
+    until(lambda: path.stat().st_mtime_ns > written)
+    cluster.coordinator()
+    until(lambda: path.read_text() == "working\n")
+    stop(cluster, worker)
+    assert path.read_text() == "stopped\n"
+    assert "No such file" in cluster.refusal("worker", "--health-file", tmp_path / "no" / "folder")
 
 
 def test_history_outlasts_the_coordinator(cluster, guest, tmp_path):

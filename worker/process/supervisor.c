@@ -5,9 +5,12 @@
 #include "worker/process/child.h"
 #include "worker/process/resources.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 #define RESTART_INTERVAL (20 * G_TIME_SPAN_MILLISECOND)
 #define RETRY_INTERVAL G_TIME_SPAN_SECOND /* after a worker could not work at all */
@@ -39,11 +42,12 @@ struct supervisor {
     struct arena arena;
     bool is_remote, has_met, is_in_touch, has_complained;
     int64_t last_hello, last_heard;
+    int health_file; /* -1 for none */
 };
 
 static bool supervisor_init(struct supervisor *supervisor, struct child_plan plan,
                             const struct worker_options *options, GError **error) {
-    *supervisor = (struct supervisor){.plan = plan, .log = options->log};
+    *supervisor = (struct supervisor){.plan = plan, .log = options->log, .health_file = -1};
     if (options->count > WORKER_LIMIT)
         return error_set(error, ERROR_INPUT, "one host may run at most %d workers", WORKER_LIMIT);
     if (options->memory && options->memory < SMALLEST_MEMORY)
@@ -69,10 +73,27 @@ static bool supervisor_init(struct supervisor *supervisor, struct child_plan pla
 }
 
 static void supervisor_clear(struct supervisor *supervisor) {
+    if (supervisor->health_file >= 0) close(supervisor->health_file);
     channel_close(supervisor->channel);
     arena_release(&supervisor->arena);
     g_free(supervisor->children);
     g_free(supervisor->polled);
+}
+
+/* ---- The health file ---- */
+
+static bool open_health_file(struct supervisor *supervisor, const char *path, GError **error) {
+    if (!path) return true;
+    supervisor->health_file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
+    return supervisor->health_file >= 0 ||
+           error_set(error, ERROR_INPUT, "cannot write %s: %s", path, g_strerror(errno));
+}
+
+/* The lines are of one length, so each replaces the last. One that cannot be written leaves the file stale,
+ * which is the right report. */
+static void report_health(const struct supervisor *supervisor, const char *line) {
+    if (supervisor->health_file < 0) return;
+    G_GNUC_UNUSED ssize_t written = pwrite(supervisor->health_file, line, strlen(line), 0);
 }
 
 /* ---- The coordinator ---- */
@@ -121,6 +142,7 @@ static bool keep_in_touch(struct supervisor *supervisor, GError **error) {
     Pb__Hello hello = PB__HELLO__INIT;
     hello.as_worker = true;
     supervisor->last_hello = now;
+    report_health(supervisor, supervisor->is_in_touch ? "working\n" : "waiting\n");
     return channel_send(supervisor->channel, &REQUEST(hello, HELLO, &hello), error);
 }
 
@@ -221,7 +243,9 @@ bool supervisor_serve(const char *endpoint, const char *keys, const struct worke
     supervisor.is_remote = true;
     supervisor.last_heard = g_get_monotonic_time();
     supervisor.channel = channel_open(endpoint, keys, ROLE_WORKER, error);
-    bool was_stopped = supervisor.channel && supervise(&supervisor, stop, error);
+    bool was_stopped = supervisor.channel && open_health_file(&supervisor, options->health_file, error) &&
+                       supervise(&supervisor, stop, error);
+    report_health(&supervisor, "stopped\n");
     end_children(&supervisor, was_stopped ? GRACE : 0);
     supervisor_clear(&supervisor);
     return was_stopped;

@@ -13,6 +13,8 @@ struct worker_options {
     /* Both are borrowed while the workers run, and may be NULL. */
     const char *plugins; /* the folder of plugins */
     const char *executable; /* `warren`, if this program is not it */
+    /* For supervisor_serve; may be NULL. Each second it gets the line `working` or `waiting`. */
+    const char *health_file;
 };
 
 /* Works for the coordinator at `endpoint`, waiting for it whenever it is away, until the descriptor `stop`

@@ -22,14 +22,24 @@ spec:
       automountServiceAccountToken: false
       terminationGracePeriodSeconds: 20 # a worker hands back its states within 5
       containers:
-        # It has no probe: nothing connects to it, and its first process replaces any that fails.
         - name: worker
           {{- include "warren.container" . | nindent 10 }}
           args:
             - worker
+            - --health-file=/tmp/health
             - --log-format={{ .Values.logFormat }}
             {{- include "warren.words" $values.extraArgs | indent 12 }}
           env: {{- include "warren.environment" . | nindent 12 }}
+          # Ready while the coordinator answers, so that a rollout stops at pods that cannot reach it.
+          readinessProbe:
+            exec: {command: [grep, -qx, working, /tmp/health]}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          # A worker that waits for its coordinator is alive.
+          livenessProbe:
+            exec: {command: [sh, -c, "find /tmp/health -mmin -2 | grep -q ."]}
+            periodSeconds: 30
+            timeoutSeconds: 10
           resources: {{ toJson $values.resources }}
           volumeMounts: {{- include "warren.mounts" . | nindent 12 }}
       volumes: {{- include "warren.volumes" $self | nindent 8 }}
