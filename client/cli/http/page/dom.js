@@ -13,8 +13,10 @@ const toNodes = (children) => children.flat(Infinity).filter((child) => child ||
 
 function setAttribute(element, name, value) {
   // The content security policy admits styles through the object model only.
-  if (name === "style") element.style.cssText = value;
-  else element.setAttribute(name, value);
+  if (name === "style")
+    element.style.cssText = value;
+  else
+    element.setAttribute(name, value);
 }
 
 // As in h("a.quiet", { href }, "text"). The attributes are optional; empty and false children are left out.
@@ -23,7 +25,8 @@ export function h(selector, ...children) {
   const element = document.createElement(tag);
   if (classes.length) element.className = classes.join(" ").trim();
   if (children[0]?.constructor === Object) {
-    for (const [name, value] of Object.entries(children.shift())) if (value) setAttribute(element, name, value);
+    for (const [name, value] of Object.entries(children.shift()))
+      if (value) setAttribute(element, name, value);
   }
   element.append(...toNodes(children));
   return element;
@@ -34,8 +37,10 @@ function update(old, fresh) {
   if (old instanceof Text) {
     if (old.data !== fresh.data) old.data = fresh.data;
   } else if (!(old instanceof HTMLCanvasElement)) {
-    for (const name of old.getAttributeNames()) if (name !== "open" && !fresh.hasAttribute(name)) old.removeAttribute(name);
-    for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) setAttribute(old, name, value);
+    for (const name of old.getAttributeNames())
+      if (name !== "open" && !fresh.hasAttribute(name)) old.removeAttribute(name);
+    for (const {name, value} of fresh.attributes)
+      if (old.getAttribute(name) !== value) setAttribute(old, name, value);
     patch(old, [...fresh.childNodes]);
   }
 }

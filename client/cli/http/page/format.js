@@ -1,7 +1,7 @@
 // Numbers for people.
 
-const EXACT = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
-const SHORT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const EXACT = new Intl.NumberFormat("en", {maximumFractionDigits: 0});
+const SHORT = new Intl.NumberFormat("en", {notation: "compact", maximumSignificantDigits: 3});
 
 export const exact = (number) => EXACT.format(number);
 export const short = (number) => SHORT.format(number);
@@ -26,8 +26,9 @@ export function duration(seconds) {
   if (seconds < 0.9995) return `${Number((seconds * 1000).toPrecision(3))} ms`;
   if (seconds < 59.95) return `${Number(seconds.toFixed(1))} s`;
   const whole = Math.round(seconds);
-  const [large, largeName, small, smallName] =
-    whole < 3600 ? [60, "min", 1, "s"] : whole < 86400 ? [3600, "h", 60, "min"] : [86400, "d", 3600, "h"];
+  const [large, largeName, small, smallName] = whole < 3600 ? [60, "min", 1, "s"] :
+      whole < 86400                                         ? [3600, "h", 60, "min"] :
+                                                              [86400, "d", 3600, "h"];
   const rest = Math.floor((whole % large) / small);
   return `${Math.floor(whole / large)} ${largeName}${rest ? ` ${rest} ${smallName}` : ""}`;
 }
