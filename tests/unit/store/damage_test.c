@@ -56,6 +56,7 @@ static int set_up(void **state) {
         if (row == ROWS - 1) sample->older_data = read_file(sample->data_path);
         if ((row + 1) % (ROWS / COMMITS) == 0) assert_true(store_commit(store, NULL));
     }
+    assert_true(store_make_durable(store, NULL));
     store_close(store);
     sample->data = read_file(sample->data_path);
     sample->mark = read_file(sample->mark_path);
