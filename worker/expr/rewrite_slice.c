@@ -102,6 +102,24 @@ static const struct expr *sign_of_difference(struct expr_pool *pool, const struc
     return is_exact ? expr_binary(pool, OP_SLT, left, right) : NULL;
 }
 
+/* Or they move a condition code to the top of a word, and add a constant that makes the sign its test. */
+static const struct expr *sign_of_code(struct expr_pool *pool, const struct expr *a) {
+    enum { CODE_BITS = 4 };
+    if (!is_with_constant(a, OP_ADD) || a->width <= CODE_BITS) return NULL;
+    unsigned lowest = a->width - CODE_BITS;
+    if (right_constant(a) & bits_mask(lowest) || !(a->operands[0]->zeros & bits_sign(a->width))) return NULL;
+    uint64_t first = (bits_sign(CODE_BITS) - (right_constant(a) >> lowest)) & bits_mask(CODE_BITS);
+    return expr_within(pool, expr_slice(pool, a->operands[0], lowest, CODE_BITS),
+                       (struct interval){first, bits_mask(CODE_BITS - 1)});
+}
+
+/* And they test a word for zero by the one bit that its count of zeros has only at its greatest. */
+static const struct expr *top_of_count(struct expr_pool *pool, const struct expr *a, unsigned lowest,
+                                       unsigned width) {
+    if ((a->high != 32 && a->high != 64) || a->high >> lowest != 1) return NULL;
+    return expr_zext(pool, expr_with(pool, OP_EQ, a, a->high), width);
+}
+
 const struct expr *rewrite_extract(struct expr_pool *pool, const struct expr *a, unsigned lowest,
                                    unsigned width, bool narrows) {
     cutter *cut = narrows ? expr_extract : expr_slice;
@@ -114,6 +132,8 @@ const struct expr *rewrite_extract(struct expr_pool *pool, const struct expr *a,
         const struct expr *decider = deciding_operand(a, field);
         if (decider && rewrite_may_descend(pool)) return cut(pool, decider, lowest, width);
         if (lowest + 1 == a->width) TRY(sign_of_difference(pool, a));
+        if (lowest + 1 == a->width) TRY(sign_of_code(pool, a));
+        TRY(top_of_count(pool, a, lowest, width));
         if (lowest) TRY(rewrite_reciprocal(pool, a, lowest, width));
     }
     if (narrows) TRY(narrow_operation(pool, a, lowest, width));

@@ -9,6 +9,9 @@
 {32, "h sext i sext xor 85 xor extract:8", "h i xor 85 xor", "xor:8"},
 {64, "p zext q zext 6 shl or a b ult zext 11 shl or 6 lshr 1 and", "q zext", "zext:64(extract"},
 /* Comparisons. */
+{32, "h zext i zext xor clz 5 lshr", "h i eq zext", "zext:32(eq("},
+{32, "a b mul clz 5 lshr", "a b mul 0 eq zext", "zext:32(eq("},
+{32, "i h ult h i ult concat zext 28 shl -268435456 add 31 lshr", "h i eq zext", "zext:32(eq("},
 {32, "h zext 65 eq", "h 65 eq", "eq(v24, 0x41)"},
 {32, "h sext i sext slt", "h i slt", "slt(v24, v25)"},
 {32, "h zext i zext sle", "i h ult not", "not(ult(v25, v24))"},
