@@ -163,6 +163,14 @@ struct word float_to_integer(struct lifter *lifter, unsigned width, struct word 
                        lifter_apply(lifter, OP_OR, 64, excess, bits_sign(64)), integer);
 }
 
+struct word float_to_integer_or_least(struct lifter *lifter, unsigned width, struct word rounding,
+                                      struct word a, struct integer_type to) {
+    struct word integer = float_to_integer(lifter, width, rounding, a, to);
+    if (!to.is_signed) return integer;
+    return builder_ite(lifter->builder, float_build_is_nan(lifter, width, a),
+                       lifter_constant(lifter, bits_sign(to.width)), integer);
+}
+
 /* A large unsigned number is halved first. The bit that falls off still counts for the rounding. */
 struct word float_of_integer(struct lifter *lifter, unsigned width, struct word rounding, struct word a,
                              struct integer_type from) {

@@ -37,5 +37,8 @@ struct word float_resized(struct lifter *lifter, unsigned width, struct word rou
 struct word float_integral(struct lifter *lifter, unsigned width, struct word rounding, struct word a);
 struct word float_to_integer(struct lifter *lifter, unsigned width, struct word rounding, struct word a,
                              struct integer_type to);
+/* The same, but a NaN gives the least integer. */
+struct word float_to_integer_or_least(struct lifter *lifter, unsigned width, struct word rounding,
+                                      struct word a, struct integer_type to);
 struct word float_of_integer(struct lifter *lifter, unsigned width, struct word rounding, struct word a,
                              struct integer_type from);

@@ -86,15 +86,6 @@ static struct word fused(const struct form *form, struct word a, struct word b, 
     return negates ? negated_number(form, result) : result;
 }
 
-/* A NaN gives the least integer. */
-static struct word to_integer(const struct form *form, struct word rounding, struct word a,
-                              struct integer_type type) {
-    struct word integer = float_to_integer(form->lifter, form->width, rounding, a, type);
-    if (!type.is_signed) return integer;
-    return builder_ite(form->lifter->builder, float_build_is_nan(form->lifter, form->width, a),
-                       constant(form, bits_sign(type.width)), integer);
-}
-
 static struct word of_integer(const struct form *form, struct word a, struct integer_type type) {
     struct word number =
         float_of_integer(form->lifter, form->is_single ? 32 : form->width, rounding_of(form), a, type);
@@ -172,10 +163,12 @@ static bool classic_conversion(const struct form *form, struct word *result) {
     else if ((opcode & ~0x60U) == FRIN)
         *result = integral(form, opcode >> 5 & 3, b);
     else if ((opcode & ~0x81U) == FCTID)
-        *result = to_integer(form, rounding, b, (struct integer_type){64, opcode < FCTIDU});
+        *result = float_to_integer_or_least(form->lifter, form->width, rounding, b,
+                                            (struct integer_type){64, opcode < FCTIDU});
     else if ((opcode & ~0x81U) == FCTIW)
         *result = builder_sext(form->lifter->builder,
-                               to_integer(form, rounding, b, (struct integer_type){32, opcode < FCTIWU}),
+                               float_to_integer_or_least(form->lifter, form->width, rounding, b,
+                                                         (struct integer_type){32, opcode < FCTIWU}),
                                opcode < FCTIWU ? 32 : 64, 64);
     else
         return false;
@@ -218,7 +211,8 @@ static bool vsx_unary(const struct form *form, struct word *result) {
         *result =
             of_integer(form, builder_extract(lifter->builder, b, form->width - type.width, type.width), type);
     } else if ((opcode & ~0x10U) == TO_UNSIGNED_WORD && type.width <= form->width) {
-        *result = to_integer(form, constant(form, ROUND_TO_ZERO), b, type);
+        *result =
+            float_to_integer_or_least(form->lifter, form->width, constant(form, ROUND_TO_ZERO), b, type);
         if (type.width < form->width) *result = in_both_words(form, *result);
     } else if ((opcode & 15) == ROUND && has_long_integers && opcode > ROUND) { /* abs, nabs, neg */
         static const uint8_t operations[] = {OP_AND, OP_OR, OP_XOR};
@@ -255,7 +249,8 @@ static bool vsx_resize(const struct form *form, struct word *result) {
     switch (instruction_field(form->bits, 2, 9)) {
     case XVCVSPUXDS:
     case XVCVSPSXDS:
-        *result = to_integer(form, constant(form, ROUND_TO_ZERO), widened(lifter, single), type);
+        *result = float_to_integer_or_least(lifter, 64, constant(form, ROUND_TO_ZERO),
+                                            widened(lifter, single), type);
         return true;
     case XVCVUXDSP:
     case XVCVSXDSP:

@@ -15,16 +15,6 @@ static struct operand arithmetic(struct lifter *lifter, enum operation operation
                       width);
 }
 
-/* A NaN gives the least integer. */
-static struct operand to_integer(struct lifter *lifter, struct word rounding, struct operand number,
-                                 struct integer_type to) {
-    struct word integer = float_to_integer(lifter, number.width, rounding, number.words[0], to);
-    if (to.is_signed)
-        integer = builder_ite(lifter->builder, float_build_is_nan(lifter, number.width, number.words[0]),
-                              lifter_constant(lifter, bits_sign(to.width)), integer);
-    return operand_of(integer, to.width);
-}
-
 static term fits_integer(struct lifter *lifter, struct word rounding, struct operand number,
                          struct integer_type to) {
     struct algebra in = algebra_building(lifter->builder);
@@ -122,7 +112,9 @@ bool s390x_float_lower(struct lifter *lifter, IROp operation, const struct opera
     case TO_SIGNED:
     case TO_UNSIGNED:
         *result =
-            to_integer(lifter, rounding, number, (struct integer_type){row.detail, row.family == TO_SIGNED});
+            operand_of(float_to_integer_or_least(lifter, number.width, rounding, a,
+                                                 (struct integer_type){row.detail, row.family == TO_SIGNED}),
+                       row.detail);
         break;
     default: *result = arithmetic(lifter, row.detail, row.family == MULTIPLY_SUBTRACT, arguments);
     }
