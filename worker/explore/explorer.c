@@ -30,6 +30,8 @@ struct explorer *explorer_new(const Pb__JobSpec *spec, struct blob_set *blobs, G
     search->codec = state_codec_new(driver, blobs);
     search->frontier = frontier_new(search->plan.order);
     search->startup = startup_new(search->engine);
+    if (search->plan.order == ORDER_FAIR && !spec->n_seeds)
+        search->tactics = tactics_new(search->frontier, search->engine);
     search->diamonds = diamonds_new(search->engine);
     search->report = report_new(&search->plan, search->engine, search->codec);
     if (spec->n_seeds) search->seeding = seeding_new(search);
@@ -49,6 +51,7 @@ void explorer_free(struct explorer *explorer) {
     report_free(search->report);
     startup_free(search->startup);
     diamonds_free(search->diamonds);
+    if (search->tactics) tactics_free(search->tactics);
     frontier_free(search->frontier);
     state_codec_free(search->codec);
     engine_free(search->engine);
@@ -150,6 +153,7 @@ const Pb__SimSuccessors *explorer_report(struct explorer *explorer, size_t keep)
     report_total(search->report, "forks", driver->forks);
     report_total(search->report, "traces", driver->traces);
     report_total(search->report, "unicorn_blocks", search->engine->unicorn_blocks);
+    report_total(search->report, "work", driver_work(driver));
     report_total(search->report, "merges", search->merges);
     report_total(search->report, "search_nanoseconds", explorer->microseconds * 1000);
     solver_counters(driver->solver, report_counter, search->report);

@@ -36,6 +36,7 @@ struct frontier {
         GSequence *waiting; /* the buckets that have entries, next first */
         uint64_t work;
     } tiers[2]; /* by `is_late` */
+    struct bucket parked;
     GQueue by_age;
     struct bucket *last_popped;
     uint64_t pushes;
@@ -157,22 +158,40 @@ static struct entry *cheapest(const struct bucket *bucket) {
     return g_sequence_get(g_sequence_get_begin_iter(bucket->by_expense));
 }
 
-void frontier_push(struct frontier *frontier, struct entry *entry, struct placement placement) {
-    struct bucket *bucket = choose_bucket(frontier, entry->state, placement);
+static void place(struct frontier *frontier, struct entry *entry) {
+    struct placement placement = entry->placement;
+    struct bucket *bucket =
+        placement.is_parked ? &frontier->parked : choose_bucket(frontier, entry->state, placement);
     entry->bucket = bucket;
-    entry->in_age = entry->in_bucket = (GList){.data = entry};
-    g_queue_push_tail_link(&frontier->by_age, &entry->in_age);
+    entry->in_bucket = (GList){.data = entry};
     if (placement.is_spinning && frontier->order == ORDER_DEPTH_FIRST)
         g_queue_push_head_link(&bucket->entries, &entry->in_bucket);
+    else if (placement.gives_way && (placement.is_parked || frontier->order == ORDER_DEPTH_FIRST))
+        g_queue_insert_before_link(&bucket->entries, bucket->entries.tail, &entry->in_bucket);
     else
         g_queue_push_tail_link(&bucket->entries, &entry->in_bucket);
     if (bucket->by_expense)
         entry->in_expense = g_sequence_insert_sorted(bucket->by_expense, entry, compare_expenses, NULL);
 
-    if (bucket->waiting) return;
+    if (bucket->waiting || placement.is_parked) return;
     bucket->last_push = ++frontier->pushes;
     bucket->waiting =
         g_sequence_insert_sorted(frontier->tiers[bucket->is_late].waiting, bucket, compare_buckets, NULL);
+}
+
+void frontier_push(struct frontier *frontier, struct entry *entry, struct placement placement) {
+    entry->placement = placement;
+    entry->in_age = (GList){.data = entry};
+    g_queue_push_tail_link(&frontier->by_age, &entry->in_age);
+    place(frontier, entry);
+}
+
+void frontier_unpark(struct frontier *frontier) {
+    for (GList *link; (link = g_queue_pop_head_link(&frontier->parked.entries));) {
+        struct entry *entry = link->data;
+        entry->placement.is_parked = false;
+        place(frontier, entry);
+    }
 }
 
 void frontier_remove(struct frontier *frontier, struct entry *entry) {
@@ -180,7 +199,18 @@ void frontier_remove(struct frontier *frontier, struct entry *entry) {
     g_queue_unlink(&frontier->by_age, &entry->in_age);
     g_queue_unlink(&bucket->entries, &entry->in_bucket);
     if (bucket->by_expense) g_sequence_remove(entry->in_expense);
-    if (g_queue_is_empty(&bucket->entries)) g_sequence_remove(g_steal_pointer(&bucket->waiting));
+    if (bucket->waiting && g_queue_is_empty(&bucket->entries))
+        g_sequence_remove(g_steal_pointer(&bucket->waiting));
+}
+
+struct entry *frontier_take(struct frontier *frontier, struct entry *entry) {
+    frontier->last_popped = NULL;
+    if (entry) frontier_remove(frontier, entry);
+    return entry;
+}
+
+struct entry *frontier_pop_parked(struct frontier *frontier) {
+    return frontier_take(frontier, g_queue_peek_tail(&frontier->parked.entries));
 }
 
 static void charge(struct bucket *bucket, uint64_t turns) {
@@ -188,7 +218,7 @@ static void charge(struct bucket *bucket, uint64_t turns) {
     if (bucket->waiting) g_sequence_sort_changed(bucket->waiting, compare_buckets, NULL);
 }
 
-/* One slow query, or a moment without the processor, must not bury a bucket. Repeats soon cost in full. */
+/* One slow query must not bury a bucket. Repeats soon cost in full. */
 void frontier_charge(struct frontier *frontier, uint64_t turns) {
     struct bucket *bucket = frontier->last_popped;
     if (!bucket || !turns) return;
@@ -234,7 +264,8 @@ struct entry *frontier_pop(struct frontier *frontier) {
 
 uint32_t frontier_rank(const struct frontier *frontier, const struct entry *entry) {
     const struct bucket *bucket = entry->bucket;
-    if (frontier->order != ORDER_FAIR) return (uint32_t)MIN(bucket->turn_cost, UINT32_MAX);
+    if (frontier->order != ORDER_FAIR || entry->placement.is_parked)
+        return (uint32_t)MIN(bucket->turn_cost, UINT32_MAX);
     /* About the charge that its bucket will have when its turn comes. */
     uint64_t ahead = entry->in_bucket.next ? (uint64_t)g_sequence_iter_get_position(entry->in_expense) : 0;
     uint64_t delay = bucket->is_late ? HEAD_START_UNITS : 0;
@@ -266,6 +297,7 @@ GPtrArray *frontier_giving_order(struct frontier *frontier) {
 }
 
 bool frontier_is_crowded(const struct frontier *frontier, const struct entry *entry) {
+    if (entry->placement.is_parked) return false;
     if (entry->bucket->is_late && !(frontier->last_popped && frontier->last_popped->is_late)) return false;
     return entry->bucket != next_bucket(frontier) && entry->bucket->entries.length > CROWD;
 }

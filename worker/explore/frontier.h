@@ -9,9 +9,23 @@
  * get a late start and a fixed share. */
 #pragma once
 
+#include "worker/explore/leads.h"
 #include "worker/state/state.h"
 
 enum order { ORDER_FAIR, ORDER_DEPTH_FIRST, ORDER_BREADTH_FIRST };
+
+struct placement {
+    uint64_t context; /* tells apart the callers of one place */
+    bool is_novel;    /* its code has never run */
+    bool is_hard;     /* it has had a real try, at the solver or at being a sound find */
+    bool is_deferred; /* a technique would rather that all others ran first */
+    bool is_disfavoured;
+    bool has_run;     /* it is the one last popped, back from its turn */
+    bool is_spinning; /* that turn ran out of blocks or of work */
+    bool is_sibling;  /* the running state has just made it */
+    bool is_parked;   /* it waits on a stack, outside the order, until frontier_unpark */
+    bool gives_way;   /* on a stack, it goes under the top entry */
+};
 
 struct entry {
     struct state *state;
@@ -24,6 +38,12 @@ struct entry {
     GList in_bucket, in_age;
     GSequenceIter *in_expense;
     uint32_t rank;
+    struct placement placement;
+
+    /* For tactics.c. */
+    struct twig *twig;
+    struct stretch stretch;
+    GList in_unjudged;
 };
 
 struct frontier;
@@ -33,21 +53,17 @@ struct frontier *frontier_new(enum order order);
 void frontier_free(struct frontier *frontier);
 size_t frontier_size(const struct frontier *frontier);
 
-struct placement {
-    uint64_t context; /* tells apart the callers of one place */
-    bool is_novel;    /* its code has never run */
-    bool is_hard;     /* it has had a real try, at the solver or at being a sound find */
-    bool is_deferred; /* a technique would rather that all others ran first */
-    bool is_disfavoured;
-    bool has_run;     /* it is the one last popped, back from its turn */
-    bool is_spinning; /* that turn ran out of blocks or of time */
-};
-
 /* Borrows the entry until it is taken out. */
 void frontier_push(struct frontier *frontier, struct entry *entry, struct placement placement);
 /* Takes out the next entry, and charges its bucket. NULL if there is none. */
 struct entry *frontier_pop(struct frontier *frontier);
 void frontier_remove(struct frontier *frontier, struct entry *entry);
+/* Takes out an entry, or NULL, for a turn that no bucket pays for. Returns it. */
+struct entry *frontier_take(struct frontier *frontier, struct entry *entry);
+/* Takes out the top one of the parked entries. NULL if there is none. */
+struct entry *frontier_pop_parked(struct frontier *frontier);
+/* Puts the parked entries into the order. There must be none at frontier_pop. */
+void frontier_unpark(struct frontier *frontier);
 /* Charges the bucket of the last entry popped for more work, in units of one ordinary turn. */
 void frontier_charge(struct frontier *frontier, uint64_t turns);
 /* Whether so many already wait with the entry that others should run before more are added. */

@@ -103,7 +103,7 @@ struct entry *rulings_pop(struct search *search) {
     EACH_RULE (search)
         if (rule->picks) picker = rule;
     if (!picker || frontier_size(search->frontier) == 1 || ++picker->turns % OLDEST_EVERY == 0)
-        return frontier_pop(search->frontier);
+        return search_pop(search);
 
     struct entry *entries[CANDIDATES];
     struct state *states[CANDIDATES];
@@ -114,7 +114,7 @@ struct entry *rulings_pop(struct search *search) {
         states[count] = entries[count]->state;
     }
     size_t chosen = picker->kind->pick(picker, states, count);
-    if (chosen >= count) return frontier_pop(search->frontier);
+    if (chosen >= count) return search_pop(search);
     frontier_remove(search->frontier, entries[chosen]);
     return entries[chosen];
 }

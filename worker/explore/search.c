@@ -15,7 +15,7 @@ enum {
     WORK_UNTIMED = 4096, /* instructions, and nanoseconds in the solver */
     /* Expense is counted in units of about one ordinary turn. Going against the model costs more than
      * following it, so that paths with few such choices come first. */
-    UNIT_NANOSECONDS = 100000,
+    UNIT_WORK = 100000,
     SIBLING_UNITS = 8,
     TURN_UNITS = 32,
     REPORT_BYTES = 2 << 20,
@@ -41,6 +41,7 @@ struct entry *search_add(struct search *search, struct state *state, struct plac
         placement.is_disfavoured = state->is_disfavoured;
         placement.is_novel = !block_cache_covers(search->engine->blocks, state->address);
     }
+    if (search->tactics) tactics_admit(search->tactics, entry, &placement);
     frontier_push(search->frontier, entry, placement);
     if (search->seeding) seeding_notice(search->seeding, entry, placement);
     return entry;
@@ -48,10 +49,16 @@ struct entry *search_add(struct search *search, struct state *state, struct plac
 
 void search_drop(struct search *search, struct entry *entry) {
     if (search->seeding) seeding_forget(search->seeding, entry);
+    if (search->tactics) tactics_forget(search->tactics, entry);
     frontier_remove(search->frontier, entry);
     if (entry->parts) g_array_unref(entry->parts);
     state_free(entry->state);
     g_free(entry);
+}
+
+struct entry *search_pop(struct search *search) {
+    return search->tactics && search->plan.order == ORDER_FAIR ? tactics_pop(search->tactics)
+                                                               : frontier_pop(search->frontier);
 }
 
 size_t search_bytes(const struct search *search) {
@@ -99,11 +106,15 @@ static bool is_late(struct search *search) {
 }
 
 /* A state that alone is too large cannot be helped by giving others up. */
-static bool must_pause(struct search *search) {
+static bool must_stop(struct search *search) {
     size_t memory = search->budget->memory;
-    search->is_over = search->is_over || is_late(search);
-    return is_stopped(search) || search->is_over || report_size(search->report) > REPORT_BYTES ||
+    return is_stopped(search) ||
            (memory && frontier_size(search->frontier) > 1 && search_bytes(search) > memory);
+}
+
+static bool must_pause(struct search *search) {
+    search->is_over = search->is_over || is_late(search);
+    return search->is_over || report_size(search->report) > REPORT_BYTES || must_stop(search);
 }
 
 /* Needs a running state, in whose memory the address is named. */
@@ -113,8 +124,10 @@ static void charge_solver_time(struct search *search, uint64_t address) {
     if (!spent) return;
     search->solver_nanoseconds += spent;
     report_cost(search->report, address, 0, spent);
-    driver->state->expense += MIN(spent / UNIT_NANOSECONDS, TURN_UNITS + driver->state->expense / 2);
-    frontier_charge(search->frontier, spent / UNIT_NANOSECONDS);
+    uint64_t units = (solver_work(driver->solver) - search->solver_work) / UNIT_WORK;
+    search->solver_work = solver_work(driver->solver);
+    driver->state->expense += MIN(units, TURN_UNITS + driver->state->expense / 2);
+    frontier_charge(search->frontier, units);
 }
 
 /* Returns whether the fair order would rather run something else now: new code, or a place with less of a
@@ -128,7 +141,8 @@ static bool adopt_siblings(struct search *search, uint64_t context) {
         struct state *sibling = driver->siblings->pdata[i];
         report_cost(search->report, sibling->forked_at, 1, 0);
         sibling->expense = ++driver->state->expense + SIBLING_UNITS;
-        const struct entry *entry = search_add(search, sibling, (struct placement){.context = context});
+        const struct entry *entry =
+            search_add(search, sibling, (struct placement){.context = context, .is_sibling = true});
         if (search->plan.order != ORDER_FAIR) continue;
         yields |= frontier_is_crowded(search->frontier, entry) ||
                   (sibling->address != sibling->forked_at && !block_cache_covers(blocks, sibling->address) &&
@@ -251,33 +265,44 @@ static bool advance(struct search *search, uint64_t last_block, uint64_t first_e
     if (search->plan.rules) blocks = MIN(blocks, rulings_horizon(search));
     if (targets_watch_blocks(search->plan.targets)) blocks = 1;
     if (!driver->state->checkpoint) startup_watch(search->startup);
+    uint64_t distance = driver->state->block_count + driver->bytes_matched;
     const struct layer *layer = engine_step(search->engine, MIN(blocks, (uint64_t)STEP_BLOCKS));
+    if (search->tactics)
+        tactics_travel(search->tactics, driver->state->block_count + driver->bytes_matched - distance);
     if (layer == &vex_layer && search->plan.spec->board && !search->budget->blocks)
         waiting_prune(search->engine);
     if (layer == &vex_layer && search->plan.merges && !search->budget->blocks)
         search->merges += diamonds_merge(search->diamonds);
     if (layer == &vex_layer && search->plan.rules && !search->budget->blocks) rulings_merge_fork(search);
-    bool has_forked = driver->siblings->len;
+    const struct state *sibling =
+        driver->siblings->len ? driver->siblings->pdata[driver->siblings->len - 1] : NULL;
     /* A summary forks at its own address, so where it has returned to tells its callers apart. */
     bool yields = adopt_siblings(search, layer == &hook_layer ? driver->machine.address : 0);
-    if (!has_forked || search->budget->blocks || search->plan.order == ORDER_DEPTH_FIRST) return false;
+    if (!sibling || search->budget->blocks || search->plan.order == ORDER_DEPTH_FIRST) return false;
+    enum next next = search->tactics ? tactics_after_fork(search->tactics, sibling) : NEXT_FAIRLY;
+    if (next != NEXT_FAIRLY) return next == NEXT_SIBLING;
     return yields || search->plan.order == ORDER_BREADTH_FIRST ||
            driver->state->expense - first_expense >= TURN_UNITS;
 }
 
-/* Summaries and symbols make blocks far slower, so in the fair order time ends a turn too. Returns the units
+/* Summaries and symbols make blocks far slower, so in the fair order work ends a turn too. Returns the units
  * that the turn has taken since `start`, if they are too many, and else 0. */
-static uint64_t overtime(const struct search *search, int64_t start) {
+static uint64_t overtime(const struct search *search, uint64_t start) {
     if (search->plan.order != ORDER_FAIR || search->budget->blocks) return 0;
-    uint64_t units = (uint64_t)(g_get_monotonic_time() - start) * 1000 / UNIT_NANOSECONDS;
+    uint64_t units = (driver_work(search->engine->driver) - start) / UNIT_WORK;
     return units >= TURN_UNITS ? units : 0;
 }
 
-static void give_turn(struct search *search, struct entry *entry) {
+/* A turn in the fair order is short, and what follows would depend on the clock if that could end it. */
+static bool must_end_turn(struct search *search) {
+    if (search->budget->blocks) return false;
+    return needs_collecting(search) ||
+           (search->plan.order == ORDER_FAIR ? must_stop(search) : must_pause(search));
+}
+
+/* Consumes the state. */
+static void run_turn(struct search *search, struct state *state) {
     struct driver *driver = search->engine->driver;
-    if (entry->ticket) report_consume(search->report, entry);
-    struct state *state = entry->state;
-    g_free(entry);
     if (path_is_pending(state->path)) state = settle(search, state);
     if (!state) return;
     if (search->seeding && !search->budget->blocks)
@@ -290,26 +315,35 @@ static void give_turn(struct search *search, struct entry *entry) {
     uint64_t depth = depth_units(search, state);
     frontier_charge(search->frontier, depth);
     driver_enter(driver, state);
-    bool yields = false;
+    bool yields = false, gives_way = false;
     uint64_t reached = first_block, late_units = 0, charged_units = 0;
-    int64_t start = search->plan.order == ORDER_FAIR ? g_get_monotonic_time() : 0;
+    uint64_t start = driver_work(driver);
     while (!finish(search)) {
         if (yields) {
             bool stays = g_bit_storage(depth_units(search, driver->state)) == g_bit_storage(depth);
-            search_add(
-                search, driver_leave(driver),
-                (struct placement){.has_run = stays, .is_spinning = reached >= last_block || late_units});
+            search_add(search, driver_leave(driver),
+                       (struct placement){.has_run = stays,
+                                          .gives_way = gives_way,
+                                          .is_spinning = reached >= last_block || late_units});
             break;
         }
-        yields = advance(search, last_block, first_expense);
+        yields = gives_way = advance(search, last_block, first_expense);
         reached = driver->state->block_count;
         late_units = yields ? 0 : overtime(search, start);
         charged_units = driver->state->expense - first_expense;
-        yields |= reached >= last_block || late_units ||
-                  (!search->budget->blocks && (needs_collecting(search) || must_pause(search)));
+        yields |= reached >= last_block || late_units || must_end_turn(search);
     }
     frontier_charge(search->frontier,
                     MAX((reached - first_block) / STEP_BLOCKS, late_units - MIN(late_units, charged_units)));
+}
+
+static void give_turn(struct search *search, struct entry *entry) {
+    if (entry->ticket) report_consume(search->report, entry);
+    if (search->tactics) tactics_begin_turn(search->tactics, entry);
+    struct state *state = entry->state;
+    g_free(entry);
+    run_turn(search, state);
+    if (search->tactics) tactics_end_turn(search->tactics);
 }
 
 /* Each state that is held now runs for the budget's blocks, and its successors wait. */
@@ -346,7 +380,7 @@ bool search_run(struct search *search, const struct budget *budget) {
         if (search->seeding)
             give_seeded_turn(search);
         else
-            give_turn(search, search->plan.rules ? rulings_pop(search) : frontier_pop(search->frontier));
+            give_turn(search, search->plan.rules ? rulings_pop(search) : search_pop(search));
         if (needs_collecting(search)) search_collect(search);
         if (search->finds >= last_find || must_pause(search)) break;
     }

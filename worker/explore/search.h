@@ -5,12 +5,14 @@
 #include "worker/explore/explorer.h"
 #include "worker/explore/report.h"
 #include "worker/explore/startup.h"
+#include "worker/explore/tactics.h"
 
 struct search {
     struct plan plan;
     struct engine *engine;
     struct state_codec *codec;
     struct frontier *frontier;
+    struct tactics *tactics; /* NULL unless the order is fair and there are no seeds */
     struct diamonds *diamonds;
     struct report *report;
     struct startup *startup;
@@ -25,7 +27,7 @@ struct search {
     int64_t deadline;
     bool is_over; /* the deadline was seen to have passed */
     uint64_t work_at_clock, steps_untimed;
-    uint64_t solver_nanoseconds; /* already charged to some address */
+    uint64_t solver_nanoseconds, solver_work; /* already charged to some address */
     uint64_t finds, merges;
     size_t collect_at; /* the size of the pool at which terms are next reclaimed */
 };
@@ -36,6 +38,9 @@ struct search *explorer_search(struct explorer *explorer);
 struct entry *search_add(struct search *search, struct state *state, struct placement placement);
 /* Takes the entry out of the frontier, and frees it with its state. */
 void search_drop(struct search *search, struct entry *entry);
+
+/* Takes out the entry whose turn it is. There must be one. */
+struct entry *search_pop(struct search *search);
 
 bool search_run(struct search *search, const struct budget *budget);
 /* An estimate of the bytes that states and terms take. */

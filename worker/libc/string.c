@@ -178,7 +178,8 @@ static void compare(struct machine *machine, unsigned function, struct value lim
     struct choice pair = choice_new(); /* the first bytes that differ */
     struct value same = ALWAYS, counts = ALWAYS;
     bool may_end[2] = {false, false};
-    for (uint64_t position = 0;; position++) {
+    uint64_t position = 0;
+    for (;; position++) {
         position = pass_equal(&a, &b, position, value_low(limit));
         struct value is_inside = exceeds(machine, limit, position);
         if (choice_add(machine, &pair, opposite(machine, is_inside), value_of(0))) break;
@@ -195,6 +196,7 @@ static void compare(struct machine *machine, unsigned function, struct value lim
         struct value bytes = value_concat(machine->pool, left.byte, 8, right.byte, 8);
         if (choice_add(machine, &pair, opposite(machine, both(machine, agree, goes_on)), bytes)) break;
     }
+    machine_matched(machine, position);
     /* A match with a known word fixes where a line ends, even if the program keeps the result for later. */
     if (may_end[0] != may_end[1] && summary_seeks_layout(machine) && machine_decide(machine, same)) {
         return_zero(machine);

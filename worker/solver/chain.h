@@ -53,6 +53,7 @@ struct solver {
 
     uint64_t decided[LINK_COUNT];
     uint64_t queries, unknown, sat_calls, smt_calls, rejected_models, nanoseconds;
+    uint64_t work; /* with that of the query's tape, it makes solver_work */
 
     uint64_t serial; /* the last number given to a model, a line or a slice */
     struct expr_evaluator *evaluator;
@@ -88,7 +89,7 @@ static inline uint64_t solver_budget(unsigned effort, uint32_t first) {
 
 /* Work that a link may still do, in steps of a few nanoseconds. */
 struct meter {
-    const struct solver *solver;
+    struct solver *solver;
     uint64_t left, since_poll;
 };
 
@@ -96,6 +97,7 @@ struct meter {
 static inline bool meter_spend(struct meter *meter, uint64_t work) {
     enum { WORK_BETWEEN_POLLS = 1 << 14 };
     meter->left -= MIN(meter->left, work);
+    meter->solver->work += 2 * work;
     meter->since_poll += work;
     if (meter->since_poll >= WORK_BETWEEN_POLLS) {
         meter->since_poll = 0;
@@ -103,7 +105,7 @@ static inline bool meter_spend(struct meter *meter, uint64_t work) {
     }
     return meter->left;
 }
-static inline struct meter meter_of(const struct solver *solver, uint64_t work) {
+static inline struct meter meter_of(struct solver *solver, uint64_t work) {
     return (struct meter){solver, work, 0};
 }
 

@@ -10,6 +10,10 @@ enum {
     GATES = 40000,
     MAX_GATES = 2 << 20,
 
+    START_WORK = 100000,
+    GATE_WORK = 700,
+    POLL_WORK = 20000,
+
     SATISFIABLE = 10,
     UNSATISFIABLE = 20
 };
@@ -130,7 +134,12 @@ static void read_model(const struct encoder *encoder) {
     }
 }
 
-static int must_stop(void *solver) { return solver_must_stop(solver); }
+/* CaDiCaL polls at a steady rate of its own work, of which its C interface tells nothing else. */
+static int must_stop(void *context) {
+    struct encoder *encoder = context;
+    encoder->solver->work += POLL_WORK + encoder->gates.all.count;
+    return solver_must_stop(encoder->solver);
+}
 
 static enum solver_answer solve(struct encoder *encoder, unsigned effort) {
     encoder->solver->sat_calls++;
@@ -138,7 +147,8 @@ static enum solver_answer solve(struct encoder *encoder, unsigned effort) {
     /* Its trial of uniform assignments would only find that the model at hand is wrong. */
     ccadical_set_option(encoder->cadical, "lucky", 0);
     if (!add_circuit(encoder)) return SOLVER_UNKNOWN;
-    if (encoder->solver->stop) ccadical_set_terminate(encoder->cadical, encoder->solver, must_stop);
+    encoder->solver->work += START_WORK + GATE_WORK * encoder->gates.all.count;
+    ccadical_set_terminate(encoder->cadical, encoder, must_stop);
     /* A conflict costs more in a larger circuit. */
     uint64_t conflicts =
         solver_budget(effort, CONFLICTS) * SMALL_CIRCUIT / MAX(encoder->gates.all.count, SMALL_CIRCUIT);

@@ -5,6 +5,7 @@
 enum {
     RESOURCES = 400000,
     NODES = 20000,
+    CHECK_WORK = 40000000,    /* of a first check that runs out of resources */
     SECOND_OPINION_DELAY = 2, /* levels of effort */
     POLL_MICROSECONDS = 10000,
 };
@@ -90,6 +91,8 @@ enum solver_answer smt_decide(struct solver *solver, struct query *query, unsign
     set_parameters(&check, effort);
     add_query(solver, query, &check);
     bool finished = run_until_stopped(solver, &check);
+    solver->work +=
+        solver_budget(check.result == Z3_L_UNDEF ? effort : effort - 1, CHECK_WORK) + CHECK_WORK / 4;
     if (finished && check.result == Z3_L_TRUE) read_model(solver, query, &check);
     Z3_solver_dec_ref(check.context, check.z3);
     z3_terms_clear(solver->z3);

@@ -64,10 +64,13 @@ void solver_forget(struct solver *solver) {
 
 uint64_t solver_nanoseconds(const struct solver *solver) { return solver->nanoseconds; }
 
+uint64_t solver_work(const struct solver *solver) { return solver->work + solver->query.tape.work; }
+
 void solver_counters(const struct solver *solver,
                      void (*each)(void *context, const char *name, uint64_t total), void *context) {
     each(context, "solver_queries", solver->queries);
     each(context, "solver_nanoseconds", solver->nanoseconds);
+    each(context, "solver_work", solver_work(solver));
     each(context, "solver_unknown", solver->unknown);
     each(context, "solver_sat_calls", solver->sat_calls);
     each(context, "solver_smt_calls", solver->smt_calls);
@@ -86,11 +89,13 @@ void solver_find_variables(struct solver *solver, const struct expr *term) {
 }
 
 static enum solver_answer run_links(struct solver *solver, unsigned effort) {
+    enum { LINK_WORK = 500, NODE_WORK = 60 };
     struct query *query = &solver->query;
     for (unsigned link = 0; link < LINK_COUNT; link++) {
         if (!links[link].decide || !solver_uses(solver, link) || effort < links[link].least_effort) continue;
         if (effort > links[link].least_effort && !links[link].scales) continue;
         if (effort > SOLVER_EFFORT_CHEAP && solver_must_stop(solver)) break;
+        solver->work += LINK_WORK + NODE_WORK * query->tape.nodes.count;
         enum solver_answer answer = links[link].decide(solver, query, effort);
         if (answer == SOLVER_SAT && !query_holds(query)) {
             solver->rejected_models++;

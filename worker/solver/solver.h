@@ -28,6 +28,8 @@ void solver_forget(struct solver *solver);
 
 /* Time spent in the costly links so far. */
 uint64_t solver_nanoseconds(const struct solver *solver);
+/* The same as it is counted, in units of about a nanosecond. */
+uint64_t solver_work(const struct solver *solver);
 /* Reports each counter's total so far, among them "solver_queries" and "solver_nanoseconds". */
 void solver_counters(const struct solver *solver,
                      void (*each)(void *context, const char *name, uint64_t total), void *context);

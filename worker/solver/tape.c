@@ -66,6 +66,7 @@ static void run_wide(const struct tape *tape, const struct tape_node *node, uint
 }
 
 void tape_run(struct tape *tape) {
+    tape->work += 4 * tape->cost;
     VECTOR_EACH (node, tape->nodes) {
         if (!node->term->operand_count) continue;
         const uint32_t *operands = node->operands;
@@ -137,6 +138,7 @@ static void run_node_lanes(struct tape *tape, const struct tape_node *node) {
 }
 
 void tape_run_lanes(struct tape *tape) {
+    tape->work += TAPE_LANES * tape->moving_cost;
     VECTOR_EACH (number, tape->moving) {
         const struct tape_node *node = &tape->nodes.items[*number];
         if (!expr_is_wide(node->term))

@@ -28,6 +28,7 @@ struct tape {
     VECTOR(uint32_t) moving;         /* the nodes that tape_run_lanes computes */
     VECTOR(bool) is_moving;
     uint64_t cost, moving_cost; /* of a run, counted in plain nodes */
+    uint64_t work;              /* of all its runs ever, as solver_work counts */
     bool has_floats;
     struct expr_memo numbers;
     struct expr_walk walk;

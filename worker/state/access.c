@@ -47,8 +47,10 @@ static void written(struct machine *machine, uint64_t address, const struct page
 
 static struct page *page_to_write(struct machine *machine, uint64_t address, unsigned permissions) {
     struct driver *driver = driver_of(machine);
+    driver->page_lookups++;
     const struct tlb_entry *entry = tlb_find(&driver->writable, address, 1);
     if (entry) return (struct page *)(tlb_bytes(entry, page_floor(address)) - offsetof(struct page, bytes));
+    driver->page_misses++;
     const struct region *region = region_or_fault(machine, address, permissions);
     struct page *page = memory_own(memory_of(machine), address);
     if (region->permissions & PERMIT_WRITE)
@@ -61,8 +63,10 @@ static struct page *page_to_write(struct machine *machine, uint64_t address, uns
 
 static struct page_view page_to_read(struct machine *machine, uint64_t address, unsigned permissions) {
     struct driver *driver = driver_of(machine);
+    driver->page_lookups++;
     const struct tlb_entry *entry = tlb_find(&driver->readable, address, 1);
     if (entry) return (struct page_view){tlb_bytes(entry, page_floor(address)), entry->shadow};
+    driver->page_misses++;
     const struct region *region = region_or_fault(machine, address, permissions);
     uint8_t spare[PAGE_BYTES];
     struct page_view view = memory_view(memory_of(machine), address, spare);

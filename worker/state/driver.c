@@ -22,6 +22,13 @@ void driver_free(struct driver *driver) {
     g_free(driver);
 }
 
+uint64_t driver_work(const struct driver *driver) {
+    enum { INSTRUCTION = 2, LOOKUP = 8, MISS = 100, CONSTRUCTION = 15, STEP = 200, FORK = 1000 };
+    return INSTRUCTION * driver->instructions + LOOKUP * driver->page_lookups + MISS * driver->page_misses +
+           CONSTRUCTION * expr_pool_constructions(driver->machine.pool) + STEP * driver->steps +
+           FORK * driver->forks + solver_work(driver->solver);
+}
+
 void driver_enter(struct driver *driver, struct state *state) {
     g_assert(!driver->state);
     driver->state = state;
@@ -83,6 +90,7 @@ static struct state *capture_step_start(struct driver *driver) {
 void driver_begin_step(struct driver *driver) {
     g_assert(!driver->step_start);
     arena_reset(&driver->machine.scratch);
+    driver->steps++;
     driver->step_start = capture(driver);
     driver->step_constructions = expr_pool_constructions(driver->machine.pool);
 }

@@ -37,6 +37,8 @@ struct driver {
     struct trail *trail;
     struct state **trail_start;
     uint64_t instructions, forks, traces;
+    uint64_t steps, page_lookups, page_misses; /* for driver_work */
+    uint64_t bytes_matched;                    /* see machine_matched */
     struct watcher *watcher;  /* only while an instrumented instruction runs */
     struct observer *observer; /* only while a summary or a system call that is inspected runs */
     uint32_t ignored_options; /* by an engine that lacks their layer */
@@ -60,6 +62,9 @@ static inline bool driver_has_option(const struct driver *driver, enum option_bi
 struct driver *driver_new(const struct arch *arch);
 /* Its states must be freed first. */
 void driver_free(struct driver *driver);
+
+/* All that it has done, in units of about a nanosecond. It is counted, so it does not depend on the load. */
+uint64_t driver_work(const struct driver *driver);
 
 /* Consumes the state. One whose path is pending can be looked at, but not run. */
 void driver_enter(struct driver *driver, struct state *state);

@@ -76,6 +76,8 @@ uint64_t machine_upper_bound(struct machine *machine, struct value value, uint64
     return high;
 }
 
+void machine_matched(struct machine *machine, uint64_t bytes) { driver_of(machine)->bytes_matched += bytes; }
+
 void machine_jump(struct machine *machine, struct value target) {
     struct state *state = driver_of(machine)->state;
     state->phase = target.expr ? PHASE_JUMPING : PHASE_RUNNING;

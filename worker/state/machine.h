@@ -48,6 +48,9 @@ uint64_t machine_upper_bound(struct machine *machine, struct value value, uint64
 /* The value under the model: for reports, never for steering execution. */
 uint64_t machine_evaluate(struct machine *machine, struct value value);
 
+/* Tells the search that a comparison has passed so many bytes, as it would see from a loop of the guest's. */
+void machine_matched(struct machine *machine, uint64_t bytes);
+
 /* Goes on at `target`, which may be symbolic, once the step has returned. */
 void machine_jump(struct machine *machine, struct value target);
 
