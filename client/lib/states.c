@@ -72,7 +72,7 @@ static const struct client_state *decode(const Pb__StateView *view, const Pb__St
     ProtobufCBinaryData outcome = stored->outcome;
     if (stored->endings) {
         Pb__Summary *summary = ARENA_NEW(arena, Pb__Summary, 1);
-        outcome = endings_get(stored->endings, view->first + nth, summary);
+        outcome = endings_get(stored->endings, view->first + nth, summary, arena);
         state->category = stored->endings->category;
         state->summary = summary;
     }

@@ -31,7 +31,7 @@ struct explorer *explorer_new(const Pb__JobSpec *spec, struct blob_set *blobs, G
     search->frontier = frontier_new(search->plan.order);
     search->startup = startup_new(search->engine);
     if (search->plan.order == ORDER_FAIR && !spec->n_seeds)
-        search->tactics = tactics_new(search->frontier, search->engine);
+        search->tactics = tactics_new(search->frontier, search->engine, &search->dead_ends);
     search->diamonds = diamonds_new(search->engine);
     search->report = report_new(&search->plan, search->engine, search->codec);
     if (spec->n_seeds) search->seeding = seeding_new(search);

@@ -31,6 +31,7 @@ struct report {
     GArray *lists[LIST_COUNT];
     GHashTable *hotspots; /* address -> Pb__Hotspot * of this message */
     Pb__Endings *open_endings[2]; /* those of this message that may have room; the second for avoided paths */
+    Pb__Endings *large_endings[2]; /* likewise */
     GArray *citations;
 
     GHashTable
@@ -186,13 +187,25 @@ static void assume(struct report *report, const char *text) {
     g_array_append_val(report->lists[ASSUMES], copy);
 }
 
+static void add_large_ending(struct report *report, Pb__Category category, const Pb__Summary *summary,
+                             ProtobufCBinaryData outcome) {
+    Pb__Endings **open = &report->large_endings[category == PB__CATEGORY__CATEGORY_AVOIDED];
+    if (*open && endings_add_large(*open, summary, outcome)) return;
+    *open = endings_new_large(category, summary, outcome, arena_of(report));
+    g_array_append_val(report->lists[ENDINGS], *open);
+}
+
 /* False if the running state needs a successor of its own. */
 static bool add_ending(struct report *report, Pb__Category category, const Pb__Outcome *outcome) {
     const struct driver *driver = report->engine->driver;
     size_t size = pb__outcome__get_packed_size(outcome);
-    if (size > ENDINGS_OUTCOME_LIMIT) return false;
+    if (size > ENDINGS_LARGE_LIMIT) return false;
     Pb__Summary summary = summarise(driver->state);
     summary.address = driver->machine.address;
+    if (size > ENDINGS_OUTCOME_LIMIT) {
+        add_large_ending(report, category, &summary, arena_pack(&report->scratch, &outcome->base));
+        return true;
+    }
     Pb__Endings **open = &report->open_endings[category == PB__CATEGORY__CATEGORY_AVOIDED];
     uint8_t *place = NULL;
     while (!*open || !(place = endings_add(*open, &summary, size))) {
@@ -290,6 +303,7 @@ const Pb__SimSuccessors *report_finish(struct report *report) {
     message->successors = take_list(report, report->lists[SUCCESSORS], &message->n_successors);
     message->endings = take_list(report, report->lists[ENDINGS], &message->n_endings);
     memset(report->open_endings, 0, sizeof report->open_endings);
+    memset(report->large_endings, 0, sizeof report->large_endings);
     message->blobs = take_list(report, report->lists[BLOBS], &message->n_blobs);
     message->counters = take_list(report, report->lists[COUNTERS], &message->n_counters);
     message->hotspots = take_list(report, report->lists[HOTSPOTS], &message->n_hotspots);

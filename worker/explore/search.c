@@ -258,6 +258,15 @@ static struct state *settle(struct search *search, struct state *state) {
     return NULL;
 }
 
+/* A loop that leaves a sibling behind for each byte of a long input would have them all stored, each at the
+ * cost of its depth. So deep siblings that end at once go first, and now and then one is tried for that. */
+static bool goes_first(const struct search *search, const struct state *sibling) {
+    enum { SHALLOW = 256, TRIED_EVERY = 61 };
+    uint32_t depth = lineage_depth(sibling->lineage);
+    return depth > SHALLOW &&
+           (depth % TRIED_EVERY == 0 || dead_ends_have(&search->dead_ends, sibling->address));
+}
+
 /* Returns whether another state should have a turn now. */
 static bool advance(struct search *search, uint64_t last_block, uint64_t first_expense) {
     struct driver *driver = search->engine->driver;
@@ -278,7 +287,8 @@ static bool advance(struct search *search, uint64_t last_block, uint64_t first_e
         driver->siblings->len ? driver->siblings->pdata[driver->siblings->len - 1] : NULL;
     /* A summary forks at its own address, so where it has returned to tells its callers apart. */
     bool yields = adopt_siblings(search, layer == &hook_layer ? driver->machine.address : 0);
-    if (!sibling || search->budget->blocks || search->plan.order == ORDER_DEPTH_FIRST) return false;
+    if (!sibling || search->budget->blocks) return false;
+    if (search->plan.order == ORDER_DEPTH_FIRST) return goes_first(search, sibling);
     enum next next = search->tactics ? tactics_after_fork(search->tactics, sibling) : NEXT_FAIRLY;
     if (next != NEXT_FAIRLY) return next == NEXT_SIBLING;
     return yields || search->plan.order == ORDER_BREADTH_FIRST ||
@@ -342,7 +352,12 @@ static void give_turn(struct search *search, struct entry *entry) {
     if (search->tactics) tactics_begin_turn(search->tactics, entry);
     struct state *state = entry->state;
     g_free(entry);
+    uint64_t address = state->address, forks = search->engine->driver->forks;
+    size_t held = frontier_size(search->frontier);
     run_turn(search, state);
+    bool has_forked = search->engine->driver->forks != forks;
+    if (has_forked || frontier_size(search->frontier) <= held)
+        dead_ends_note(&search->dead_ends, address, !has_forked);
     if (search->tactics) tactics_end_turn(search->tactics);
 }
 

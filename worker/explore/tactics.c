@@ -20,11 +20,12 @@ enum {
 /* By whether there is a recent lead. */
 static const uint8_t shares[2][TACTIC_COUNT] = {{1, 12, 2, 1}, {2, 4, 6, 4}};
 
-enum { SEEDS_TRIED = 16, SEEN_BITS = 16, DEAD_END_BITS = 8 };
+enum { SEEDS_TRIED = 16, SEEN_BITS = 16 };
 
 struct tactics {
     struct frontier *frontier;
     struct engine *engine;
+    const struct dead_ends *dead_ends;
     uint64_t random;
 
     uint64_t work; /* of all turns so far */
@@ -44,21 +45,21 @@ struct tactics {
     /* The turn. */
     struct twig *twig; /* NULL between turns */
     struct stretch stretch;
-    uint64_t turn_start, distance, address;
+    uint64_t turn_start;
     uint32_t depth;
-    bool has_forked;
 
     struct twig *deepest; /* where the depth-first search stopped */
     struct leads leads;
     GQueue unjudged; /* entries whose fingerprint has not been looked at, the newest last */
     uint32_t *seen;  /* fingerprints, which may push each other out; NULL until needed */
-    uint64_t dead_ends[1 << DEAD_END_BITS]; /* addresses from which a path last ended without a fork */
 };
 
-struct tactics *tactics_new(struct frontier *frontier, struct engine *engine) {
+struct tactics *tactics_new(struct frontier *frontier, struct engine *engine,
+                            const struct dead_ends *dead_ends) {
     struct tactics *tactics = g_new0(struct tactics, 1);
     tactics->frontier = frontier;
     tactics->engine = engine;
+    tactics->dead_ends = dead_ends;
 
     return tactics;
 }
@@ -76,14 +77,6 @@ static uint64_t next_random(struct tactics *tactics) {
     bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
     bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
     return bits ^ bits >> 31;
-}
-
-static uint64_t *dead_end(struct tactics *tactics, uint64_t address) {
-    return &tactics->dead_ends[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - DEAD_END_BITS)];
-}
-
-static bool is_dead_end(struct tactics *tactics, uint64_t address) {
-    return *dead_end(tactics, address) == address;
 }
 
 static bool is_diving(const struct tactics *tactics) {
@@ -109,7 +102,6 @@ static void note_stretch(struct tactics *tactics, uint64_t place) {
 void tactics_admit(struct tactics *tactics, struct entry *entry, struct placement *placement) {
     if (placement->is_sibling) {
         note_stretch(tactics, entry->state->forked_at + placement->context);
-        tactics->has_forked = true;
         entry->twig =
             twig_fork(&tactics->twig, tactics->engine->driver->machine.address, entry->state->address);
     } else {
@@ -141,16 +133,13 @@ void tactics_begin_turn(struct tactics *tactics, struct entry *entry) {
     tactics->twig = entry->twig ? entry->twig : twig_new();
     tactics->twig->entry = NULL;
     tactics->stretch = entry->stretch;
-    tactics->address = entry->state->address;
     tactics->depth = lineage_depth(entry->state->lineage);
-    tactics->has_forked = false;
     tactics->turn_start = driver_work(tactics->engine->driver);
     if (tactics->work == tactics->dive_start) tactics->origin = tactics->twig->depth;
     if (tactics->tactic == TACTIC_DEEP) twig_hold(&tactics->deepest, tactics->twig);
 }
 
 void tactics_end_turn(struct tactics *tactics) {
-    *dead_end(tactics, tactics->address) = tactics->twig && !tactics->has_forked ? tactics->address : 0;
     if (tactics->twig) note_stretch(tactics, 0);
     twig_end(g_steal_pointer(&tactics->twig));
     tactics->stretch = (struct stretch){0};
@@ -166,9 +155,8 @@ enum next tactics_after_fork(struct tactics *tactics, const struct state *siblin
     uint64_t address = tactics->engine->driver->machine.address;
     int way = 0;
     if (tactics->tactic == TACTIC_LEADS) way = script_follow(&tactics->script, address, sibling->address);
-    /* To finish a path costs less than to store it. */
-    if (is_dead_end(tactics, address)) return NEXT_SAME;
-    if (is_dead_end(tactics, sibling->address)) return NEXT_SIBLING;
+    if (dead_ends_have(tactics->dead_ends, address)) return NEXT_SAME;
+    if (dead_ends_have(tactics->dead_ends, sibling->address)) return NEXT_SIBLING;
     if (way < 0) way = next_random(tactics) % 8 < tactics->swaps;
     return way ? NEXT_SIBLING : NEXT_SAME;
 }
@@ -210,7 +198,7 @@ static struct entry *choose_unlike(struct tactics *tactics) {
     while (!entry && tactics->unjudged.length && pages * HASHING_PAGE < IDLE) {
         entry = tactics->unjudged.tail->data;
         take_unjudged(tactics, entry);
-        if (is_dead_end(tactics, entry->state->address)) break;
+        if (dead_ends_have(tactics->dead_ends, entry->state->address)) break;
         uint64_t print = state_fingerprint(entry->state, tactics->engine->driver->machine.arch, &pages);
         /* The siblings that one step makes, as for the targets of a jump, differ only in their conditions. */
         if (entry->state->address == entry->state->forked_at) print *= 2 * entry->stretch.forks + 1;

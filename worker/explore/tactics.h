@@ -13,12 +13,14 @@
 #pragma once
 
 #include "worker/engine/engine.h"
+#include "worker/explore/dead_ends.h"
 #include "worker/explore/frontier.h"
 
 struct tactics;
 
-/* Borrows both. */
-struct tactics *tactics_new(struct frontier *frontier, struct engine *engine);
+/* Borrows all three. */
+struct tactics *tactics_new(struct frontier *frontier, struct engine *engine,
+                            const struct dead_ends *dead_ends);
 void tactics_free(struct tactics *tactics);
 
 /* To be called before an entry is pushed, and may change where it goes. Unless it is a sibling, it is the

@@ -107,6 +107,12 @@ static struct wide signed_high_product(struct wide a, struct wide b, unsigned wi
 
 /* Long division, which for a zero divisor gives just what SMT-LIB asks for. */
 static struct wide divide(struct wide a, struct wide b, unsigned width, bool want_remainder) {
+    unsigned __int128 divisor = (unsigned __int128)b.words[1] << 64 | b.words[0];
+    if (width <= 128 && divisor) {
+        unsigned __int128 dividend = (unsigned __int128)a.words[1] << 64 | a.words[0];
+        unsigned __int128 result = want_remainder ? dividend % divisor : dividend / divisor;
+        return (struct wide){{(uint64_t)result, (uint64_t)(result >> 64)}};
+    }
     struct wide quotient = ZERO, remainder = ZERO;
     for (unsigned i = width; i--;) {
         remainder = wide_concat(remainder, wide_of(wide_bit(a, i)), 1);

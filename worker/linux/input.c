@@ -215,7 +215,7 @@ static size_t report_piece(struct report *report, const struct piece *piece, uin
     size_t length = message->min_length + MIN(extra, piece->spread);
     if (message->literal.len) memcpy(bytes, message->literal.data, message->literal.len);
     bytes += message->literal.len;
-    for (size_t i = 0; i < length; i++) bytes[i] = path_model_byte(report->path, report->next_variable + i);
+    path_model_bytes(report->path, report->next_variable, (uint32_t)length, bytes);
     report->next_variable += message->max_length;
     return message->literal.len + (piece->ends_at_zero ? strnlen((const char *)bytes, length) : length);
 }

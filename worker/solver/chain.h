@@ -71,6 +71,7 @@ struct solver {
 
     /* Each of these is made by its link when first needed. */
     struct cache *cache;
+    struct listing *listing;
     struct z3_terms *z3;
 };
 
@@ -124,5 +125,6 @@ CHAIN_QUERY_LINKS(X)
 /* Remembers the answer to the query that cache_decide last missed. */
 void cache_remember(struct solver *solver, const struct query *query, enum solver_answer answer);
 void cache_free(struct cache *cache);
+void listing_free(struct listing *listing);
 /* Makes a model's bytes printable, where one at a time can be. */
 void search_tidy(struct query *query);

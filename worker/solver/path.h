@@ -31,6 +31,7 @@ GPtrArray *path_constraints(const struct path *path);
 
 /* Values under the model. A term is at most 64 bits wide. */
 uint8_t path_model_byte(const struct path *path, uint32_t variable);
+void path_model_bytes(const struct path *path, uint32_t first, uint32_t count, uint8_t *bytes);
 uint64_t path_evaluate(struct path *path, const struct expr *term);
 
 /* Returns the model's value of `condition`, and makes `path` assume it. `*other` is the owned path that

@@ -25,6 +25,7 @@ struct solver *solver_new(struct expr_pool *pool) {
 void solver_free(struct solver *solver) {
     if (!solver) return;
     solver_forget(solver);
+    listing_free(solver->listing);
     z3_terms_free(solver->z3);
     expr_evaluator_free(solver->evaluator);
     expr_memo_release(&solver->rewrites.constants);

@@ -82,7 +82,7 @@ static void file(struct job *job, const Pb__SimSuccessors *report) {
         Pb__Summary summary;
         for (size_t k = 0; k < endings_count(report->endings[i]); k++)
             note_end(job, report->endings[i]->category, &summary,
-                     endings_get(report->endings[i], k, &summary));
+                     endings_get(report->endings[i], k, &summary, &job->arena));
     }
 }
 
