@@ -232,6 +232,7 @@ struct image *image_open(const uint8_t *data, size_t size, const char *name, GEr
 void image_free(struct image *image) {
     if (!image) return;
     if (image->symbols) g_array_unref(image->symbols);
+    if (image->recalled) g_hash_table_unref(image->recalled);
     g_ptr_array_unref(image->needed);
     pe_free(image->pe);
     g_free(image->decoded);

@@ -34,6 +34,7 @@ struct image {
     Elf_Data *linked_symbols; /* the dynamic symbol table, or NULL */
 
     GArray *symbols; /* symbols.h; made when first needed */
+    GHashTable *recalled; /* for symbols_recall */
 
     struct pe *pe;          /* pe.h; NULL for another format */
     uint8_t *decoded;       /* owned: `data`, if that is not the file's own bytes */

@@ -207,8 +207,7 @@ int program_function_at(const struct program *program, struct machine *machine, 
 uint64_t program_symbol_beside(const struct program *program, struct machine *machine, uint64_t address,
                                const char *name) {
     uint64_t own_address = 0;
-    const struct symbol *rival = NULL;
     struct program_file *file = program_file_at(program, machine, address, &own_address);
-    const struct symbol *symbol = file ? symbols_named(file->image, name, &rival) : NULL;
+    const struct symbol *symbol = file ? symbols_recall(file->image, name) : NULL;
     return symbol ? symbol->address + (address - own_address) : 0;
 }

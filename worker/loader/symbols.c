@@ -154,3 +154,12 @@ const struct symbol *symbols_named(struct image *image, const char *name, const 
     }
     return best;
 }
+
+const struct symbol *symbols_recall(struct image *image, const char *name) {
+    if (!image->recalled) image->recalled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    void *known = NULL;
+    if (g_hash_table_lookup_extended(image->recalled, name, NULL, &known)) return known;
+    const struct symbol *rival = NULL, *symbol = symbols_named(image, name, &rival);
+    g_hash_table_insert(image->recalled, g_strdup(name), (void *)symbol);
+    return symbol;
+}

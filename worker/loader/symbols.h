@@ -22,3 +22,5 @@ void symbols_sort(struct image *image);
 const struct symbol *symbols_at(struct image *image, uint64_t address);
 /* NULL if there is none. `*rival` is another of that name and kind, at another address, or NULL. */
 const struct symbol *symbols_named(struct image *image, const char *name, const struct symbol **rival);
+/* The same, for a name that is asked for at each call of a function: only the first time is a search. */
+const struct symbol *symbols_recall(struct image *image, const char *name);
