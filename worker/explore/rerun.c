@@ -1,6 +1,6 @@
 #include "worker/explore/rerun.h"
 
-#include "worker/explore/search.h"
+#include "worker/explore/seeding.h"
 #include "worker/explore/smtlib.h"
 #include "worker/linux/input.h"
 #include "worker/state/trail.h"
@@ -211,6 +211,7 @@ static struct state *follow_input(struct rerun *rerun, const Pb__Successor *stor
     struct driver *driver = rerun->driver;
     struct state *state = state_capture(rerun->loaded, rerun->loaded->registers), *unused = NULL;
     struct trail *trail = trail_new();
+    trail->splits_addresses = seeding_splits_addresses(rerun->search->plan.spec);
     state->path = path_of(rerun, outcome);
     driver_enter(driver, state);
     driver->trail_start = &unused;

@@ -2,6 +2,7 @@
 
 #include "worker/explore/lanes.h"
 #include "worker/expr/evaluate.h"
+#include "worker/linux/input.h"
 #include "worker/state/trail.h"
 
 /* A state's seeds, as struct claim. Only a state that has yet to meet this search lacks the slot. */
@@ -40,6 +41,11 @@ struct seeding {
     struct state *start;       /* of the trail; NULL until the follower has a checkpoint */
     GArray *claims;            /* the seeds that were with the follower at that start */
 };
+
+bool seeding_splits_addresses(const Pb__JobSpec *spec) {
+    enum { SMALL_INPUT = 64 };
+    return spec->n_seeds && input_first_variable(spec, NULL) > SMALL_INPUT;
+}
 
 struct seeding *seeding_new(struct search *search) {
     struct seeding *seeding = g_new(struct seeding, 1);
@@ -322,6 +328,7 @@ struct state *seeding_begin_turn(struct seeding *seeding, struct state *state) {
     if (!seeding->trail) seeding->trail = trail_new();
     if (!seeding->start && state->checkpoint) seeding->start = state_copy(state);
     trail_extend_model(seeding->trail, state->path);
+    seeding->trail->splits_addresses = seeding_splits_addresses(seeding->search->plan.spec);
     driver->trail = seeding->trail;
     driver->trail_start = &seeding->start;
     seeding->is_in_turn = true;

@@ -9,6 +9,10 @@
 
 #include "worker/explore/search.h"
 
+/* Whether the job's trails split addresses. In a decoder, each tree of possible values would hold the one
+ * before it, and need the solver for its bounds. A small input keeps the paths that it has without seeds. */
+bool seeding_splits_addresses(const Pb__JobSpec *spec);
+
 /* Borrows the search. */
 struct seeding *seeding_new(struct search *search);
 /* Accepts NULL. The frontier must be empty. */

@@ -16,7 +16,7 @@ uint64_t input_capacity(const Pb__Input *input);
  * a stream. */
 struct value input_place(struct machine *machine, const Pb__Input *input, enum input_kind kind,
                          uint64_t address);
-/* The number of the first variable of one of the job's inputs. */
+/* The number of the first variable of one of the job's inputs; or with NULL, of the first after them all. */
 uint32_t input_first_variable(const Pb__JobSpec *spec, const Pb__Input *input);
 /* Appends the values that make the input's variables, from the first on, spell `data` as nearly as they can.
  * Returns whether they do so exactly. */

@@ -61,10 +61,19 @@ static const struct expr *lesser_side(struct solver *solver, const struct expr *
         ->operands[count_variables(solver, term->operands[1]) <= count_variables(solver, term->operands[0])];
 }
 
+static int compare_variables(const void *left, const void *right) {
+    return (int)(*(const struct expr *const *)left)->first_variable -
+           (int)(*(const struct expr *const *)right)->first_variable;
+}
+
 static void loosen(GHashTable *loose, struct solver *solver, const struct expr *term) {
     if (count_variables(solver, term) > FEW_VARIABLES)
         solver_find_variables(solver, lesser_side(solver, term));
-    VECTOR_EACH (variable, solver->found) g_hash_table_add(loose, (void *)*variable);
+    /* Of many, the last in the input: less has been decided on them. */
+    size_t count = solver->found.count;
+    if (count > FEW_VARIABLES) qsort(solver->found.items, count, sizeof(void *), compare_variables);
+    for (size_t i = count - MIN(count, (size_t)FEW_VARIABLES); i < count; i++)
+        g_hash_table_add(loose, (void *)solver->found.items[i]);
 }
 
 /* An owned set of the constraints on the loose variables. */

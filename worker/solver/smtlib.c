@@ -1,31 +1,72 @@
+/* Z3 prints one operation at a time here: on a whole term that is deep, its printer takes minutes. */
 #include "worker/solver/path_internal.h"
 #include "worker/solver/z3.h"
+
+struct printer {
+    GString *text;
+    struct z3_terms *terms;
+    Z3_context context;
+    GHashTable *names; /* an AST -> the constant that stands for it */
+    GPtrArray *stack, *operands;
+    size_t definitions;
+};
+
+static void give_name(struct printer *printer, Z3_ast ast, const char *name) {
+    Z3_context context = printer->context;
+    Z3_ast constant = Z3_mk_const(context, Z3_mk_string_symbol(context, name), Z3_get_sort(context, ast));
+    g_hash_table_insert(printer->names, ast, z3_keep(printer->terms, constant));
+}
+
+/* Defines the AST, or else pushes the operands that must come first. */
+static void try_defining(struct printer *printer, Z3_ast ast) {
+    Z3_context context = printer->context;
+    Z3_app application = Z3_to_app(context, ast);
+    unsigned count = Z3_get_app_num_args(context, application), waiting = printer->stack->len;
+    g_ptr_array_set_size(printer->operands, 0);
+    for (unsigned i = 0; i < count; i++) {
+        Z3_ast operand = Z3_get_app_arg(context, application, i);
+        g_ptr_array_add(printer->operands, g_hash_table_lookup(printer->names, operand));
+        if (!printer->operands->pdata[i]) g_ptr_array_add(printer->stack, operand);
+    }
+    if (!count) g_hash_table_insert(printer->names, ast, ast);
+    if (!count || printer->stack->len > waiting) return;
+    char name[24];
+    g_snprintf(name, sizeof name, "t%zu", ++printer->definitions);
+    Z3_ast shallow =
+        z3_keep(printer->terms, Z3_update_term(context, ast, count, (Z3_ast *)printer->operands->pdata));
+    g_string_append_printf(printer->text, "(define-fun %s () %s ", name,
+                           Z3_sort_to_string(context, Z3_get_sort(context, ast)));
+    g_string_append_printf(printer->text, "%s)\n", Z3_ast_to_string(context, shallow));
+    give_name(printer, ast, name);
+}
+
+static void add_assertion(struct printer *printer, Z3_ast formula) {
+    for (g_ptr_array_add(printer->stack, formula); printer->stack->len;) {
+        Z3_ast next = printer->stack->pdata[printer->stack->len - 1];
+        if (g_hash_table_contains(printer->names, next))
+            g_ptr_array_remove_index_fast(printer->stack, printer->stack->len - 1);
+        else
+            try_defining(printer, next);
+    }
+    g_string_append_printf(printer->text, "(assert %s)\n",
+                           Z3_ast_to_string(printer->context, g_hash_table_lookup(printer->names, formula)));
+}
 
 void path_append_smtlib(GString *text, const struct path *path, const char *const *names) {
     struct solver *solver = path->solver;
     if (!solver->z3) solver->z3 = z3_terms_new();
-    struct z3_terms *terms = solver->z3;
-    Z3_context context = z3_terms_context(terms);
-    z3_terms_clear(terms);
-
-    g_autofree Z3_ast *numbered = g_new(Z3_ast, path->variable_count + 1);
-    g_autofree Z3_ast *named = g_new(Z3_ast, path->variable_count + 1);
+    z3_terms_clear(solver->z3);
+    g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) stack = g_ptr_array_new();
+    g_autoptr(GPtrArray) operands = g_ptr_array_new();
+    struct printer printer = {text, solver->z3, z3_terms_context(solver->z3), named, stack, operands, 0};
     for (uint32_t i = 0; i < path->variable_count; i++) {
         g_string_append_printf(text, "(declare-const %s (_ BitVec 8))\n", names[i]);
-        numbered[i] = z3_variable(terms, i);
-        named[i] = z3_keep(terms, Z3_mk_const(context, Z3_mk_string_symbol(context, names[i]),
-                                              Z3_get_sort(context, numbered[i])));
+        give_name(&printer, z3_variable(solver->z3, i), names[i]);
     }
-
-    /* One assertion, so that a term which many constraints share is written once. */
-    g_autoptr(GPtrArray) parts = path_constraints(path);
-    for (unsigned i = 0; i < parts->len; i++) parts->pdata[i] = z3_holds(terms, parts->pdata[i]);
-    if (parts->len) {
-        Z3_ast all = parts->len == 1 ? parts->pdata[0]
-                                     : z3_keep(terms, Z3_mk_and(context, parts->len, (Z3_ast *)parts->pdata));
-        all = z3_keep(terms, Z3_substitute(context, all, path->variable_count, numbered, named));
-        g_string_append_printf(text, "(assert\n%s)\n", Z3_ast_to_string(context, all));
-    }
+    g_autoptr(GPtrArray) constraints = path_constraints(path);
+    for (unsigned i = 0; i < constraints->len; i++)
+        add_assertion(&printer, z3_holds(solver->z3, constraints->pdata[i]));
     g_string_append(text, "(check-sat)\n");
-    z3_terms_clear(terms);
+    z3_terms_clear(solver->z3);
 }

@@ -2,6 +2,7 @@
 
 #include "worker/state/access.h"
 #include "worker/state/driver.h"
+#include "worker/state/trail.h"
 
 #include <signal.h>
 
@@ -130,13 +131,36 @@ static struct candidates halve(struct machine *machine, struct value address, st
     return candidates_between(address.expr, middle, set.last);
 }
 
+static bool splits_addresses(struct machine *machine) {
+    const struct trail *trail = driver_of(machine)->trail;
+    return trail && trail->splits_addresses;
+}
+
+/* Forks once for each address. */
+static struct candidates take_one(struct machine *machine, struct value address, struct candidates set,
+                                  unsigned size, unsigned permissions) {
+    if (!is_permitted(machine, set, size, permissions)) keep_one_stretch(machine, address, size, permissions);
+    indexing_check_origin(machine, address.expr, machine_evaluate(machine, address));
+    uint64_t chosen = machine_concretize(machine, address);
+    return (struct candidates){chosen, chosen, 0};
+}
+
+/* Whether a table is a function of the program's, such as a CRC's, as opposed to its working data. */
+static bool is_fixed(struct machine *machine, struct candidates table) {
+    return last_index(table) == BYTE_INDEXED - 1 ||
+           !(access_region_at(machine, table.first)->permissions & PERMIT_WRITE);
+}
+
 static struct candidates narrow(struct machine *machine, struct value address, unsigned size,
                                 unsigned permissions, uint64_t limit) {
     const struct expr *term = address.expr;
     struct candidates set = candidates_between(term, term->low, term->high);
     /* A whole table, indexed as the program does it, makes a simpler term than part of one. */
     bool is_table = permissions == PERMIT_READ && last_index(set) < BYTE_INDEXED;
-    if (is_table && is_permitted(machine, set, size, permissions)) return set;
+    is_table = is_table && is_permitted(machine, set, size, permissions);
+    if (splits_addresses(machine) && !(is_table && is_fixed(machine, set)))
+        return take_one(machine, address, set, size, permissions);
+    if (is_table) return set;
 
     set = tighten(machine, term, set, SOLVER_EFFORT_CHEAP);
     bool is_sparse = last_index(set) >= BYTE_INDEXED && is_choice(term);

@@ -6,7 +6,7 @@ enum { FLAG_HOLDS = 1, FLAG_OPEN = 2, FLAG_BITS = 2 };
 
 struct trail *trail_new(void) {
     struct trail *trail = g_new(struct trail, 1);
-    *trail = (struct trail){g_array_new(false, false, sizeof(struct trail_step)), g_byte_array_new()};
+    *trail = (struct trail){g_array_new(false, false, sizeof(struct trail_step)), g_byte_array_new(), false};
     return trail;
 }
 

@@ -20,6 +20,8 @@ struct trail_step {
 struct trail {
     GArray *steps;     /* struct trail_step */
     GByteArray *model; /* the input: a value for each variable */
+    /* While it is made: a symbolic address is one more choice, unless it indexes a fixed table. */
+    bool splits_addresses;
 };
 
 struct trail *trail_new(void);
