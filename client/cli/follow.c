@@ -77,13 +77,14 @@ static enum exit_status exit_status_of(const struct report *report) {
     }
 }
 
-static struct export_request export_at(const struct options *options, size_t index) {
-    return (struct export_request){.format = options->exports[index][0], .path = options->exports[index][1]};
+static struct export_request export_at(const struct options *options, size_t index, int interrupt) {
+    return (struct export_request){
+        .format = options->exports[index][0], .path = options->exports[index][1], .interrupt = interrupt};
 }
 
 static bool check_exports(const struct options *options, struct blob_set *blobs, GError **error) {
     for (size_t i = 0; i < options->export_count; i++)
-        if (!export_check(export_at(options, i), &options->job.spec, blobs, options, error)) return false;
+        if (!export_check(export_at(options, i, -1), &options->job.spec, blobs, options, error)) return false;
     return true;
 }
 
@@ -92,8 +93,8 @@ static bool write_exports(const struct follower *follower, GError **error) {
     const struct invocation *invocation = follower->invocation;
     const struct options *options = invocation->options;
     for (size_t i = 0; i < options->export_count && !follower->was_interrupted; i++)
-        if (!export_write(export_at(options, i), invocation->client, invocation->job, follower->report.spec,
-                          options, error))
+        if (!export_write(export_at(options, i, follower->interrupt), invocation->client, invocation->job,
+                          follower->report.spec, options, error))
             return false;
     return true;
 }

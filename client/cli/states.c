@@ -132,6 +132,6 @@ bool command_export(struct invocation *invocation, GError **error) {
     const char *path = options->output ? options->output : options->inputs;
     struct export_request request = {
         options->format ? options->format : "jsonl", path ? path : "-",
-        options->operand_count > 1 ? (const char *const *)options->operands + 1 : NULL, options->state};
+        options->operand_count > 1 ? (const char *const *)options->operands + 1 : NULL, options->state, -1};
     return export_write(request, invocation->client, invocation->job, spec, options, error);
 }

@@ -2,6 +2,7 @@
 
 #include "client/cli/export/coverage.h"
 #include "client/cli/inputs.h"
+#include "client/cli/interrupt.h"
 #include "client/cli/text.h"
 #include "client/lib/api/plugins.h"
 
@@ -17,6 +18,7 @@ struct exporter {
     const Pb__JobSpec *spec;
     struct input_choice choice; /* of a corpus */
     struct rerun *rerun;
+    client_state_visitor *visit; /* the format's */
     FILE *stream; /* where the format writes; or NULL, if that is `folder` */
     int folder;
     uint64_t written;
@@ -146,6 +148,14 @@ bool export_check(struct export_request request, const Pb__JobSpec *spec, struct
 
 /* ---- Walking the states ---- */
 
+static bool visit_state(void *context, const struct client_state *state, GError **error) {
+    struct exporter *exporter = context;
+    const struct export_request *request = exporter->request;
+    if (request->interrupt >= 0 && interrupt_take(request->interrupt))
+        return error_set(error, ERROR_SYSTEM, "interrupted while writing to %s", request->path);
+    return exporter->visit(exporter, state, error);
+}
+
 static bool visit_states(struct exporter *exporter, const struct format *format, uint64_t limit,
                          GError **error) {
     static const char *const with_inputs[] = {"found", "surplus", "avoid", "deadended", "crashed", NULL};
@@ -159,9 +169,9 @@ static bool visit_states(struct exporter *exporter, const struct format *format,
     const char *const *stashes = request->stashes                ? request->stashes
                                  : format->visit == write_smtlib ? inputs_result_stashes(exporter->spec)
                                                                  : with_inputs;
-    for (; *stashes; stashes++)
-        if (!client_each_state(exporter->client, exporter->job, *stashes, limit, true, format->visit,
-                               exporter, error))
+    for (exporter->visit = format->visit; *stashes; stashes++)
+        if (!client_each_state(exporter->client, exporter->job, *stashes, limit, true, visit_state, exporter,
+                               error))
             return false;
     return true;
 }
@@ -193,7 +203,7 @@ static bool write_lines(const struct exporter *exporter, uint64_t limit, GError 
     const struct export_request *request = exporter->request;
     if (request->state)
         return error_set(error, ERROR_INPUT, "for one state as JSON, use `warren state --json`");
-    struct inputs_file *file = inputs_open(request->path, -1, error);
+    struct inputs_file *file = inputs_open(request->path, request->interrupt, error);
     bool done =
         file && inputs_write(file, exporter->client, exporter->job,
                              request->stashes ? request->stashes : inputs_result_stashes(exporter->spec),

@@ -9,6 +9,7 @@ struct export_request {
     const char *format, *path;  /* a path of - is stdout */
     const char *const *stashes; /* ending with NULL; NULL for the format's usual ones */
     uint64_t state;             /* if not 0, just this one */
+    int interrupt;              /* a descriptor that can end a long export, or -1 */
 };
 
 /* Whether there is such a format. */
