@@ -93,6 +93,16 @@ def test_a_job_keeps_its_paths(cluster, image, run):
     run("kubectl", "delete", "pod", "warren-coordinator-0")
     ordeal.set_going(workers=3)
 
+    def await_ready_workers(count):
+        eventually(lambda: get("deployment", "warren-worker")["status"].get("readyReplicas", 0) == count)
+
+    await_ready_workers(3)
+    run("kubectl", "scale", "statefulset/warren-coordinator", "--replicas=0")
+    await_ready_workers(0)
+    run("kubectl", "scale", "statefulset/warren-coordinator", "--replicas=1")
+    await_ready_workers(3)
+    assert "Liveness probe" not in run("kubectl", "get", "events")
+
     # A new log format replaces every pod.
     old = workers()
     upgrade("logFormat=text,worker.replicas=2", "--wait")
