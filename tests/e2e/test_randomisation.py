@@ -38,7 +38,7 @@ def rests_on_an_address(result):
 
 
 @pytest.mark.parametrize("libc", ["summary", "real"])
-@pytest.mark.parametrize("cc", [None, "i686-linux-gnu-gcc", "aarch64-linux-gnu-gcc"])
+@pytest.mark.parametrize("cc", [None, "musl-gcc", "i686-linux-gnu-gcc", "aarch64-linux-gnu-gcc"])
 def test_the_program_and_its_libraries_move(guest_from_text, libc, cc):
     guest = guest_from_text(PRELUDE + USES, "-O2 -fpie -pie", cc)
     options = ("--stdin=sym:5", f"--libc={libc}")

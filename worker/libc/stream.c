@@ -82,7 +82,9 @@ static uint64_t open_standard(struct machine *machine, unsigned standard, uint32
 void stream_start(struct machine *machine) {
     for (unsigned standard = STREAM_STDIN; standard <= STREAM_STDERR; standard++) {
         uint64_t file = open_standard(machine, standard, standard == STREAM_STDERR ? 1 : STREAM_BLOCK);
-        store_word(machine, runtime_variable(machine, VARIABLE_STDIN + standard), value_of(file));
+        /* musl's are constant, so a program's copy of one is read-only by now. */
+        access_poke(machine, runtime_variable(machine, VARIABLE_STDIN + standard), machine->arch->word_size,
+                    value_of(file));
     }
 }
 
