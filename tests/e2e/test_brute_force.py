@@ -55,6 +55,13 @@ def test_every_path_and_no_other(sample):
         check_every_path(sample, "--technique", switch)
 
 
+def test_seeds_leave_every_path(sample, tmp_path):
+    generator = random.Random(b"".join(sample[1][::257]))
+    for number in range(5):
+        (tmp_path / str(number)).write_bytes(generator.randbytes(2))
+    check_every_path(sample, "--seed", tmp_path)
+
+
 def test_the_rarest_output_is_found(sample):
     program, outputs = sample
     rarest = collections.Counter(map(marks_of, outputs)).most_common()[-1][0]

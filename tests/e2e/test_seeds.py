@@ -83,6 +83,25 @@ def test_every_path_is_still_explored_once(guest_from_text, tmp_path, workers, s
         assert replay(program, record).stdout == record.stdout
 
 
+def test_a_large_input_forks_on_addresses_and_keeps_every_outcome(guest_from_text, tmp_path):
+    program = guest_from_text(r"""
+        #include <unistd.h>
+        unsigned char text[80], counts[4];
+        int main(void) {
+            read(0, text, 80);
+            counts[text[0] & 3]++;
+            counts[text[79] & 3] += 4;
+            return counts[1] + 16 * counts[2];
+        }""")
+    (tmp_path / "seed").write_bytes(bytes(80))
+    result = explore(program, "--seed", tmp_path / "seed")
+    assert result.complete
+    pairs = sorted((record.stdin[0] & 3, record.stdin[79] & 3) for record in result.records)
+    assert pairs == [(first, last) for first in range(4) for last in range(4)]
+    for record in result.records:
+        assert replay(program, record).returncode == record.exit and not any(record.stdin[1:79])
+
+
 def test_a_resumed_job_loses_and_repeats_nothing(guest_from_text, tmp_path):
     program = guest_from_text(TRACED, "-DSIZE=9")
     job = ["--seed", folder_of(tmp_path / "seeds", random_seeds(300, [9])), "--store", tmp_path / "store"]

@@ -4,6 +4,7 @@
 
 #include <signal.h>
 #include <sys/time.h>
+#include <unistd.h>
 
 #define SAME assert_string_equal
 #define LOCKSTEP OPTIONS(run, .has_n = true, .n = UINT64_MAX)
@@ -327,6 +328,25 @@ static void a_local_store_keeps_the_job(void **unused G_GNUC_UNUSED) {
     assert_non_null(strstr(output, "\"616263"));
 }
 
+static void a_seed_is_followed_first(void **unused G_GNUC_UNUSED) {
+    g_autofree char *path = g_build_filename(the.folder, "seed", NULL);
+    assert_true(g_file_set_contents(path, "abc-rabbit", -1, NULL));
+    open_with(OPTIONS(project, .seeds = LIST(path)));
+    unlink(path);
+    struct warren_manager *managers[] = {manager_with(NULL), on_workers()};
+    for (size_t i = 0; i < G_N_ELEMENTS(managers); i++) {
+        OK(warren_manager_explore(managers[i], OPTIONS(explore, .find = {AT("win")})));
+        SAME(dumps(state_in(managers[i], "found", 0), 0), "abc-rabbit");
+        /* In lockstep, what is left along its trail is one state with the other seven paths. */
+        OK(warren_manager_run(managers[i], LOCKSTEP));
+        SAME(census(managers[i]), "deadended 7, found 1");
+    }
+    char *script = NULL;
+    OK(warren_solver_smtlib(&script, state_in(managers[0], "found", 0)));
+    assert_true(strstr(script, "(declare-const stdin_9 ") && strstr(script, "stdin_2 #x63"));
+    warren_free(script);
+}
+
 int main(void) {
     the.source = MANAGED_SOURCE;
     const struct CMUnitTest tests[] = {
@@ -342,6 +362,7 @@ int main(void) {
         MANAGING_TEST(a_search_rides_out_a_restart),
         MANAGING_TEST(lockstep_spills_when_memory_is_short),
         MANAGING_TEST(a_bad_plan_changes_nothing),
+        MANAGING_TEST(a_seed_is_followed_first),
         MANAGING_TEST(a_local_store_keeps_the_job),
     };
     return cmocka_run_group_tests(tests, build_guest, remove_guest);
