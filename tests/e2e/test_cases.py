@@ -1,4 +1,4 @@
-"""Every case of tests/targets/cases.toml but the large ones, which tests/bench runs."""
+"""Every case of tests/targets/cases.toml but the large ones, and those of test_search.py."""
 
 import pytest
 
