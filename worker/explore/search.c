@@ -295,12 +295,10 @@ static bool advance(struct search *search, uint64_t last_block, uint64_t first_e
            driver->state->expense - first_expense >= TURN_UNITS;
 }
 
-/* Summaries and symbols make blocks far slower, so in the fair order work ends a turn too. Returns the units
- * that the turn has taken since `start`, if they are too many, and else 0. */
-static uint64_t overtime(const struct search *search, uint64_t start) {
+/* Summaries and symbols make blocks far slower, so in the fair order a turn is also measured by its work. */
+static uint64_t turn_units(const struct search *search, uint64_t start) {
     if (search->plan.order != ORDER_FAIR || search->budget->blocks) return 0;
-    uint64_t units = (driver_work(search->engine->driver) - start) / UNIT_WORK;
-    return units >= TURN_UNITS ? units : 0;
+    return (driver_work(search->engine->driver) - start) / UNIT_WORK;
 }
 
 /* A turn in the fair order is short, and what follows would depend on the clock if that could end it. */
@@ -325,8 +323,8 @@ static void run_turn(struct search *search, struct state *state) {
     uint64_t depth = depth_units(search, state);
     frontier_charge(search->frontier, depth);
     driver_enter(driver, state);
-    bool yields = false, gives_way = false;
-    uint64_t reached = first_block, late_units = 0, charged_units = 0;
+    bool yields = false, gives_way = false, is_long = false;
+    uint64_t reached = first_block, charged_units = 0;
     uint64_t start = driver_work(driver);
     while (!finish(search)) {
         if (yields) {
@@ -334,17 +332,18 @@ static void run_turn(struct search *search, struct state *state) {
             search_add(search, driver_leave(driver),
                        (struct placement){.has_run = stays,
                                           .gives_way = gives_way,
-                                          .is_spinning = reached >= last_block || late_units});
+                                          .is_spinning = reached >= last_block || is_long});
             break;
         }
         yields = gives_way = advance(search, last_block, first_expense);
         reached = driver->state->block_count;
-        late_units = yields ? 0 : overtime(search, start);
+        is_long = !yields && turn_units(search, start) >= TURN_UNITS;
         charged_units = driver->state->expense - first_expense;
-        yields |= reached >= last_block || late_units || must_end_turn(search);
+        yields |= reached >= last_block || is_long || must_end_turn(search);
     }
+    uint64_t units = turn_units(search, start);
     frontier_charge(search->frontier,
-                    MAX((reached - first_block) / STEP_BLOCKS, late_units - MIN(late_units, charged_units)));
+                    MAX((reached - first_block) / STEP_BLOCKS, units - MIN(units, charged_units)));
 }
 
 static void give_turn(struct search *search, struct entry *entry) {
