@@ -34,13 +34,12 @@ static void try_defining(struct printer *printer, Z3_ast ast) {
     g_snprintf(name, sizeof name, "t%zu", ++printer->definitions);
     Z3_ast shallow =
         z3_keep(printer->terms, Z3_update_term(context, ast, count, (Z3_ast *)printer->operands->pdata));
-    g_string_append_printf(printer->text, "(define-fun %s () %s ", name,
-                           Z3_sort_to_string(context, Z3_get_sort(context, ast)));
-    g_string_append_printf(printer->text, "%s)\n", Z3_ast_to_string(context, shallow));
+    g_string_append_printf(printer->text, "(let ((%s %s))\n", name, Z3_ast_to_string(context, shallow));
     give_name(printer, ast, name);
 }
 
-static void add_assertion(struct printer *printer, Z3_ast formula) {
+/* Returns its name, which is borrowed until the next call. */
+static const char *define(struct printer *printer, Z3_ast formula) {
     for (g_ptr_array_add(printer->stack, formula); printer->stack->len;) {
         Z3_ast next = printer->stack->pdata[printer->stack->len - 1];
         if (g_hash_table_contains(printer->names, next))
@@ -48,8 +47,7 @@ static void add_assertion(struct printer *printer, Z3_ast formula) {
         else
             try_defining(printer, next);
     }
-    g_string_append_printf(printer->text, "(assert %s)\n",
-                           Z3_ast_to_string(printer->context, g_hash_table_lookup(printer->names, formula)));
+    return Z3_ast_to_string(printer->context, g_hash_table_lookup(printer->names, formula));
 }
 
 void path_append_smtlib(GString *text, const struct path *path, const char *const *names) {
@@ -65,8 +63,14 @@ void path_append_smtlib(GString *text, const struct path *path, const char *cons
         give_name(&printer, z3_variable(solver->z3, i), names[i]);
     }
     g_autoptr(GPtrArray) constraints = path_constraints(path);
+    /* One assertion of nested lets: Z3 reads a chain of define-fun in the square of its length. */
+    g_autoptr(GString) conjunction = g_string_new("(and true true");
+    g_string_append(text, "(assert\n");
     for (unsigned i = 0; i < constraints->len; i++)
-        add_assertion(&printer, z3_holds(solver->z3, constraints->pdata[i]));
-    g_string_append(text, "(check-sat)\n");
+        g_string_append_printf(conjunction, "\n  %s",
+                               define(&printer, z3_holds(solver->z3, constraints->pdata[i])));
+    g_string_append(text, conjunction->str);
+    for (size_t i = 0; i < printer.definitions; i++) g_string_append_c(text, ')');
+    g_string_append(text, "))\n(check-sat)\n");
     z3_terms_clear(solver->z3);
 }
