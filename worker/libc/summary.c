@@ -1,5 +1,7 @@
 #include "worker/libc/summary.h"
 
+#include "worker/state/driver.h"
+
 #include "worker/arch/linux.h"
 #include "worker/libc/runtime.h"
 
@@ -25,7 +27,7 @@ struct value narrowed(struct machine *machine, struct value value, uint64_t high
 
 bool summary_has_target(const struct machine *machine) {
     const Pb__JobSpec *spec = program_spec(machine->program);
-    return spec->n_find && spec->find_limit;
+    return (spec->n_find && spec->find_limit) || ((const struct driver *)machine)->has_target;
 }
 
 bool summary_seeks_layout(struct machine *machine) {

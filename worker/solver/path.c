@@ -75,6 +75,13 @@ uint32_t path_declare(struct path *path, uint32_t count, const uint8_t *allowed)
     return first;
 }
 
+uint32_t path_declare_zeros(struct path *path, uint32_t count) {
+    uint32_t first = path->variable_count;
+    g_assert(count <= PATH_MAX_VARIABLES - first);
+    path_add_run(path, count, BYTESET_ALL, 0);
+    return first;
+}
+
 uint32_t path_variable_count(const struct path *path) { return path->variable_count; }
 size_t path_constraint_count(const struct path *path) { return path->condition_count; }
 bool path_is_pending(const struct path *path) { return path->pending; }

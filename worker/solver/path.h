@@ -22,6 +22,8 @@ void path_free(struct path *path);
  * they may be v; NULL allows all. At least one value is allowed, and the total stays within
  * PATH_MAX_VARIABLES. Where any value will do, a model gives a variable a printable one. */
 uint32_t path_declare(struct path *path, uint32_t count, const uint8_t *allowed);
+/* The same with all values allowed, but where any will do, a model gives 0. */
+uint32_t path_declare_zeros(struct path *path, uint32_t count);
 uint32_t path_variable_count(const struct path *path);
 /* How many conditions have narrowed the path. One that it already implied does not count. */
 size_t path_constraint_count(const struct path *path);

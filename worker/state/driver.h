@@ -30,6 +30,7 @@ struct driver {
     unsigned effort;      /* spent on a fork at once; what that leaves undecided is pending */
     struct path *replay;  /* borrowed; if set, its model gives every symbol its value and nothing forks */
     bool moves_layout;    /* a process starts with its stack and heap elsewhere, as in another real run */
+    bool has_target;      /* the job has no finds, but whoever steps it will stop at some */
     uint64_t block_limit; /* the interpreter returns at this block count; a fork lowers it */
     uint64_t last_query;  /* the address of the step that last used the solver */
     /* Until the running state is left, its choices follow its model and go onto this trail, if it is not

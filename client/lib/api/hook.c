@@ -275,6 +275,10 @@ static bool run(struct engine *engine, struct hook *base) {
     struct user_hook *hook = (struct user_hook *)base;
     /* A replay starts after the path's last callback, so the path passed here before the hook was there. */
     if (hook->project->is_starting || (engine->driver->replay && !hook->is_of_plugin)) return false;
+    /* Angr's scripts bind this to spare the real library's start, which its other functions need. */
+    if (hook->summary && hook->project->spec->libc == PB__LIBC_MODE__LIBC_REAL &&
+        hook->summary == libc_summary("__libc_start_main"))
+        return false;
     state_assume(engine->driver->state, hook->assumption);
     if (hook->summary) {
         run_summary(engine, hook->summary, hook->is_of_plugin);

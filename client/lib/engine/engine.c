@@ -182,7 +182,7 @@ struct warren_error *warren_plugin_add_layer(struct warren_plugin *plugin, struc
 bool warren_state_is_local(const struct warren_state *state) {
     if (!state) return false;
     const struct stepping *stepping = state->project->stepping;
-    return state->state->breakpoints || state->state->options & ~OPTIONS_OF_WORKERS ||
+    return state->state->breakpoints || state->state->options & ~(OPTIONS_OF_WORKERS | OPTION_LAZY_SOLVES) ||
            (stepping && stepping->user_engine);
 }
 

@@ -17,13 +17,16 @@ struct warren_error *run_layer(GPtrArray *states, struct warren_project *project
     struct driver *driver = project->driver;
     uint64_t block_count = state->block_count;
     unsigned first = states->len, siblings = driver->siblings->len;
+    bool was_favoured = !state->is_disfavoured;
     g_ptr_array_add(states, state);
     for (unsigned i = first; i < states->len; i++) {
         bool is_possible = true;
         API_TRY(state_settle(&is_possible, states->pdata[i]));
         if (!is_possible) continue;
         driver_enter(driver, states->pdata[i]);
-        bool may_run = i - first < STEP_MAX_FORKS || layer == &jump_layer;
+        /* An explorer puts off the hard side of a summary, which then begins the step again. */
+        bool is_put_off = driver->has_target && was_favoured && driver->state->is_disfavoured;
+        bool may_run = (i - first < STEP_MAX_FORKS && !is_put_off) || layer == &jump_layer;
         if (i == first || (may_run && driver->state->phase != PHASE_FAULTING &&
                            must_begin_again(driver->state, layer, block_count)))
             engine_try(project->engine, layer);

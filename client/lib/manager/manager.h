@@ -227,6 +227,11 @@ struct quest {
     struct targets *targets;
     GArray *stops;
     struct rule *pruner; /* for `cfg`; or NULL */
+
+    /* In lockstep, disfavoured states wait for the others, but not for ever. */
+    bool has_favoured; /* this round has stepped one that is not */
+    bool puts_off, has_waiting;
+    uint64_t rounds_put_off;
 };
 
 /* Appends the places at which the manager's explorers need blocks to end. */

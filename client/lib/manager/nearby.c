@@ -9,7 +9,7 @@
 
 enum {
     SLICE = 5000,     /* microseconds, between looks at the callbacks */
-    PATIENCE = 50000, /* without a hook, before the workers take over */
+    PATIENCE = 50000, /* of this thread's own, without a hook, before the workers take over */
     BACKLOG_LIMIT = 1 << 14,
     MEMORY_LIMIT = 256 << 20,
 };
@@ -144,10 +144,17 @@ static bool has_enough(const struct nearby *nearby) {
     return nearby->aim->finds && nearby->finds >= nearby->aim->finds;
 }
 
+/* Not the wall's time: a machine that is busy has no room for workers either. */
+static int64_t time_spent(void) {
+    struct timespec spent;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &spent);
+    return spent.tv_sec * G_USEC_PER_SEC + spent.tv_nsec / 1000;
+}
+
 static struct warren_error *explore(enum nearby_end *end, struct nearby *nearby) {
     struct warren_manager *manager = nearby->manager;
     const struct aim *aim = nearby->aim;
-    for (int64_t deadline = g_get_monotonic_time() + PATIENCE;;) {
+    for (int64_t deadline = time_spent() + PATIENCE;;) {
         hand_over(nearby, &nearby->left);
         struct budget budget = {SLICE, aim->finds ? aim->finds - nearby->finds : 0,
                                 .stop = &manager->is_interrupted};
@@ -158,7 +165,7 @@ static struct warren_error *explore(enum nearby_end *end, struct nearby *nearby)
         if (nearby->hooked.count) {
             API_TRY(step_hooked(nearby));
             if (!can_go_on(nearby)) return NULL;
-            deadline = g_get_monotonic_time() + PATIENCE;
+            deadline = time_spent() + PATIENCE;
         }
         size_t backlog = explorer_backlog(nearby->explorer) + nearby->left.count;
         if (!backlog) return NULL;
@@ -167,7 +174,7 @@ static struct warren_error *explore(enum nearby_end *end, struct nearby *nearby)
                        manager->project->driver->memory.bytes;
         if (search_needs_round(manager))
             *end = NEARBY_NEEDS_ROUND;
-        else if (g_get_monotonic_time() >= deadline || backlog > BACKLOG_LIMIT || bytes > MEMORY_LIMIT)
+        else if (time_spent() >= deadline || backlog > BACKLOG_LIMIT || bytes > MEMORY_LIMIT)
             *end = NEARBY_OUTGROWN;
         if (*end != NEARBY_DONE) return NULL;
     }

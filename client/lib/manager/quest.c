@@ -3,7 +3,7 @@
 #include "worker/explore/replay.h"
 #include "worker/linux/process.h"
 
-enum { CONDITION_LIMIT = 1 << 16 };
+enum { CONDITION_LIMIT = 1 << 16, PUT_OFF_ROUNDS = 4096 };
 
 /* ---- Replaying a find ---- */
 
@@ -183,11 +183,31 @@ static struct warren_error *filter(struct warren_filing *filing, void *context,
 
 static struct warren_error *step(void *context, struct warren_manager *manager,
                                  const struct warren_step_options *options) {
-    const struct quest *quest = context;
+    struct quest *quest = context;
     API_REQUIRE(!g_str_equal(options->stash, quest->options.find_stash) &&
                     !g_str_equal(options->stash, quest->options.avoid_stash),
                 "an explorer cannot step a stash that it fills");
-    return warren_manager_step(manager, options);
+    struct driver *driver = manager->project->driver;
+    bool had_target = driver->has_target;
+    driver->has_target = (quest->wheres.n_find || quest->options.find.test) && quest->goal < INT64_MAX;
+    quest->puts_off = driver->has_target && quest->has_favoured && quest->rounds_put_off < PUT_OFF_ROUNDS;
+    quest->rounds_put_off += quest->has_waiting;
+    quest->has_favoured = quest->has_waiting = false;
+    struct warren_error *error = warren_manager_step(manager, options);
+    driver->has_target = had_target;
+    return error;
+}
+
+static struct warren_error *selector(bool *is_selected, void *context, struct warren_manager *manager,
+                                     struct warren_state *state, const struct warren_step_options *options) {
+    struct quest *quest = context;
+    if (state->state->is_disfavoured && quest->puts_off) {
+        quest->has_waiting = true;
+        return NULL;
+    }
+    API_TRY(warren_manager_selector(is_selected, manager, state, options));
+    quest->has_favoured |= *is_selected && !state->state->is_disfavoured;
+    return NULL;
 }
 
 void quests_list_stops(const struct warren_manager *manager, GArray *stops) {
@@ -318,6 +338,7 @@ struct warren_error *warren_technique_explorer(struct warren_technique **techniq
                                              complete,
                                              step,
                                              filter,
+                                             selector,
                                              .on_workers =
                                                  given.find.test || given.avoid.test ? NULL : on_workers,
                                              .context = quest,

@@ -50,6 +50,8 @@ class Project(Partial):
         env: Inputs = None,
         libc: str = "auto",
         sysroot: Path | None = None,
+        seeds: Inputs = None,
+        seed_for: str | None = None,
         plugins: Inputs = None,
         plugin_folder: Path | None = None,
         arch: str | None = None,
@@ -72,7 +74,7 @@ class Project(Partial):
         is_firmware = any(option is not None for option in (arch, ram, devices, console))
         if entry is not None and not is_firmware:
             raise UnsupportedError("`entry_point` but for firmware", "use blank_state")
-        has_default_stdin = not is_firmware and all(given is None for given in (stdin, args, files, env))
+        has_default_stdin = not is_firmware and all(given is None for given in (stdin, args, files, env, seeds))
         options = Struct(
             "project_options",
             libc=_LIBC_MODES[libc if use_sim_procedures else "real"],
@@ -81,6 +83,8 @@ class Project(Partial):
             arguments=_list(args),
             files=_list(files),
             environment=_list(env),
+            seeds=_list(seeds),
+            seed_for=seed_for,
             plugins=_list(plugins),
             plugin_folder=plugin_folder,
             arch=arch,
