@@ -1,5 +1,5 @@
-"""declare.py OUTPUT LIBRARY PROGRAM writes the module `_declarations`: the C headers as cffi's tables, and where
-the package has those two files."""
+"""declare.py OUTPUT LIBRARY PROGRAM writes the module `_declarations`: the C headers as cffi's tables,
+and where the package has those two files."""
 
 import re
 import sys

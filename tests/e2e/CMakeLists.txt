@@ -12,5 +12,7 @@ foreach(source ${tests})
   set_tests_properties(${name} PROPERTIES LABELS e2e ENVIRONMENT "WARREN=${PROJECT_BINARY_DIR}/warren;WARREN_CC=${compiler}")
 endforeach()
 
+# The system's Python has no sanitizer runtime.
+set_tests_properties(e2e_python PROPERTIES DISABLED ${WARREN_SANITIZE})
 # Nearly all its time is the browser's, and e2e_http covers the server.
 set_tests_properties(e2e_dashboard PROPERTIES DISABLED ${WARREN_SANITIZE})

@@ -275,10 +275,6 @@ static bool run(struct engine *engine, struct hook *base) {
     struct user_hook *hook = (struct user_hook *)base;
     /* A replay starts after the path's last callback, so the path passed here before the hook was there. */
     if (hook->project->is_starting || (engine->driver->replay && !hook->is_of_plugin)) return false;
-    /* Angr's scripts bind this to spare the real library's start, which its other functions need. */
-    if (hook->summary && hook->project->spec->libc == PB__LIBC_MODE__LIBC_REAL &&
-        hook->summary == libc_summary("__libc_start_main"))
-        return false;
     state_assume(engine->driver->state, hook->assumption);
     if (hook->summary) {
         run_summary(engine, hook->summary, hook->is_of_plugin);
@@ -306,6 +302,11 @@ static void replace_hook(struct warren_project *project, uint64_t address, struc
     hook_unref(old);
 }
 
+static struct warren_error *do_nothing(void *context G_GNUC_UNUSED,
+                                       struct warren_procedure *procedure G_GNUC_UNUSED) {
+    return NULL;
+}
+
 static struct warren_error *hook_new(struct user_hook **made, struct warren_project *project,
                                      uint64_t address, struct warren_hook_options settings) {
     API_REQUIRE(!settings.run != !settings.summary, "a hook has either `run` or `summary`");
@@ -315,6 +316,12 @@ static struct warren_error *hook_new(struct user_hook **made, struct warren_proj
     if (settings.summary && !summary)
         return api_failure(
             api_error(WARREN_ERROR_INPUT, "there is no summary of \"%.60s\"", settings.summary));
+    /* Angr's scripts bind this one to spare the real library's start, but its other functions need that. */
+    if (summary == libc_summary("__libc_start_main") && project->spec->libc == PB__LIBC_MODE__LIBC_REAL) {
+        settings.run = do_nothing;
+        settings.is_function = false;
+        summary = NULL;
+    }
     g_autofree char *place = NULL;
     API_TRY(warren_project_describe_addr(&place, project, address));
 

@@ -23,11 +23,39 @@ if TYPE_CHECKING:
     from .exploration_techniques import ExplorationTechnique
 
 __all__ = [
-    "BP", "BP_AFTER", "BP_BEFORE", "BP_BOTH", "SIM_PROCEDURES", "Address", "AngrError", "ExplorationTechnique",
-    "Project", "SimEngine", "SimError", "SimFile", "SimFileStream", "SimProcedure", "SimState", "SimSuccessors",
-    "SimUnsatError", "SimValueError", "SimulationManager", "UnsupportedError", "WarrenError", "analyses", "claripy",
-    "crashes", "engines", "errors", "exits", "exploration_techniques", "options", "output", "sim_options", "storage",
-]  # fmt: skip
+    "BP",
+    "BP_AFTER",
+    "BP_BEFORE",
+    "BP_BOTH",
+    "SIM_PROCEDURES",
+    "Address",
+    "AngrError",
+    "ExplorationTechnique",
+    "Project",
+    "SimEngine",
+    "SimError",
+    "SimFile",
+    "SimFileStream",
+    "SimProcedure",
+    "SimState",
+    "SimSuccessors",
+    "SimUnsatError",
+    "SimValueError",
+    "SimulationManager",
+    "UnsupportedError",
+    "WarrenError",
+    "analyses",
+    "claripy",
+    "crashes",
+    "engines",
+    "errors",
+    "exits",
+    "exploration_techniques",
+    "options",
+    "output",
+    "sim_options",
+    "storage",
+]
 __version__ = decode(lib.warren_version())
 
 sim_options = options

@@ -1,4 +1,4 @@
-"""libwarren, and its conventions in Python's terms. `_declarations` is made from the C headers by the build."""
+"""libwarren, and its conventions in Python's terms. The build makes `_declarations` from the C headers."""
 
 from __future__ import annotations
 

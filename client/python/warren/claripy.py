@@ -1,7 +1,7 @@
 """Bit-vectors, truth values and floats, with claripy's constructors and operators.
 
-An expression that has met no state lives in its thread's bare project, and is copied into a real one when they
-meet; see client/lib/api/binding.h.
+An expression that has met no state lives in its thread's bare project, and is copied into a real one when
+they meet; see client/lib/api/binding.h.
 """
 
 from __future__ import annotations

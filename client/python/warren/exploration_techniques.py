@@ -395,7 +395,7 @@ class DrillerCore(_Stock):
 
 
 class Slicecutor(_Stock):
-    """`annotated_cfg` is a graph of the edges to take, and `whitelists` has the statements to run of some blocks."""
+    """`annotated_cfg` is a graph of the edges to take, and `whitelists` the statements of some blocks."""
 
     def __init__(
         self,

@@ -79,8 +79,8 @@ class SimProcedure(Partial):
         self._end(lib.warren_procedure_exit, self._word(exit_code))
 
     def call(self, addr: Word, args: Sequence[Word], continue_at: str, prototype: object = None) -> None:
-        """Calls a function of the program's. The method `continue_at` then runs as `run` did, with the result in
-        `self.result`."""
+        """Calls a function of the program's. The method `continue_at` then runs as `run` did, with the
+        result in `self.result`."""
         saved = {name: getattr(self, name) for name in self.local_vars}
         notes = self.state._notes
         notes["calls"] = (continue_at, saved, notes.get("calls"))

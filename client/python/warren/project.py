@@ -74,7 +74,9 @@ class Project(Partial):
         is_firmware = any(option is not None for option in (arch, ram, devices, console))
         if entry is not None and not is_firmware:
             raise UnsupportedError("`entry_point` but for firmware", "use blank_state")
-        has_default_stdin = not is_firmware and all(given is None for given in (stdin, args, files, env, seeds))
+        has_default_stdin = not is_firmware and all(
+            given is None for given in (stdin, args, files, env, seeds)
+        )
         options = Struct(
             "project_options",
             libc=_LIBC_MODES[libc if use_sim_procedures else "real"],

@@ -40,7 +40,7 @@ def new_list() -> Pointer:
 
 
 class Stash(MutableSequence[SimState]):
-    """Reading, `append`, `extend` and `clear` touch only the states concerned. Other changes fetch them all."""
+    """Reading, `append`, `extend` and `clear` touch only the states concerned. Other changes fetch all."""
 
     def __init__(self, manager: SimulationManager, name: str) -> None:
         self._manager, self._name = manager, encode(name)

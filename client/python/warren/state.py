@@ -206,8 +206,8 @@ _MAX_LITERAL = 200  # which a slot's name has room for
 
 
 class Globals(MutableMapping[Hashable, Any]):
-    """A dict that forks with its state. A slot holds a plain value as its literal, which any process can read,
-    and any other as the number under which the project keeps it."""
+    """A dict that forks with its state. A slot holds a plain value as its literal, which any process can
+    read, and any other as the number under which the project keeps it."""
 
     def __init__(self, state: SimState, prefix: str) -> None:
         self._state, self._prefix = state, prefix
