@@ -194,6 +194,21 @@ def test_procedures_fork_and_call(warren, project):
     assert 9 in simgr.mp_deadended.exit_code.concrete_value.mp_items
 
 
+def test_a_function_runs_without_the_program_s_loader(warren, guest_from_text):
+    program = guest_from_text(
+        "int fork(void); __attribute__((constructor)) void early(void) { fork(); } int getgrent(void);"
+        "int next(int a) { return a + 1; } int main(void) { return getgrent(); }",
+        "-O0 -Wl,--dynamic-linker=/nowhere/loader",
+    )
+    with pytest.raises(warren.errors.InputError, match="loader"):
+        warren.Project(program)
+    project = warren.Project(program, auto_load_libs=False)
+    function = project.factory.callable(address(project, "next"))
+    assert function(1).concrete_value == 2 and any(
+        "initialisers" in each for each in function.result_state.assumes
+    )
+
+
 def test_a_static_program_takes_angr_s_usual_hooks(warren, guest):
     project = warren.Project(guest("door.c", "-O0 -static"), stdin="sym:8")
     for name in ("__libc_start_main", "puts"):

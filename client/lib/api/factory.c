@@ -113,7 +113,12 @@ static struct warren_error *make_blank(struct warren_state **result, struct warr
     API_REQUIRE(address <= bits_mask(warren_project_bits(project)), "the address is wider than a word");
     g_autoptr(warren_state) state = NULL;
     API_TRY(warren_project_entry_state(&state, project, options));
-    API_TRY(state_act(state, start_library, project));
+    g_autoptr(warren_error) unstarted = state_act(state, start_library, project);
+    project->is_starting = false;
+    /* Summaries have their data from the load, so they can do without the program's start. */
+    if (unstarted && project->spec->libc != PB__LIBC_MODE__LIBC_SUMMARY) return g_steal_pointer(&unstarted);
+    if (unstarted)
+        state_assume(state->state, "that the program's initialisers, which cannot be run, do not matter");
     API_TRY(state_act(state, forget_frame, &address));
     g_autofree char *place = NULL;
     API_TRY(warren_project_describe_addr(&place, project, address));

@@ -391,11 +391,11 @@ def _truth(value: Truth) -> Bool:
 
 
 def And(*values: Truth) -> Bool:
-    return reduce(Bool.__and__, map(_truth, values), true())
+    return reduce(lambda a, b: a & b, map(_truth, values), true())
 
 
 def Or(*values: Truth) -> Bool:
-    return reduce(Bool.__or__, map(_truth, values), false())
+    return reduce(lambda a, b: a | b, map(_truth, values), false())
 
 
 def Not(value: Truth) -> Bool:

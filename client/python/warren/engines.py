@@ -109,7 +109,7 @@ class SimSuccessors(Partial):
     all_successors = _states(lib.WARREN_ALL_SUCCESSORS)
 
     def __iter__(self) -> Iterator[SimState]:
-        return iter(self.flat_successors)
+        yield from self.flat_successors
 
     def __getitem__(self, index: int) -> SimState:
         return list(self)[index]

@@ -464,8 +464,12 @@ class SimulationManager:
             ):
                 fill(native, part)
 
-        # The library's own ranks are numbers, and Python's may be anything that has an order.
-        ranker = stash_ranker or (state_ranker and (lambda states: sorted(states, key=state_ranker)))
+        def rank(states: States) -> States:
+            """The library's own ranks are numbers, and Python's may be anything that has an order."""
+            assert state_ranker
+            return sorted(states, key=state_ranker)
+
+        ranker = stash_ranker or (rank if state_ranker else None)
         return self._do(
             lib.warren_manager_split,
             "split_options",

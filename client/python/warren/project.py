@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from ._native import Pointer, Struct, call, check, decode, encode, ffi, lib
-from .errors import MisuseError, Partial, UnsupportedError, refuse_arguments
+from .errors import InputError, MisuseError, Partial, UnsupportedError, refuse_arguments
 from .factory import Factory
 from .loader import Arch, Loader
 from .procedures import SimProcedure, UserHook
@@ -35,6 +35,20 @@ def _list(items: Inputs) -> list[str] | None:
 
 def _hex(address: int | None) -> str | None:
     return None if address is None else hex(address)
+
+
+def _open(path: Path, options: Struct, may_summarise: bool) -> Pointer:
+    try:
+        return call(lib.warren_project_new, encode(path), options.pointer)
+    except InputError as error:
+        if not may_summarise:
+            raise
+        # The libraries may be what is missing, and the caller can do without them.
+        options.pointer.libc = lib.WARREN_LIBC_SUMMARY
+        try:
+            return call(lib.warren_project_new, encode(path), options.pointer)
+        except InputError:
+            raise error from None
 
 
 class Project(Partial):
@@ -97,7 +111,8 @@ class Project(Partial):
             console=_hex(console),
             load_address=DEFAULT_BASE if base is None else base,
         )
-        self._adopt(call(lib.warren_project_new, encode(thing), options.pointer), os.fspath(thing))
+        may_summarise = libc == "auto" and use_sim_procedures and loading.get("auto_load_libs") is False
+        self._adopt(_open(thing, options, may_summarise), os.fspath(thing))
         self._has_default_stdin = has_default_stdin
         if base is not None and not is_firmware and base != self.loader.main_object.mapped_base:
             raise UnsupportedError("`base_addr` for a program that is not a position-independent ELF file")
@@ -193,7 +208,7 @@ class Project(Partial):
             return given
 
         if hook is not None:
-            install(hook)  # type: ignore[arg-type]
+            install(hook)
         return install
 
     def hook_symbol(
