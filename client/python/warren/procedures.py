@@ -33,6 +33,7 @@ class SimProcedure(Partial):
     _procedure: Pointer
     _summary: str | None = None
     _has_ended = False
+    _length = 0
     _num_args: int | None = None
     kwargs: dict[str, Any] = {}  # noqa: RUF012 - for a subclass that does not call __init__
 
@@ -181,6 +182,10 @@ class UserHook(SimProcedure):
     """A function of the state, at an address."""
 
     IS_FUNCTION = False
+
+    def __init__(self, *, length: int = 0, **keywords: Any) -> None:
+        super().__init__(**keywords)
+        self._length = length
 
     def run(self, *, user_func: Callable[[SimState], object]) -> None:
         if user_func(self.state) is not None:

@@ -199,7 +199,7 @@ class Project(Partial):
                 procedure = given
             else:
                 procedure = UserHook(display_name=getattr(given, "__name__", None), user_func=given)
-            skipped = 0 if procedure.IS_FUNCTION else length
+            skipped = 0 if procedure.IS_FUNCTION else length or procedure._length
             options = procedure._options(self, length=skipped, replace=bool(replace))
             address = self._address(addr)
             check(lib.warren_project_hook(self._handle, address, options.pointer))
