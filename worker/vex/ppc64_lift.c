@@ -166,17 +166,72 @@ static bool load_shift(struct lifter *lifter, uint32_t bits) {
     return true;
 }
 
-/* lxv and stxv. */
-static bool move_vector(struct lifter *lifter, uint32_t bits) {
-    unsigned first = bits & 8 ? PPC64_V0_0 : PPC64_VS0_0, slot = first + 2 * instruction_field(bits, FIELD_T, 5);
+static struct operand get_vector(struct lifter *lifter, unsigned first_slot, uint32_t bits,
+                                 enum ppc64_field field) {
+    unsigned slot = first_slot + 2 * instruction_field(bits, field, 5);
+    return (struct operand){128,
+                            {builder_get(lifter->builder, slot), builder_get(lifter->builder, slot + 1)}};
+}
+
+static struct word displaced_address(struct lifter *lifter, uint32_t bits, uint32_t displacement_mask) {
     struct word base = instruction_field(bits, FIELD_A, 5) ? get(lifter, bits, FIELD_A) : lifter_constant(lifter, 0);
-    struct word address = lifter_apply(lifter, OP_ADD, 64, base, (uint64_t)bits_signed(bits & 0xfff0, 16));
-    if (bits & 4) {
-        lifter_store(lifter, address, (struct operand){128, {builder_get(lifter->builder, slot), builder_get(lifter->builder, slot + 1)}});
+    return lifter_apply(lifter, OP_ADD, 64, base, (uint64_t)bits_signed(bits & displacement_mask, 16));
+}
+
+/* lxv and stxv, and lxvx and stxvx. */
+static bool move_vector(struct lifter *lifter, uint32_t bits) {
+    bool is_indexed = bits >> 26 == 31;
+    unsigned first = bits & (is_indexed ? 1 : 8) ? PPC64_V0_0 : PPC64_VS0_0;
+    struct word address =
+        is_indexed ? indexed_address(lifter, bits) : displaced_address(lifter, bits, 0xfff0);
+    if (bits & (is_indexed ? 0x100 : 4)) {
+        lifter_store(lifter, address, get_vector(lifter, first, bits, FIELD_T));
     } else {
         struct operand data = lifter_load(lifter, address, 128);
         put_vector(lifter, first, bits, data.words[1], data.words[0]);
     }
+    return true;
+}
+
+/* lxsd and stxsd, and lxssp and stxssp. */
+static bool move_scalar(struct lifter *lifter, uint32_t bits) {
+    struct word address = displaced_address(lifter, bits, 0xfffc);
+    bool stores = bits >> 28 & 1, is_single = bits & 1;
+    struct operand data = stores ? operand_of(get_vector(lifter, PPC64_V0_0, bits, FIELD_T).words[1], 64)
+                                 : lifter_load(lifter, address, is_single ? 32 : 64),
+                   result = data;
+    if (is_single) ppc64_lower_float(lifter, stores ? Iop_TruncF64asF32 : Iop_F32toF64, &data, &result);
+    if (stores)
+        lifter_store(lifter, address, result);
+    else
+        put_vector(lifter, PPC64_V0_0, bits, result.words[0], lifter_constant(lifter, 0));
+    return true;
+}
+
+/* vextractub to vextractd, which count from the highest byte. */
+static bool extract_element(struct lifter *lifter, uint32_t bits) {
+    unsigned size = 1U << instruction_field(bits, 6, 2), end = instruction_field(bits, FIELD_A, 5) + size;
+    if (end > 16) return lifter_build_unsupported(lifter, bits);
+    struct operand vector = get_vector(lifter, PPC64_V0_0, bits, FIELD_B);
+    struct word bytes[8];
+    for (unsigned i = 0; i < size; i++) bytes[i] = operand_lane(lifter, &vector, 8, 16 - end + i);
+    put_vector(lifter, PPC64_V0_0, bits, operand_of_lanes(lifter, bytes, 8, size).words[0],
+               lifter_constant(lifter, 0));
+    return true;
+}
+
+/* modud and its kin. Like a quotient, a remainder by zero is 0. */
+static bool take_remainder(struct lifter *lifter, uint32_t bits) {
+    struct builder *builder = lifter->builder;
+    unsigned width = bits & 4 ? 32 : 64;
+    bool is_signed = bits >> 10 & 1;
+    struct word divisor = get(lifter, bits, FIELD_B);
+    struct word rest =
+        builder_apply(builder, is_signed ? OP_SREM : OP_UREM, width, get(lifter, bits, FIELD_A), divisor);
+    rest = builder_ite(builder, lifter_apply(lifter, OP_EQ, width, divisor, 0), lifter_constant(lifter, 0),
+                       rest);
+    builder_put(builder, PPC64_R0 + instruction_field(bits, FIELD_T, 5),
+                is_signed ? builder_sext(builder, rest, width, 64) : rest);
     return true;
 }
 
@@ -213,6 +268,17 @@ static const struct encoding encodings[] = {
     {0xffffffff, 0x44000002, system_call},
     {0xfc1fffbf, 0x7c0c42a6, read_clock},
     {0xfc000003, 0xf4000001, move_vector},
+    {0xfc0006fe, 0x7c000218, move_vector},
+    {0xec000002, 0xe4000002, move_scalar},
+    {0xfc00073f, 0x1000020d, extract_element},
+    {0xfc0003fb, 0x7c000212, take_remainder},
+    {0xfc00043e, 0x7c00041c, lifter_build_unsupported}, /* transactions, which VEX makes fail */
+    /* VEX gets these of POWER9 wrong. */
+    {0xfc0006be, 0x7c00021a, lifter_build_unsupported}, /* lxvl, lxvll, stxvl, stxvll */
+    {0xfc0006bf, 0x10000085, lifter_build_unsupported}, /* vrlwmi, vrlwnm, vrldmi, vrldnm */
+    {0xfc0007fc, 0xf000056c, lifter_build_unsupported}, /* xsxexpdp, xsxsigdp */
+    {0xfc0007fc, 0xf00004a8, lifter_build_unsupported}, /* xststdcsp */
+    {0xfc0007f8, 0xf00001d8, lifter_build_unsupported}, /* xscmpexpdp */
     {0xfc0007ff, 0xfc00048e, read_float_status},
     {0xfc0007bf, 0x1000030a, ppc64_build_float},
     {0xfc0007fe, 0x7c000618, load_words},
