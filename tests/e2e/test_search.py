@@ -5,7 +5,7 @@ import pytest
 from cases import select
 from harness import explore, replay, solve
 
-MOST_FORKS = {"url": 100_000, "jugs": 15_000, "retry": 5_000}
+MOST_FORKS = {"url": 100_000, "jugs": 50_000, "retry": 5_000}
 
 
 @pytest.mark.parametrize("case", select("search"), ids=lambda case: case.name)

@@ -6,7 +6,7 @@ static int digit(unsigned char letter) { return letter >= '0' && letter <= '9' ?
 
 int main(void) {
     static const char wanted[] = "to#be $or!not";
-    unsigned char in[24], out[24];
+    unsigned char in[40], out[40];
     size_t used = 0;
     if (read(0, in, sizeof in) != sizeof in) return 2;
     for (size_t i = 0; i < sizeof in && in[i] != '&'; i++) {
