@@ -158,7 +158,7 @@ static bool start_local_job(struct invocation *invocation, struct monitor *monit
         check_exports(options, blobs, error) &&
         client_open_store(invocation->client, options->store, STORE_ANY, error) &&
         (!monitor || monitor_start(monitor, client_server(invocation->client), NULL, &workers.log, error))) {
-        g_autofree char *name = report_program_name(&options->job.spec);
+        g_autofree char *name = client_program_name(&options->job.spec);
         Pb__JobSettings settings = PB__JOB_SETTINGS__INIT;
         settings.name = name;
         invocation->job =

@@ -13,12 +13,6 @@ enum { STATES_SHOWN = 10, ERRORS_SHOWN = 3, HOTSPOTS_SHOWN = 5, SLOW_SECONDS = 5
 
 static const char *plural(uint64_t count) { return count == 1 ? "" : "s"; }
 
-char *report_program_name(const Pb__JobSpec *spec) {
-    if (!spec->program || !spec->program->path.len) return g_strdup("program");
-    g_autofree char *path = g_strndup((const char *)spec->program->path.data, spec->program->path.len);
-    return g_path_get_basename(path);
-}
-
 static void print_verdict(const struct report *report) {
     const Pb__JobStatus *status = report->status;
     uint64_t found = status_stash_size(status, "found");
@@ -43,7 +37,7 @@ static bool print_stash(const struct report *report, const char *stash, uint64_t
     if (size == 0) return true;
     g_autofree char *program = report->spec->board ? NULL
                                : report->program   ? g_strdup(report->program)
-                                                   : report_program_name(report->spec);
+                                                   : client_program_name(report->spec);
     if (!client_each_state(report->client, report->status->id, stash, shown, true, print_state, program,
                            error))
         return false;

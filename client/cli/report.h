@@ -18,6 +18,5 @@ struct report {
 };
 
 bool report_print(const struct report *report, bool as_json, GError **error);
-/* These two are owned. */
+/* The result is owned. */
 json_t *report_to_json(const struct report *report);
-char *report_program_name(const Pb__JobSpec *spec);

@@ -116,7 +116,7 @@ bool command_state(struct invocation *invocation, GError **error) {
         print_json(to_json_described_state(state, description));
         return true;
     }
-    g_autofree char *program = report_program_name(spec);
+    g_autofree char *program = client_program_name(spec);
     outcome_print(state, spec->board ? NULL : program);
     if (*description) putchar('\n');
     text_print_lines(stdout, description);

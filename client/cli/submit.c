@@ -14,7 +14,7 @@ struct submission {
 
 static bool send_job(const struct invocation *invocation, const struct options *own, struct blob_set *blobs,
                      GError **error) {
-    g_autofree char *name = report_program_name(&own->job.spec);
+    g_autofree char *name = client_program_name(&own->job.spec);
     Pb__JobSettings settings = PB__JOB_SETTINGS__INIT;
     settings.name = name;
     options_apply_settings(invocation->options, &settings);

@@ -61,6 +61,8 @@ enum submit_mode {
 /* Returns the job's id. `blobs` has the files that `spec` names; `settings` may be NULL. */
 uint64_t client_submit(struct client *client, const Pb__JobSpec *spec, struct blob_set *blobs,
                        const Pb__JobSettings *settings, enum submit_mode mode, GError **error);
+/* The last part of the program's path, which names a job unless the user does. It is owned. */
+char *client_program_name(const Pb__JobSpec *spec);
 
 /* A detailed status. */
 const Pb__JobStatus *client_status(struct client *client, uint64_t job, struct arena *arena, GError **error);

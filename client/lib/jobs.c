@@ -140,3 +140,9 @@ const Pb__JobSpec *client_spec_of(struct client *client, const Pb__JobStatus *st
     if (!spec) error_set(error, ERROR_DAMAGED, "the job's description cannot be decoded");
     return spec;
 }
+
+char *client_program_name(const Pb__JobSpec *spec) {
+    if (!spec->program || !spec->program->path.len) return g_strdup("program");
+    g_autofree char *path = g_strndup((const char *)spec->program->path.data, spec->program->path.len);
+    return g_path_get_basename(path);
+}

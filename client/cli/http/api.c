@@ -72,7 +72,7 @@ static json_t *answer_job(const struct api *api, uint64_t job, struct arena *are
     if (!report.status || !(report.spec = client_spec_of(api->client, report.status, arena, error)))
         return NULL;
     json_t *summary = report_to_json(&report);
-    g_autofree char *program = report_program_name(report.spec);
+    g_autofree char *program = client_program_name(report.spec);
     json_object_set_new(summary, "program", to_json_text(program));
     json_object_set_new(summary, "find", to_json_targets(report.spec->find, report.spec->n_find, arena));
     json_object_set_new(summary, "avoid", to_json_targets(report.spec->avoid, report.spec->n_avoid, arena));

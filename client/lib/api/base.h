@@ -28,8 +28,7 @@ void symbol_table_free(struct symbol_table *table);
 struct warren_error *expr_bind(struct warren_expr **bound, struct warren_state *into,
                                struct warren_expr *expr);
 struct warren_expr *expr_unbind(struct warren_state *from, struct warren_expr *bound);
-/* Declares a symbol in the state. NULL if it has too many variables. */
-const struct note *state_declare(struct state *state, const char *name, uint32_t count);
+
 /* For a word-sized value of at most that width. */
 struct warren_error *expr_import_word(struct value *value, struct warren_state *into,
                                       struct warren_expr *expr);

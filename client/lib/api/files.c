@@ -83,8 +83,7 @@ static void dump_argument(struct machine *machine, void *context) {
 /* Looking may copy a file or mirror a buffer, so it is done on a copy. */
 static struct warren_error *look(struct inquiry *inquiry,
                                  void (*action)(struct machine *machine, void *context)) {
-    g_autoptr(warren_state) copy = state_wrap(inquiry->state->project, state_copy(inquiry->state->state));
-    API_TRY(state_act(copy, action, inquiry));
+    API_TRY(state_look(inquiry->state, action, inquiry));
     return inquiry->error;
 }
 

@@ -130,6 +130,9 @@ void state_note_change(struct warren_state *handle, const char *what);
 struct warren_error *state_act(struct warren_state *handle,
                                void (*action)(struct machine *machine, void *context), void *context);
 
+/* The same, but the state stays as it was in any case. */
+struct warren_error *state_look(struct warren_state *handle,
+                                void (*action)(struct machine *machine, void *context), void *context);
 /* Decides a pending path, with all the effort that a worker would spend. */
 struct warren_error *state_settle(bool *is_satisfiable, struct state *state);
 

@@ -91,8 +91,9 @@ static struct warren_error *failure_of(const struct state *state) {
     return api_error(WARREN_ERROR_EXECUTION, "nothing is mapped at 0x%" PRIx64, state->operand.bits >> 8);
 }
 
-struct warren_error *state_act(struct warren_state *handle,
-                               void (*action)(struct machine *machine, void *context), void *context) {
+static struct warren_error *act(struct warren_state *handle,
+                                void (*action)(struct machine *machine, void *context), void *context,
+                                bool keeps) {
     struct driver *driver = handle->project->driver;
     struct driver_pause pause;
     struct state *paused = driver->state ? driver_pause(driver, &pause) : NULL;
@@ -105,10 +106,20 @@ struct warren_error *state_act(struct warren_state *handle,
         error = api_error(WARREN_ERROR_VALUE, "an address or a condition has several values");
     while (driver->siblings->len > siblings)
         state_free(g_ptr_array_steal_index(driver->siblings, driver->siblings->len - 1));
-    state_free(error ? acted : handle->state);
-    if (!error) handle->state = acted;
+    state_free(keeps && !error ? handle->state : acted);
+    if (keeps && !error) handle->state = acted;
     if (paused) driver_resume(driver, &pause, paused);
     return error;
+}
+
+struct warren_error *state_act(struct warren_state *handle,
+                               void (*action)(struct machine *machine, void *context), void *context) {
+    return act(handle, action, context, true);
+}
+
+struct warren_error *state_look(struct warren_state *handle,
+                                void (*action)(struct machine *machine, void *context), void *context) {
+    return act(handle, action, context, false);
 }
 
 void state_lend(struct loan *loan, struct warren_project *project) {

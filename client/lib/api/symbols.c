@@ -89,7 +89,8 @@ struct warren_error *warren_expr_bvs(struct warren_expr **result, struct warren_
     return NULL;
 }
 
-const struct note *state_declare(struct state *state, const char *name, uint32_t count) {
+/* NULL if the state has too many variables. */
+static const struct note *state_declare(struct state *state, const char *name, uint32_t count) {
     uint32_t first = path_variable_count(state->path);
     if (count > PATH_MAX_VARIABLES - first) return NULL;
     path_declare_zeros(state->path, count); /* as angr's scripts expect */

@@ -14,6 +14,7 @@ struct frame {
 struct warren_history {
     struct companion companion;
     struct warren_history *parent;
+    GBytes *stored; /* in place of `parent`: the earlier steps as they were stored, until someone looks */
     struct warren_history_entry entry;
     struct frame *frames;       /* after the step */
     struct value target, guard; /* which are not stored, and neither are actions */
@@ -89,6 +90,7 @@ static void free_history(struct companion *companion) {
         struct warren_history *parent = history->parent;
         frame_release(history->frames);
         if (history->actions) g_ptr_array_unref(history->actions);
+        if (history->stored) g_bytes_unref(history->stored);
         g_free(history);
         history = parent;
     } while (history && --history->companion.references == 0);
@@ -110,7 +112,7 @@ static void mark_history(struct companion *companion, struct expr_pool *pool, ui
 
 static size_t length_of(const struct warren_history *history) {
     size_t length = 0;
-    for (; history; history = history->parent) length++;
+    for (; history; history = warren_history_parent(history)) length++;
     return length;
 }
 
@@ -144,24 +146,35 @@ static struct warren_history *history_extend(struct warren_history *parent,
                                              struct warren_history_entry entry) {
     static const struct companion_kind kind = {free_history, mark_history, pack_history};
     struct warren_history *history = g_new(struct warren_history, 1);
-    *history = (struct warren_history){{&kind, 1}, parent, entry, .guard = value_of(1)};
+    *history = (struct warren_history){{&kind, 1}, parent, .entry = entry, .guard = value_of(1)};
     return history;
+}
+
+static struct warren_history_entry entry_of(const uint64_t *words) {
+    return (struct warren_history_entry){{words[0], (uint32_t)words[1], {words[2], words[3]}},
+                                         (enum warren_jumpkind)(words[4] % WARREN_JUMPKINDS),
+                                         words[0] + words[5],
+                                         words[0] + words[6],
+                                         (int64_t)(words[7] + WARREN_DEFAULT_STATEMENT),
+                                         0};
+}
+
+static void unfold(struct warren_history *history) {
+    g_autoptr(GBytes) stored = g_steal_pointer(&history->stored);
+    size_t size = 0;
+    const uint64_t *words = g_bytes_get_data(stored, &size);
+    for (size_t at = 0; at < size / sizeof *words; at += STEP_WORDS)
+        history->parent = history_extend(history->parent, entry_of(words + at));
 }
 
 struct companion *history_unpack(ProtobufCBinaryData packed, struct arena *arena) {
     const Pb__History *message = arena_unpack(arena, &pb__history__descriptor, packed.data, packed.len);
     if (!message || !message->n_steps || message->n_steps % STEP_WORDS || message->n_frames % FRAME_WORDS)
         return NULL;
-    struct warren_history *history = NULL;
-    for (const uint64_t *at = message->steps; at < message->steps + message->n_steps; at += STEP_WORDS)
-        history = history_extend(
-            history, (struct warren_history_entry){{at[0], (uint32_t)at[1], {at[2], at[3]}},
-                                                   (enum warren_jumpkind)(at[4] % WARREN_JUMPKINDS),
-                                                   at[0] + at[5],
-                                                   at[0] + at[6],
-                                                   (int64_t)(at[7] + WARREN_DEFAULT_STATEMENT),
-                                                   0});
-    for (size_t i = 0; history && i < message->n_frames; i += FRAME_WORDS) {
+    size_t last = message->n_steps - STEP_WORDS;
+    struct warren_history *history = history_extend(NULL, entry_of(message->steps + last));
+    history->stored = g_bytes_new(message->steps, last * sizeof *message->steps);
+    for (size_t i = 0; i < message->n_frames; i += FRAME_WORDS) {
         const uint64_t *at = message->frames + i;
         history->frames = frame_push(history->frames, (struct warren_frame){at[0], at[1], at[2], at[3]});
     }
@@ -236,6 +249,7 @@ const struct warren_history *warren_state_history(const struct warren_state *sta
     return history_of(state);
 }
 const struct warren_history *warren_history_parent(const struct warren_history *history) {
+    if (history && history->stored) unfold((struct warren_history *)history);
     return history ? history->parent : NULL;
 }
 const struct warren_history_entry *warren_history_entry(const struct warren_history *history) {

@@ -39,7 +39,7 @@ static void go_on(struct watch *watch, struct driver_pause *pause, struct state 
     if (watch->error || watch->has_moved) _longjmp(driver->unwind, 1);
 }
 
-void watch_raise(struct watch *watch, struct warren_inspection *event) {
+static void watch_raise(struct watch *watch, struct warren_inspection *event) {
     if (!wants(watch, event->event)) return;
     struct driver *driver = driver_of_watch(watch);
     struct watcher *watcher = g_steal_pointer(&driver->watcher);

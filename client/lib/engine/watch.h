@@ -25,6 +25,5 @@ void watch_init(struct watch *watch, struct warren_successors *step);
 void watch_clear(struct watch *watch);
 
 /* These are for the running state, and may unwind. */
-void watch_raise(struct watch *watch, struct warren_inspection *event);
 void watch_begin_instruction(struct watch *watch, uint64_t address);
 void watch_end_instruction(struct watch *watch);

@@ -45,9 +45,7 @@ static void describe(struct machine *machine G_GNUC_UNUSED, void *context) {
 /* The command's name is that of a paragraph of the state's description, unless it is `state`. */
 static struct warren_error *show_part(struct prompt *prompt, char *const *words) {
     struct description description = {prompt->state->project, NULL};
-    g_autoptr(warren_state) copy = NULL;
-    API_TRY(warren_state_copy(&copy, prompt->state));
-    API_TRY(state_act(copy, describe, &description));
+    API_TRY(state_look(prompt->state, describe, &description));
     g_autofree char *text = description.text;
     g_autofree char *heading = g_strconcat("\n\n", words[0], "\n", NULL);
     const char *start = strstr(text, heading);

@@ -34,7 +34,7 @@ static bool open_client(struct depot *depot, const struct warren_manager_options
 struct warren_error *depot_open(struct depot **depot, struct warren_project *project,
                                 const struct warren_manager_options *options) {
     struct depot *made = allocate(project);
-    g_autofree char *program = g_path_get_basename(warren_project_filename(project));
+    g_autofree char *program = client_program_name(project->spec);
     Pb__JobSettings settings = PB__JOB_SETTINGS__INIT;
     settings.name = options->name ? (char *)options->name : program;
     GError *failure = NULL;

@@ -67,8 +67,7 @@ static struct warren_error *replay(enum replay_result *result, struct warren_man
         return NULL;
     }
     struct likeness likeness = {.base = {.test = is_alike}, .found = state->state};
-    g_autoptr(warren_state) copy = state_wrap(state->project, state_copy(state->state));
-    struct warren_error *error = state_act(copy, take_likeness, &likeness);
+    struct warren_error *error = state_look(state, take_likeness, &likeness);
     struct targets *alike = targets_of_predicate(&likeness.base);
     if (!error) *result = replay_to(manager, state->state, alike);
     targets_free(alike);

@@ -21,8 +21,7 @@ static void run_teller(struct machine *machine G_GNUC_UNUSED, void *context) {
 
 char *state_tell(struct warren_state *state, char *(*tell)(struct engine *engine)) {
     struct telling telling = {state->project->engine, tell, NULL};
-    g_autoptr(warren_state) copy = state_wrap(state->project, state_copy(state->state));
-    warren_error_free(state_act(copy, run_teller, &telling));
+    warren_error_free(state_look(state, run_teller, &telling));
     return telling.text;
 }
 
