@@ -347,12 +347,13 @@ static void translate_compare_and_swap(struct lifter *lifter, const IRCAS *swap)
     const IRTemp old[] = {swap->oldLo, swap->oldHi};
     const IRExpr *expected[] = {swap->expdLo, swap->expdHi}, *data[] = {swap->dataLo, swap->dataHi};
     unsigned count = swap->expdHi ? 2 : 1;
-    struct word addresses[2] = {translate_word(lifter, swap->addr)}, same = lifter_constant(lifter, 1);
+    unsigned first = swap->expdHi && lifter->arch->big_endian; /* the half at the lower address */
+    struct word start = translate_word(lifter, swap->addr), addresses[2], same = lifter_constant(lifter, 1);
     for (unsigned i = 0; i < count; i++) {
         struct operand wanted = translate_expression(lifter, expected[i]);
-        if (i)
-            addresses[i] =
-                lifter_apply(lifter, OP_ADD, 8 * lifter->arch->word_size, addresses[0], wanted.width / 8);
+        addresses[i] =
+            i == first ? start
+                       : lifter_apply(lifter, OP_ADD, 8 * lifter->arch->word_size, start, wanted.width / 8);
         struct operand found = lifter->temporaries[old[i]] = lifter_load(lifter, addresses[i], wanted.width);
         same = builder_apply(builder, OP_AND, 1, same,
                              builder_apply(builder, OP_EQ, wanted.width, found.words[0], wanted.words[0]));
