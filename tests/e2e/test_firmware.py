@@ -76,7 +76,9 @@ def test_an_image_starts_in_a_c_function(guest, arch, triple, flags):
     image = convert(program, "ihex", f"{triple}-objcopy")
     [record] = explore(image, "--arch", arch, *RAM, *DEVICE, "--find", "stdout:granted").records
     lowest = -1 if arch in ("mips", "s390x") else 0
-    assert bytes(value[lowest] for name, value in record.symbols.items() if name.endswith("04")) == b"burrow42"
+    assert (
+        bytes(value[lowest] for name, value in record.symbols.items() if name.endswith("04")) == b"burrow42"
+    )
 
 
 def test_a_cortex_m_has_its_system_instructions_and_registers(guest_from_text):

@@ -103,6 +103,9 @@ static bool build_corrected(struct lifter *lifter, uint64_t instruction) {
         TROO = 0xb993
     };
     enum { STFPC = 0xb29c, EFPC = 0xb38c, VECTOR_DECIMAL = 0xe600, VECTOR = 0xe700 };
+    enum { STOCFH = 0xebe1 }; /* by its first and last bytes; VEX stores the wrong half */
+    if ((s390x_field(instruction, 0, 8) << 8 | s390x_field(instruction, 40, 8)) == STOCFH)
+        return lifter_build_unsupported(lifter, 0);
     switch (s390x_field(instruction, 0, 16)) {
     case 0 ... 0xff: lifter_fault(lifter, SIGILL); return true;
     case STFPC:
