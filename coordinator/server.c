@@ -22,7 +22,7 @@ enum {
 
 struct server {
     void *context, *router;
-    struct gate *gate; /* NULL where the file system decides who may connect */
+    struct gate *gate;   /* NULL where the file system decides who may connect */
     struct flood *flood; /* likewise */
     struct assembler *assembler;
     struct service *service;

@@ -79,8 +79,12 @@ static bool run_coordinator(const struct options *options, struct log log, GErro
 }
 
 static bool run_workers(const struct options *options, struct log log, GError **error) {
-    struct worker_options workers = {options->workers, options->memory, log, .stall = (int64_t)options->stall,
-                                     .plugins = options->plugins, .health_file = options->health_file};
+    struct worker_options workers = {options->workers,
+                                     options->memory,
+                                     log,
+                                     .stall = (int64_t)options->stall,
+                                     .plugins = options->plugins,
+                                     .health_file = options->health_file};
     int stop = interrupt_open(error);
     return stop >= 0 && supervisor_serve(options->connect, options->keys, &workers, stop, error);
 }

@@ -310,5 +310,6 @@ bool job_prepare(struct job *job, const char *program, const char *sysroot, stru
     if ((lacks_input && !add_default_stdin(job, error)) || !add_seeds(job, error)) return false;
     if (!explorer_prepare(&job->spec, program, sysroot, blobs, &job->arena, error)) return false;
     return !spec->is_library || spec->n_steering || job->makes_own_states ||
-           error_set(error, ERROR_INPUT, "%s is a shared library, not a program; name a function with --call", program);
+           error_set(error, ERROR_INPUT, "%s is a shared library, not a program; name a function with --call",
+                     program);
 }

@@ -17,7 +17,7 @@ struct job {
     struct seeds seeds;
     const char *main_input; /* the one that the seeds stand for, as --seed-for names it; or NULL */
     const char *note;       /* what the user should know of the prepared job, or NULL */
-    bool makes_own_states; /* its user will, so a library needs no --call */
+    bool makes_own_states;  /* its user will, so a library needs no --call */
 };
 
 void job_init(struct job *job);

@@ -35,7 +35,7 @@ struct session {
     int64_t heard, probed;
     bool is_cut_off; /* its connection has closed, and it has not been heard on another */
     bool has_left;
-    bool is_dead;    /* it is remembered for a while, so that its late messages are ignored */
+    bool is_dead; /* it is remembered for a while, so that its late messages are ignored */
 
     uint64_t turn;
     uint64_t lease; /* 0 once the turn is over */

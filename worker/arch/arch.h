@@ -49,11 +49,11 @@ struct arch_calls {
     bool extends_ints;    /* an `int` fills its register with its sign */
     enum arch_va_list va_list;
     uint8_t result;
-    uint8_t result_high;            /* the second word of a result of two, in the order of memory */
-    uint8_t float_result;           /* ARCH_NO_SLOT if floats return on the x87 stack */
-    uint8_t link;                   /* ARCH_NO_SLOT if a call pushes its return address */
-    uint8_t callee;                 /* holds a function's address when it is entered; 0 if none does */
-    uint8_t table_pointer;          /* points into the running file's table of addresses; 0 if none does */
+    uint8_t result_high;   /* the second word of a result of two, in the order of memory */
+    uint8_t float_result;  /* ARCH_NO_SLOT if floats return on the x87 stack */
+    uint8_t link;          /* ARCH_NO_SLOT if a call pushes its return address */
+    uint8_t callee;        /* holds a function's address when it is entered; 0 if none does */
+    uint8_t table_pointer; /* points into the running file's table of addresses; 0 if none does */
     uint8_t saved_count,
         saved[72]; /* what a callee preserves, besides the stack pointer; a general one first */
     /* For backtraces: Capstone's names of the calls, between spaces, and their lengths, the likeliest first.

@@ -100,7 +100,7 @@ struct linux_action {
 /* The `ucontext_t` that a signal's handler gets. */
 struct linux_context {
     uint16_t bytes;
-    uint16_t address, mask; /* offsets */
+    uint16_t address, mask;   /* offsets */
     struct linux_field flags; /* x86's */
     uint8_t register_count;
     struct {
@@ -108,7 +108,7 @@ struct linux_context {
         uint16_t offset;
     } registers[40];
     uint16_t hidden_bits; /* of the address that a SIGSEGV is about */
-    uint16_t red_zone; /* bytes below the stack pointer that a signal leaves alone */
+    uint16_t red_zone;    /* bytes below the stack pointer that a signal leaves alone */
     /* Code that calls rt_sigreturn, to which a handler with no restorer returns. With none, the C library
      * gives a restorer. */
     uint8_t trampoline[12], trampoline_bytes;

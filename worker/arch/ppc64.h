@@ -4,10 +4,10 @@
 #include "worker/arch/arch.h"
 
 /* Each bit of the condition register has a slot, in the order of the instructions' numbers for them. */
-#define PPC64_CONDITION(X, n)                                                               \
-    X(CR##n##_LT, "cr" #n ".lt", NONE, 0, 1, 0)                                             \
-    X(CR##n##_GT, "cr" #n ".gt", NONE, 0, 1, 0) X(CR##n##_EQ, "cr" #n ".eq", NONE, 0, 1, 0) \
-        X(CR##n##_SO, "cr" #n ".so", CR##n##_0, 0, 1, 0)
+#define PPC64_CONDITION(X, n)                   \
+    X(CR##n##_LT, "cr" #n ".lt", NONE, 0, 1, 0) \
+    X(CR##n##_GT, "cr" #n ".gt", NONE, 0, 1, 0) \
+    X(CR##n##_EQ, "cr" #n ".eq", NONE, 0, 1, 0) X(CR##n##_SO, "cr" #n ".so", CR##n##_0, 0, 1, 0)
 #define PPC64_GENERAL(X, n) X(R##n, "r" #n, GPR##n, 0, 8, 0)
 /* A float register is the upper half of a vector. */
 #define PPC64_FLOAT(X, n) X(VS##n##_0, "vs" #n ".0", VSR##n, 0, 8, 0) X(F##n, "f" #n, VSR##n, 8, 8, 0)

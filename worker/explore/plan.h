@@ -12,10 +12,10 @@ struct plan {
     struct targets *targets;
 
     enum order order;
-    bool merges;                 /* short diamonds */
+    bool merges;       /* short diamonds */
     bool counts_forks; /* a rule does, so one whose other side is impossible must not look like one */
-    uint64_t heat;               /* runs of a block before it is compiled; 0 is never */
-    GPtrArray *rules;            /* struct rule, in the order given; NULL if there are none */
+    uint64_t heat;     /* runs of a block before it is compiled; 0 is never */
+    GPtrArray *rules;  /* struct rule, in the order given; NULL if there are none */
     const Pb__Technique *solver; /* its parameters switch links of the solver's chain; may be NULL */
 };
 

@@ -29,7 +29,7 @@ struct report {
     bool is_lent; /* the arena holds a finished message */
     Pb__SimSuccessors message;
     GArray *lists[LIST_COUNT];
-    GHashTable *hotspots; /* address -> Pb__Hotspot * of this message */
+    GHashTable *hotspots;         /* address -> Pb__Hotspot * of this message */
     Pb__Endings *open_endings[2]; /* those of this message that may have room; the second for avoided paths */
     Pb__Endings *large_endings[2]; /* likewise */
     GArray *citations;
@@ -216,7 +216,8 @@ static bool add_ending(struct report *report, Pb__Category category, const Pb__O
     return true;
 }
 
-static Pb__Successor *add_finished(struct report *report, Pb__Category category, const char *reason, const char *stash) {
+static Pb__Successor *add_finished(struct report *report, Pb__Category category, const char *reason,
+                                   const char *stash) {
     const struct driver *driver = report->engine->driver;
     Pb__Successor *successor = add_successor(report, category, driver->state, reason);
     successor->summary->address = driver->machine.address;
@@ -237,7 +238,7 @@ void report_finished(struct report *report, Pb__Category category, const char *r
     outcome_describe(&outcome, report->plan, &driver->machine, &report->scratch);
     Pb__Successor *successor = NULL;
     if (!is_plain || reason || stash || !add_ending(report, category, &outcome)) {
- successor = add_finished(report, category, reason, stash);
+        successor = add_finished(report, category, reason, stash);
         successor->outcome = arena_pack(&report->arena, &outcome.base);
     }
     for (size_t i = 0; category == PB__CATEGORY__CATEGORY_FOUND && i < outcome.n_assumes; i++) {

@@ -55,14 +55,17 @@ static bool is_current_stack(struct machine *machine, unsigned special) {
 
 static void run_mrs(struct machine *machine) {
     unsigned second = halfword(machine, machine->address, 1), special = second & UINT8_MAX;
-    struct value value = get(machine, special == PSP ? OTHER_STACK : special == BASEPRI_MAX ? BASEPRI : special);
+    struct value value = get(machine, special == PSP           ? OTHER_STACK
+                                      : special == BASEPRI_MAX ? BASEPRI
+                                                               : special);
     *operand(machine, second >> 8 & 0xf) =
         is_current_stack(machine, special) ? machine->registers[machine->arch->stack_pointer] : value;
     finish(machine, 4);
 }
 
 static void set_control(struct machine *machine, uint64_t control) {
-    struct value *stack = &machine->registers[machine->arch->stack_pointer], other = get(machine, OTHER_STACK);
+    struct value *stack = &machine->registers[machine->arch->stack_pointer],
+                 other = get(machine, OTHER_STACK);
     if (control & IS_UNPRIVILEGED) machine_fail(machine, "running without privilege is not modelled");
     if ((control ^ get(machine, CONTROL).bits) & USES_PSP) {
         set(machine, OTHER_STACK, *stack, 32);

@@ -7,7 +7,8 @@
 #define PRIVATE_READS (PRIVATE_LIBC + (UINT64_C(7) << 38))
 
 enum { MOST_READS_AT_ONCE = 64 };
-/* Firmware answers and then asks again, for ever. Making answers dear has the search try first attempts first. */
+/* Firmware answers and then asks again, for ever. Making answers dear has the search try first attempts
+ * first. */
 enum { WRITE_EXPENSE = 1024 };
 
 /* An instruction that forks after it has read is run again, and must then get the same symbols. So this keeps

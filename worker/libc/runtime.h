@@ -87,7 +87,7 @@ struct globals {
     uint32_t first_operand, last_operand;
     bool is_started;
     uint8_t slot_digits; /* see number_slot.c; 0 until the path has chosen */
-    uint64_t file_mode; /* the address of Windows' _fmode */
+    uint64_t file_mode;  /* the address of Windows' _fmode */
 };
 
 /* Values, which may be symbolic, and so lie outside the record. */

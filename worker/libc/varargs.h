@@ -5,7 +5,7 @@
 
 struct varargs {
     struct machine *machine;
-    unsigned integer, floating; /* the next of each kind of register */
+    unsigned integer, floating;            /* the next of each kind of register */
     uint64_t saved_integers, saved_floats; /* where a va_list keeps the registers, or 0 */
     unsigned float_bytes;                  /* that it gives to each float */
     uint64_t stack;

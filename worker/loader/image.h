@@ -25,7 +25,7 @@ struct image {
     GElf_Phdr tls, relro, stack, table; /* p_type is PT_NULL if there is none; `table` is the dynamic one */
     const char *loader;                 /* NULL if it names none */
 
-    uint64_t tags[DT_NUM];    /* of the dynamic table; 0 if absent */
+    uint64_t tags[DT_NUM]; /* of the dynamic table; 0 if absent */
     /* MIPS's offset table has `locals` entries, and then one for each symbol from `first` up to `end`. */
     struct {
         uint64_t locals, first, end;
@@ -33,7 +33,7 @@ struct image {
     GPtrArray *needed;        /* names of libraries, borrowed from the file */
     Elf_Data *linked_symbols; /* the dynamic symbol table, or NULL */
 
-    GArray *symbols; /* symbols.h; made when first needed */
+    GArray *symbols;      /* symbols.h; made when first needed */
     GHashTable *recalled; /* for symbols_recall */
 
     struct pe *pe;          /* pe.h; NULL for another format */

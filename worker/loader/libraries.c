@@ -188,7 +188,8 @@ static char *usual_loader(const struct image *image) {
     const struct arch_linux *kernel = image->arch->kernel;
     if (!g_ptr_array_find_with_equal_func(image->needed, "libc.so", g_str_equal, NULL))
         return g_strdup(kernel->linking.loader);
-    return g_strdup_printf("/lib/ld-musl-%s.so.1", image->header.e_machine == EM_386 ? "i386" : kernel->machine);
+    return g_strdup_printf("/lib/ld-musl-%s.so.1",
+                           image->header.e_machine == EM_386 ? "i386" : kernel->machine);
 }
 
 static bool find_all(struct search *search, GError **error) {

@@ -10,7 +10,7 @@ struct symbol {
     const char *name; /* borrowed from the file; may end in @VERSION */
     uint64_t address, size;
     enum symbol_kind kind;
-    bool is_resolver; /* of an ifunc */
+    bool is_resolver;    /* of an ifunc */
     uint8_t local_entry; /* on ppc64, the bytes that callers in the same file pass over */
 };
 

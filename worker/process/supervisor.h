@@ -11,7 +11,7 @@ struct worker_options {
     struct log log;
     int64_t stall; /* microseconds that a worker may go without progress; 0 for a minute */
     /* Both are borrowed while the workers run, and may be NULL. */
-    const char *plugins; /* the folder of plugins */
+    const char *plugins;    /* the folder of plugins */
     const char *executable; /* `warren`, if this program is not it */
     /* For supervisor_serve; may be NULL. Each second it gets the line `working` or `waiting`. */
     const char *health_file;

@@ -62,7 +62,7 @@ static bool add_atom(struct solver *solver, struct atom atom) {
 
 struct substitution {
     struct solver *solver;
-    uint64_t mask; /* of the variables below what is pinned */
+    uint64_t mask;          /* of the variables below what is pinned */
     uint64_t narrowed_mask; /* of the variables whose sets may decide a test */
     struct meter meter;
 };
@@ -132,7 +132,8 @@ static bool substitute_pinned(struct solver *solver, unsigned effort) {
         substitution.mask = substitution.narrowed_mask = 0;
         VECTOR_EACH (variable, query->variables) {
             if (byteset_is_full(variable->set)) continue;
-            if (byteset_is_single(&variable->set)) pin(&substitution, variable->term, variable->value);
+            if (byteset_is_single(&variable->set))
+                pin(&substitution, variable->term, variable->value);
             else if (decides_tests)
                 substitution.narrowed_mask |= variable->term->variable_mask;
         }

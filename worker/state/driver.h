@@ -40,9 +40,9 @@ struct driver {
     uint64_t instructions, forks, traces;
     uint64_t steps, page_lookups, page_misses; /* for driver_work */
     uint64_t bytes_matched;                    /* see machine_matched */
-    struct watcher *watcher;  /* only while an instrumented instruction runs */
+    struct watcher *watcher;                   /* only while an instrumented instruction runs */
     struct observer *observer; /* only while a summary or a system call that is inspected runs */
-    uint32_t ignored_options; /* by an engine that lacks their layer */
+    uint32_t ignored_options;  /* by an engine that lacks their layer */
 
     /* For firmware; else NULL. It does a guest's load or store, unless it returns false. */
     bool (*access_device)(struct machine *machine, struct value address, unsigned size, struct value *data,

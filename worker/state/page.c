@@ -16,10 +16,10 @@ struct page *page_new(struct memory_context *context, uint64_t number) {
 struct page *page_clone(struct memory_context *context, const struct page *page) {
     struct page *clone = page_new(context, page->node.number);
     /* gcc would turn memcpy into a string instruction, which is slower than the library at these sizes. */
- memmove(clone->bytes, page->bytes, PAGE_BYTES);
+    memmove(clone->bytes, page->bytes, PAGE_BYTES);
     if (!page->shadow) return clone;
     clone->shadow = memmove(context_allocate(context, SPARE_SHADOW, sizeof *page->shadow), page->shadow,
-                           sizeof *page->shadow);
+                            sizeof *page->shadow);
     for (uint64_t left = page->shadow->present; left; left &= left - 1)
         page->shadow->chunks[__builtin_ctzll(left)]->references++;
     return clone;
@@ -74,7 +74,7 @@ void page_set_cell(struct memory_context *context, struct page *page, unsigned o
         }
         own->references = 1;
         *slot = own;
- page->shadow->present |= UINT64_C(1) << offset / CHUNK_CELLS;
+        page->shadow->present |= UINT64_C(1) << offset / CHUNK_CELLS;
     }
     (*slot)->cells[offset % CHUNK_CELLS] = (const char *)cell.term + cell.index;
     page->shadow->marks[offset / 8] |= 1U << (offset % 8);

@@ -41,7 +41,7 @@ struct cell {
  * something only while its mark is set: a concrete store just clears marks. */
 struct shadow {
     uint8_t marks[PAGE_BYTES / 8 + 1]; /* one spare byte, for reads of two at a time */
-    uint64_t present; /* the chunks that are not NULL, as a set */
+    uint64_t present;                  /* the chunks that are not NULL, as a set */
     struct chunk *chunks[PAGE_CHUNKS];
 };
 

@@ -12,7 +12,7 @@ struct variant {
     struct variant *older;
     struct block *block;
     struct value **addresses; /* from relocate_list */
-    uint64_t checked_stamp; /* of a memory known to hold `code`, or 0 */
+    uint64_t checked_stamp;   /* of a memory known to hold `code`, or 0 */
     bool is_single, is_writable, is_stop;
     uint8_t mode;
     size_t size;

@@ -3,8 +3,8 @@
 #include "worker/vex/survey.h"
 
 #include <elf.h>
-#include <signal.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
 
 static const struct processor *processor_of(const struct arch *arch) {

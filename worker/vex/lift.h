@@ -18,7 +18,7 @@ struct lift_request {
     /* Asked for each instruction but the first: whether the block must end before it. */
     bool (*stops_at)(void *context, uint64_t address);
     void *context;
-    uint8_t mode; /* what the processor's mode_slot holds */
+    uint8_t mode;          /* what the processor's mode_slot holds */
     struct survey *survey; /* NULL in the fast mode */
 };
 

@@ -174,7 +174,8 @@ static struct operand get_vector(struct lifter *lifter, unsigned first_slot, uin
 }
 
 static struct word displaced_address(struct lifter *lifter, uint32_t bits, uint32_t displacement_mask) {
-    struct word base = instruction_field(bits, FIELD_A, 5) ? get(lifter, bits, FIELD_A) : lifter_constant(lifter, 0);
+    struct word base =
+        instruction_field(bits, FIELD_A, 5) ? get(lifter, bits, FIELD_A) : lifter_constant(lifter, 0);
     return lifter_apply(lifter, OP_ADD, 64, base, (uint64_t)bits_signed(bits & displacement_mask, 16));
 }
 

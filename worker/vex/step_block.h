@@ -32,10 +32,10 @@ struct step_block {
     const uint64_t *addresses;        /* of each, and then of the end */
     const uint16_t *first_statements; /* likewise */
     unsigned place_count;
-    const uint64_t *places;           /* where it could have been stopped, which includes delay slots */
-    IRJumpKind jump;                  /* Ijk_INVALID if it has only been cut */
-    bool is_direct;                   /* it ends by going to a constant address */
-    bool is_branch;                   /* or else, if a guard holds, to `taken` */
+    const uint64_t *places; /* where it could have been stopped, which includes delay slots */
+    IRJumpKind jump;        /* Ijk_INVALID if it has only been cut */
+    bool is_direct;         /* it ends by going to a constant address */
+    bool is_branch;         /* or else, if a guard holds, to `taken` */
     uint64_t taken;
     IRJumpKind taken_jump;
     unsigned branch_statement;

@@ -19,7 +19,7 @@ struct exporter {
     struct input_choice choice; /* of a corpus */
     struct rerun *rerun;
     client_state_visitor *visit; /* the format's */
-    FILE *stream; /* where the format writes; or NULL, if that is `folder` */
+    FILE *stream;                /* where the format writes; or NULL, if that is `folder` */
     int folder;
     uint64_t written;
 };

@@ -20,7 +20,7 @@ struct track {
     uint64_t job; /* first, as it is the key */
     struct trend trend;
     uint64_t digest; /* of what its history shows, as last seen */
-    double weight; /* of all that its rates are averages of; it grows from 0 towards 1 */
+    double weight;   /* of all that its rates are averages of; it grows from 0 towards 1 */
     int64_t seen;
     GList link; /* in with_history, while it has one */
 };

@@ -79,11 +79,11 @@ struct warren_project {
     struct arena arena;
     GQueue states, exprs; /* live handles */
     struct symbol_table *symbols;
-    struct state *loaded; /* the job's first state after its first step */
-    unsigned callbacks;   /* in progress */
+    struct state *loaded;        /* the job's first state after its first step */
+    unsigned callbacks;          /* in progress */
     const char *hook_assumption; /* of the hook whose code is running, or NULL */
-    bool is_in_plugin; /* a plugin's code is running, which a replay runs too */
-    bool is_starting;  /* the C library is being started for a blank state */
+    bool is_in_plugin;           /* a plugin's code is running, which a replay runs too */
+    bool is_starting;            /* the C library is being started for a blank state */
     GPtrArray *plugins;
     GHashTable *registry;
     struct stepping *stepping; /* client/lib/engine; NULL until first used */
@@ -108,7 +108,7 @@ struct warren_state {
 
     Pb__Category category; /* ACTIVE until a manager has filed it as a path that needs no more steps */
     bool was_stashed;      /* by some manager, which has then accounted for it */
-    bool holds_project; /* a plugin's handles do not, since it is the project that frees them */
+    bool holds_project;    /* a plugin's handles do not, since it is the project that frees them */
     uint64_t
         changes; /* grows whenever a call changes the state, slots included: a stored copy is then stale */
 };

@@ -1,7 +1,7 @@
 /* The stock layers that hand a step to the worker's own. */
 #include "client/lib/engine/step.h"
-#include "worker/engine/platform.h"
 #include "worker/arch/linux.h"
+#include "worker/engine/platform.h"
 #include "worker/engine/unicorn.h"
 
 #include <inttypes.h>

@@ -140,8 +140,8 @@ struct warren_manager {
     unsigned depth, walks;
     GPtrArray *undo; /* each stash's rope as it was; empty if the call cannot be undone */
     struct accounts undo_accounts;
-    size_t expected, first_unexplored; /* how many states there should be, if none is lost */
-    struct warren_state_list *extra;   /* states that the round in progress has yet to take */
+    size_t expected, first_unexplored;  /* how many states there should be, if none is lost */
+    struct warren_state_list *extra;    /* states that the round in progress has yet to take */
     const struct warren_state *vouched; /* our own filter's replacement for the state that it was given */
     uint64_t engine_steps;
     atomic_bool is_interrupted;
