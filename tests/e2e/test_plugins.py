@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from cluster import Cluster
-from harness import explore, refusal, warren
+from harness import ROOT, explore, refusal, warren
 
 PLUGIN = "answer_plugin:function=never_returns,answer=42"
 SOME_INPUT = ("--stdin", "sym:4")
@@ -43,6 +43,7 @@ def test_only_the_public_api_is_exported(installed):
     (library,) = installed.rglob("libwarren.so")
     listing = subprocess.check_output(["nm", "-D", "--defined-only", "-j", library], text=True)
     headers = "".join(header.read_text() for header in installed.rglob("*.h"))
+    headers += (ROOT / "client/lib/api/binding.h").read_text()  # what the Python package calls besides
     exported = [name for name in listing.split() if not name.startswith(("__start_", "__stop_"))]
     assert exported and [name for name in exported if f"{name}(" not in headers] == []
     assert warren("--version", tool=(installed / "bin" / "warren",)).returncode == 0

@@ -17,12 +17,11 @@ enum {
     SEEN_BLOCKS = 1024,
 };
 
+// clang-format off
 #define FUNCTIONS(X)                                                                               \
-    X(open)                                                                                        \
-    X(close)                                                                                       \
-    X(hook_add)                                                                                    \
-    X(mem_map_ptr) X(mem_unmap) X(reg_read) X(reg_write) X(emu_start) X(emu_stop) X(context_alloc) \
-        X(context_save) X(context_restore) X(context_free)
+    X(open) X(close) X(hook_add) X(mem_map_ptr) X(mem_unmap) X(reg_read) X(reg_write) X(emu_start) \
+    X(emu_stop) X(context_alloc) X(context_save) X(context_restore) X(context_free)
+// clang-format on
 
 struct page_copy {
     uint64_t address;
