@@ -6,7 +6,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size < 2) return 0;
-    size_t processors = 0;
+    size_t processors = 1;
     while (arch_all[processors]) processors++;
     const struct arch *arch = arch_all[(data[0] >> 2) % processors];
     struct lift_request request = {

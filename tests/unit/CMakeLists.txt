@@ -24,6 +24,8 @@ endforeach()
 target_link_libraries(expr_rewrite_test PRIVATE warren_solver)
 target_compile_definitions(explore_storage_test PRIVATE GUEST_SOURCES="${PROJECT_SOURCE_DIR}/tests/targets")
 target_compile_definitions(vex_qemu_test PRIVATE QEMU_SOURCES="${CMAKE_CURRENT_SOURCE_DIR}/vex/qemu")
+# That test builds this for each processor. Here it only tells the linter how to read it.
+add_library(qemu_runner OBJECT EXCLUDE_FROM_ALL vex/qemu/runner.c)
 target_compile_definitions(libc_table_test PRIVATE SUMMARIES_PAGE="${PROJECT_SOURCE_DIR}/docs/summaries.md")
 
 target_compile_definitions(library_base_test PRIVATE GUEST_SOURCE="${PROJECT_SOURCE_DIR}/tests/targets/steered.c")

@@ -47,7 +47,7 @@ int main(int count, char **arguments) {
         __builtin___clear_cache(code, code + sizeof result.code);
         memset(scratch, 0, 2 * PAGE);
         memcpy(scratch + PAGE, trial.data, sizeof trial.data);
-        if (!sigsetjmp(stopped, 0)) ((void (*)(void))(code + atoi(arguments[1])))();
+        if (!sigsetjmp(stopped, 0)) ((void (*)(void))(code + strtol(arguments[1], NULL, 10)))();
         memcpy(result.data, scratch + PAGE, sizeof result.data);
         fwrite(&result, sizeof result, 1, stdout);
     }
