@@ -275,7 +275,7 @@ G_GNUC_PRINTF(2, 3) static void add_note(struct job *job, const char *format, ..
 
 static bool add_default_stdin(struct job *job, GError **error) {
     const struct seeds *seeds = &job->seeds;
-    if (!seeds->contents) {
+    if (!seeds->longest) {
         add_note(job,
                  "No symbolic input was named, so standard input is 64 symbolic bytes (--stdin " DEFAULT_STDIN
                  ").");

@@ -258,6 +258,46 @@ def test_ctrl_c_ends_a_search(warren, guest_from_text, keywords):
     assert len(simgr.step().active) == 1 and not simgr.result.complete
 
 
+def test_seeds_stand_for_the_named_input(warren, guest, tmp_path):
+    program, seed = guest("door.c", "-O0"), tmp_path / "seed"
+    seed.write_bytes(b"opendddd")
+    inputs = {"stdin": "sym:8", "env": "NAME=sym:8"}
+    project = warren.Project(program, seeds=seed, seed_for="stdin", **inputs)
+    assert project.factory.simgr().explore(find="welcome").one_found.posix.dumps(0) == b"opendddd"
+    with pytest.raises(warren.errors.InputError, match="seed-for"):
+        warren.Project(program, seeds=[seed], **inputs)
+    with pytest.raises(warren.errors.MisuseError, match="not bytes"):
+        warren.Project(program, seeds=[b"opendddd"])
+
+
+def test_z3_agrees_with_a_state_s_script(warren, project):
+    script = project.factory.simgr().explore(find="welcome").one_found.solver.smtlib()
+    script += "(assert (distinct stdin_0 #x6f)) (check-sat)"
+    answers = subprocess.run(["z3", "-in"], input=script, capture_output=True, text=True).stdout.split()
+    assert (answers[0], answers[-1]) == ("sat", "unsat")
+
+
+def test_a_closed_manager_says_so(warren, project):
+    with project.factory.simgr() as simgr:
+        errored = simgr.errored
+    simgr.close()
+    for use in (simgr.run, lambda: simgr.active, lambda: len(errored)):
+        with pytest.raises(warren.errors.MisuseError, match="closed"):
+            use()
+
+
+def test_a_forked_child_leaves_its_parent_s_manager_alone(site, guest, tmp_path):
+    script = """if True:
+        import os, signal, sys, warren
+        simgr = warren.Project(sys.argv[1]).factory.simgr(workers=2).explore(find="welcome")
+        if not os.fork():
+            signal.alarm(20)
+            sys.exit()
+        assert os.wait()[1] == 0
+        assert simgr.run().one_found.posix.dumps(0).startswith(b"open")"""
+    run_script(site, tmp_path, "-c", script, guest("door.c", "-O0"))
+
+
 def test_stashes_are_lazy_sequences(warren, project):
     state = project.factory.entry_state()
     simgr = project.factory.simgr([state] * 1000)
@@ -356,6 +396,10 @@ def test_layers_and_breakpoints_change_a_step(warren, project):
         ("project.analyses.Decompiler", "Decompiler"),
         ("project.factory.entry_state(concrete_fs=True)", "concrete_fs"),
         ("project.factory.entry_state().heap", "heap"),
+        ("setattr(project.factory.entry_state().solver, 'timeout', 5)", "timeout"),
+        ("setattr(project.factory.entry_state().posix, 'fd', {})", "fd"),
+        ("setattr(project.factory.entry_state().callstack, 'ret_addr', 0)", "ret_addr"),
+        ("setattr(project.factory.entry_state().libc, 'simple_strtok', False)", "simple_strtok"),
         ("project.factory.simgr().step(strict_block_end=True)", "strict_block_end"),
     ],
 )

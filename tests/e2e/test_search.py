@@ -1,5 +1,7 @@
 """The search for a target, and the cost of deep paths, judged by counted work."""
 
+import random
+
 import pytest
 
 from cases import select
@@ -45,3 +47,26 @@ def test_large_outcomes_come_back_whole(guest, shape):
     assert len({record.stdout for record in records}) == len(records) == 1501
     for record in records[::37]:
         assert replay(program, record).stdout == record.stdout
+
+
+def test_a_system_of_equations_is_solved_whole(guest_from_text):
+    """Parts of it take the solver far longer."""
+    size, chance = 48, random.Random(1)
+    key = [chance.randrange(33, 127) for _ in range(size)]
+    tests = []
+    for index in range(size):
+        term = f"k[{index}]"
+        for other in chance.sample(range(size), chance.randrange(2, 6)):
+            term = f"({term} {chance.choice('+-^')} k[{other}])"
+        tests.append(f"if ((unsigned char){term} != {eval(term, {'k': key}) & 255}) _exit({index + 1});")
+    program = guest_from_text(
+        f"""#include <unistd.h>
+        unsigned char k[{size}];
+        int main(void) {{
+            if (read(0, k, sizeof k) != sizeof k) return 0;
+            for (int i = 0; i < {size}; i++) if (k[i] < 33 || k[i] > 126) return 0;
+            {" ".join(tests)}
+            return write(1, "granted", 7) != 7;
+        }}"""
+    )
+    assert solve(program, "granted", f"--stdin=sym:{size}").stats["work"] < 3 * 10**9

@@ -161,6 +161,11 @@ def test_seeds_stand_for_the_named_input(guest_from_text, tmp_path):
     assert explore(program, *job, "--seed-for", "arg:1").records[0].args == [b"hop"]
 
 
+def test_an_empty_seed_gets_the_default_stdin(guest, tmp_path):
+    (tmp_path / "empty").touch()
+    solve(guest("door.c", "-O0"), "granted", "--seed", tmp_path / "empty")
+
+
 def test_bad_seeds_are_refused(guest, tmp_path):
     program = guest("archive.c", "-O1")
     assert "No such file" in refusal("explore", program, "--seed", tmp_path / "none")

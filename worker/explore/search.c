@@ -3,6 +3,7 @@
 #include "worker/explore/outcome.h"
 #include "worker/explore/replay.h"
 #include "worker/explore/rulings.h"
+#include "worker/explore/scout.h"
 #include "worker/explore/seeding.h"
 #include "worker/explore/waiting.h"
 #include "worker/state/float_flags.h"
@@ -235,11 +236,26 @@ static bool finish(struct search *search) {
     return !driver->state;
 }
 
+/* A find would need those equations solved anyway, so they get more effort. But no scout starts while those
+ * that failed have had over a quarter of the work. */
+static bool scout(struct search *search, struct state *state, unsigned effort) {
+    enum { LEAST_EFFORT = SOLVER_EFFORT_FIRST + 2, SHARE = 4 };
+    uint64_t start = driver_work(search->engine->driver);
+    if (!search->tactics || search->budget->blocks || search->scouted_in_vain > start / SHARE ||
+        is_stopped(search))
+        return false;
+    if (scout_settle(state, &search->plan, search->engine, MAX(effort, (unsigned)LEAST_EFFORT))) return true;
+    search->scouted_in_vain += driver_work(search->engine->driver) - start;
+    return false;
+}
+
 /* Consumes a pending state. Returns it if it now has a model. */
-static struct state *settle(struct search *search, struct state *state) {
+static struct state *settle(struct search *search, struct state *state, bool *is_scouted) {
     struct driver *driver = search->engine->driver;
     unsigned effort = MIN(state->effort + 1, (unsigned)SOLVER_EFFORT_LAST);
     enum solver_answer answer = path_settle(state->path, effort);
+    *is_scouted = answer == SOLVER_UNKNOWN && scout(search, state, effort);
+    if (*is_scouted) answer = SOLVER_SAT;
     driver_enter(driver, state);
     charge_solver_time(search, state->forked_at);
     g_autofree char *reason = answer == SOLVER_UNKNOWN && effort == SOLVER_EFFORT_LAST && !is_stopped(search)
@@ -311,7 +327,8 @@ static bool must_end_turn(struct search *search) {
 /* Consumes the state. */
 static void run_turn(struct search *search, struct state *state) {
     struct driver *driver = search->engine->driver;
-    if (path_is_pending(state->path)) state = settle(search, state);
+    bool is_scouted = false;
+    if (path_is_pending(state->path)) state = settle(search, state, &is_scouted);
     if (!state) return;
     if (search->seeding && !search->budget->blocks)
         state = seeding_begin_turn(search->seeding, state);
@@ -339,6 +356,8 @@ static void run_turn(struct search *search, struct state *state) {
         reached = driver->state->block_count;
         is_long = !yields && turn_units(search, start) >= TURN_UNITS;
         charged_units = driver->state->expense - first_expense;
+        /* Its model probably leads to a find, and its siblings are as hard as it was. */
+        if (is_scouted && reached - first_block < SCOUT_BLOCKS) yields = gives_way = is_long = false;
         yields |= reached >= last_block || is_long || must_end_turn(search);
     }
     uint64_t units = turn_units(search, start);

@@ -29,6 +29,7 @@ struct search {
     uint64_t work_at_clock, steps_untimed;
     uint64_t solver_nanoseconds, solver_work; /* already charged to some address */
     uint64_t finds, merges;
+    uint64_t scouted_in_vain; /* work */
     struct dead_ends dead_ends;
     size_t collect_at; /* the size of the pool at which terms are next reclaimed */
 };

@@ -85,6 +85,7 @@ uint32_t path_declare_zeros(struct path *path, uint32_t count) {
 uint32_t path_variable_count(const struct path *path) { return path->variable_count; }
 size_t path_constraint_count(const struct path *path) { return path->condition_count; }
 bool path_is_pending(const struct path *path) { return path->pending; }
+void path_drop_pending(struct path *path) { path->pending = NULL; }
 
 const struct run *path_run_of(const struct path *path, uint32_t number) {
     g_assert(number < path->variable_count);

@@ -42,6 +42,8 @@ bool path_split(struct path *path, const struct expr *condition, unsigned effort
 /* Narrows any path by a condition. It is then pending, unless its model satisfies the condition. */
 void path_require(struct path *path, const struct expr *condition);
 bool path_is_pending(const struct path *path);
+/* Widens the path to what it was before it became pending. */
+void path_drop_pending(struct path *path);
 /* SAT leaves the path with a model; after UNSAT or UNKNOWN it is still pending. */
 enum solver_answer path_settle(struct path *path, unsigned effort);
 

@@ -195,6 +195,13 @@ bool machine_favour(struct machine *machine, struct value condition) {
 
 uint64_t driver_branch(struct driver *driver, const struct expr *condition, uint64_t taken,
                        uint64_t otherwise) {
+    if (driver->equations) {
+        const struct expr *test = condition->operation == OP_NOT ? condition->operands[0] : condition;
+        if (test->operation == OP_EQ && !expr_has_one_variable(test)) {
+            g_ptr_array_add(driver->equations, (void *)test);
+            return test == condition ? taken : otherwise;
+        }
+    }
     if (driver->trail && !driver->replay)
         return follow(driver, condition, taken, otherwise) ? taken : otherwise;
     struct state *sibling = NULL;

@@ -29,6 +29,7 @@ struct driver {
     GPtrArray *siblings;  /* owned states that forks have made, for the engine's user to take */
     unsigned effort;      /* spent on a fork at once; what that leaves undecided is pending */
     struct path *replay;  /* borrowed; if set, its model gives every symbol its value and nothing forks */
+    GPtrArray *equations; /* if set too, a branch takes an equation to hold, and adds it here */
     bool moves_layout;    /* a process starts with its stack and heap elsewhere, as in another real run */
     bool has_target;      /* the job has no finds, but whoever steps it will stop at some */
     uint64_t block_limit; /* the interpreter returns at this block count; a fork lowers it */

@@ -87,5 +87,18 @@ class Partial:
             raise self._lacks(name)
 
 
+class View(Partial):
+    """A part of a state that is made anew for each use, so that an attribute set on it would be lost."""
+
+    __slots__ = ()
+
+    if not TYPE_CHECKING:
+
+        def __setattr__(self, name: str, value: object) -> None:
+            if not name.startswith("_"):
+                raise UnsupportedError(f"way to set {type(self).__name__}.{name}")
+            object.__setattr__(self, name, value)
+
+
 def __getattr__(name: str) -> type[WarrenError]:
     raise UnsupportedError(f"errors.{name}")

@@ -9,7 +9,7 @@ from . import claripy
 from ._native import Pointer, Struct, call, check, lib, listed
 from .claripy import BV, Base
 from .engines import SimEngine, SimSuccessors, UberEngine, step_parameters
-from .errors import Partial, SimExecutionError, SimValueError, UnsupportedError, refuse_arguments
+from .errors import MisuseError, Partial, SimExecutionError, SimValueError, UnsupportedError, refuse_arguments
 from .loader import Block
 from .manager import SimulationManager
 from .state import SimState
@@ -47,6 +47,8 @@ class Factory(Partial):
         **others: object,
     ) -> SimState:
         refuse_arguments("a state's constructor", others | {"mode": None if mode == "symbolic" else mode})
+        if isinstance(args, str | bytes):
+            raise MisuseError("`args` is a list, which starts with the program's name")
         handle = self.project._handle
 
         def named(contents: Mapping[str, Content] | None) -> list[object] | None:

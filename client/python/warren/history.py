@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ._native import NULL, Pointer, call, call_for_array, check, decode, each, ffi, lib
 from .claripy import BV, Bool
-from .errors import Partial
+from .errors import Partial, View
 
 
 class Address(NamedTuple):
@@ -68,7 +68,7 @@ class SimAction(Partial):
         return f"<SimAction {self.ins_addr:#x} {self.type}/{self.action}>"
 
 
-class SimStateHistory(Partial):
+class SimStateHistory(View):
     """A step, and through it all that came before. It does not change with its state."""
 
     def __init__(self, frozen: Pointer, step: Pointer, back: int = 0) -> None:
@@ -160,7 +160,7 @@ class Frame(NamedTuple):
     ret_addr: int = 0
 
 
-class CallStack(Partial):
+class CallStack(View):
     """The innermost frame comes first, and its fields are the stack's too."""
 
     def __init__(self, state: Pointer) -> None:
@@ -168,8 +168,15 @@ class CallStack(Partial):
             Frame(*(getattr(frame, name) for name in Frame._fields))
             for frame in each(lib.warren_callstack_frame, state)
         ]
-        self.top = self._frames[0] if self._frames else Frame()
-        self.call_site_addr, self.func_addr, self.stack_ptr, self.ret_addr = self.top
+
+    @property
+    def top(self) -> Frame:
+        return self._frames[0] if self._frames else Frame()
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in Frame._fields:
+            raise self._lacks(name)
+        return getattr(self.top, name)
 
     def __len__(self) -> int:
         return len(self._frames)

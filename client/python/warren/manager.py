@@ -87,9 +87,10 @@ def _resilience_fields(
     return {"resilience": lib.WARREN_RESILIENCE_LISTED, "resilient_codes": codes}
 
 
-def _free(handle: Pointer, kept: object) -> None:
-    """Its callbacks are kept until now."""
-    lib.warren_manager_unref(handle)
+def _free(handle: Pointer, kept: object, process: int) -> None:
+    """Its callbacks are kept until now. After a fork, its workers and its store are still the parent's."""
+    if os.getpid() == process:
+        lib.warren_manager_unref(handle)
 
 
 class SimulationManager:
@@ -175,7 +176,7 @@ class SimulationManager:
         self, project: Project, handle: Pointer, kept: list[object], techniques: list[ExplorationTechnique]
     ) -> None:
         self.project, self.techniques, self._handle, self._kept = project, techniques, handle, kept
-        self._free = weakref.finalize(self, _free, handle, kept)
+        self._free = weakref.finalize(self, _free, handle, kept, os.getpid())
         _MANAGERS[handle] = self
 
     @staticmethod
@@ -189,6 +190,8 @@ class SimulationManager:
         )
         return made
 
+    __copy__ = copy
+
     # ---- As a job ----
 
     @property
@@ -201,12 +204,12 @@ class SimulationManager:
 
     def close(self) -> None:
         """Writes a job's last changes, and stops the private workers."""
-        if self._handle:
+        if self._free.alive:
             try:
                 if self._is_durable:
                     self.sync()
             finally:
-                self._handle = NULL
+                del self._handle
                 self._free()
 
     def __enter__(self) -> Self:
@@ -217,7 +220,8 @@ class SimulationManager:
 
     def interrupt(self) -> None:
         """From another thread: has the call in progress raise Interrupted."""
-        lib.warren_manager_interrupt(self._handle)
+        if self._free.alive:
+            lib.warren_manager_interrupt(self._handle)
 
     @property
     def result(self) -> Result:
@@ -234,6 +238,8 @@ class SimulationManager:
         return ErrorRecords(self)
 
     def __getattr__(self, name: str) -> Any:
+        if name == "_handle":
+            raise MisuseError("the manager is closed")
         if not name.startswith("_"):
             if name in self.stashes:
                 return Stash(self, name)
@@ -258,6 +264,8 @@ class SimulationManager:
         return self
 
     def __repr__(self) -> str:
+        if not self._free.alive:
+            return "<SimulationManager, closed>"
         sizes = [f"{len(stash)} {name}" for name, stash in self.stashes.items() if stash]
         errors = f" ({len(self.errored)} errored)" if self.errored else ""
         return f"<SimulationManager with {', '.join(sizes) or 'all stashes empty'}{errors}>"

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 Hook: TypeAlias = SimProcedure | type[SimProcedure] | Callable[[SimState], object]
 Path: TypeAlias = str | os.PathLike[str]
 Inputs: TypeAlias = str | Sequence[str] | None
+Paths: TypeAlias = Path | Sequence[Path] | None
 H = TypeVar("H", bound=Hook)
 
 DEFAULT_BASE = 0x400000
@@ -29,8 +30,14 @@ _LIBC_MODES = {"auto": lib.WARREN_LIBC_AUTO, "summary": lib.WARREN_LIBC_SUMMARY,
 _NEEDLESS = ("auto_load_libs", "selfmodifying_code", "support_selfmodifying_code", "load_debug_info")
 
 
-def _list(items: Inputs) -> list[str] | None:
-    return None if items is None else [items] if isinstance(items, str) else list(items)
+def _list(items: Paths) -> list[Path] | None:
+    if items is None:
+        return None
+    given = [items] if isinstance(items, str | bytes | os.PathLike) else list(items)
+    for item in given:
+        if not isinstance(item, str | os.PathLike):
+            raise MisuseError(f"a project takes text as on the command line, not {type(item).__name__}")
+    return given
 
 
 def _hex(address: int | None) -> str | None:
@@ -64,9 +71,9 @@ class Project(Partial):
         env: Inputs = None,
         libc: str = "auto",
         sysroot: Path | None = None,
-        seeds: Inputs = None,
+        seeds: Paths = None,
         seed_for: str | None = None,
-        plugins: Inputs = None,
+        plugins: Paths = None,
         plugin_folder: Path | None = None,
         arch: str | None = None,
         ram: Inputs = None,
@@ -89,7 +96,7 @@ class Project(Partial):
         if entry is not None and not is_firmware:
             raise UnsupportedError("`entry_point` but for firmware", "use blank_state")
         has_default_stdin = not is_firmware and all(
-            given is None for given in (stdin, args, files, env, seeds)
+            given is None for given in (stdin, args, files, env, seeds or None)
         )
         options = Struct(
             "project_options",

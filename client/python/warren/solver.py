@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 from . import claripy
-from ._native import NULL, Pointer, call, call_for_array, call_for_bytes, check, ffi, lib
+from ._native import NULL, Pointer, call, call_for_array, call_for_bytes, call_for_text, check, ffi, lib
 from .claripy import BV, Base, Bool, Truth
-from .errors import Partial, SimValueError
+from .errors import SimValueError, View
 
 Extra: TypeAlias = Iterable[Truth]
 Cast: TypeAlias = type[int] | type[bytes] | None
@@ -20,7 +20,7 @@ def _cast(like: Base, data: bytes, cast_to: Cast) -> Any:
     return data if cast_to is bytes else cast_to(like._decode(data))
 
 
-class SimSolver(Partial):
+class SimSolver(View):
     def __init__(self, state: Pointer) -> None:
         self._state = state
         self._project = lib.warren_state_project(state)
@@ -40,6 +40,10 @@ class SimSolver(Partial):
     @property
     def constraints(self) -> list[Bool]:
         return [Bool(handle) for handle in call_for_array(lib.warren_solver_constraints, self._state)]
+
+    def smtlib(self) -> str:
+        """The constraints as an SMT-LIB script."""
+        return call_for_text(lib.warren_solver_smtlib, self._state)
 
     def satisfiable(self, extra_constraints: Extra = ()) -> bool:
         return bool(call(lib.warren_solver_satisfiable, self._state, self._extra(extra_constraints)))

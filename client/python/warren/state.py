@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, MutableMapping
-from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from . import claripy
 from ._native import NULL, Pointer, call, check, encode, ffi, lib, names
 from .breakpoints import SimInspector
 from .claripy import BV, Truth
-from .errors import Partial, SimValueError
+from .errors import Partial, SimValueError, View
 from .history import Address, CallStack, SimStateHistory, address_fields, address_of
 from .memory import Data, Memory, RegisterNames, Registers, SimMemView
 from .options import SimStateOptions
@@ -118,9 +117,8 @@ class SimState(Partial):
         self.options.update(wanted)
 
     @property
-    def libc(self) -> SimpleNamespace:
-        """Takes angr's limits on the lengths of strings, and ignores them: Warren has none to raise."""
-        return SimpleNamespace()
+    def libc(self) -> SimStateLibc:
+        return SimStateLibc()
 
     # ---- Where it is ----
 
@@ -199,6 +197,14 @@ class SimState(Partial):
 
     def stack_read(self, offset: int, length: int) -> BV:
         return self.memory.load(self.regs.sp + offset, length, self.arch.memory_endness)
+
+
+class SimStateLibc(View):
+    """Takes angr's limits on lengths, and ignores them: Warren has none to raise."""
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name != "buf_symbolic_bytes" and not name.startswith("max_"):
+            super().__setattr__(name, value)
 
 
 _PLAIN = (int, bool, str, bytes, type(None))

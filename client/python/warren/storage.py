@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from . import claripy
 from ._native import NULL, Pointer, Struct, call, call_for_bytes, check, encode, ffi, lib
 from .claripy import BV
-from .errors import InputError, Partial, UnsupportedError, refuse_arguments
+from .errors import InputError, Partial, UnsupportedError, View, refuse_arguments
 
 Content: TypeAlias = "SimFile | BV | bytes | str"
 
@@ -75,7 +75,7 @@ def content_fields(content: Content, project: Pointer, name: str | None = None) 
     return {"name": name, "data": raw, "size": len(raw)}
 
 
-class SimSystemPosix(Partial):
+class SimSystemPosix(View):
     def __init__(self, state: Pointer, is_open_ended: bool) -> None:
         self._state = state
         self._is_open_ended = is_open_ended
@@ -97,7 +97,7 @@ class SimSystemPosix(Partial):
         return SimFile._of("stdin", lib.warren_posix_stdin, self._state)
 
 
-class SimFilesystem(Partial):
+class SimFilesystem(View):
     def __init__(self, state: Pointer) -> None:
         self._state = state
 
