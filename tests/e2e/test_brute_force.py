@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import ROUNDS, SEED, emulator_of, explore
+from harness import OPTIONS, ROUNDS, SEED, emulator_of, explore
 from random_program import random_program
 
 BUILDS = [(cc, level) for cc in ("gcc", "clang") for level in ("-O0", "-O1", "-O2", "-Os")]
@@ -48,10 +48,10 @@ def check_every_path(sample, *options):
 
 
 def test_every_path_and_no_other(sample):
-    """And again without two of the fast paths, which the program's own outputs choose."""
+    """And again without two of the fast paths, which its own outputs choose unless WARREN_OPTIONS has."""
     links = [key.removeprefix("solver_by_") for key in check_every_path(sample).stats if "solver_by_" in key]
     switches = ["compile:after=0", "compile:after=1", *(f"solver:{link}=off" for link in links)]
-    for switch in random.Random(b"".join(sample[1][::257])).sample(switches, 2):
+    for switch in random.Random(b"".join(sample[1][::257])).sample(switches, 0 if OPTIONS else 2):
         check_every_path(sample, "--technique", switch)
 
 
