@@ -121,14 +121,7 @@ static const struct encoding encodings[] = {
 };
 
 static void lift_instruction(struct lifter *lifter, const uint8_t code[DECODER_WINDOW]) {
-    uint32_t bits = 0;
-    memcpy(&bits, code, sizeof bits);
-    if (!lifter_begin(lifter, sizeof bits)) return;
-    if (lifter->address % sizeof bits)
-        lifter_fault(lifter, SIGBUS);
-    else if (!lifter_build_encoding(lifter, encodings, bits))
-        translate_code(lifter, code);
-    if (lifter->put_flags) arm_flags_tidy(lifter, true);
+    if (lifter_lift_word(lifter, encodings, code) && lifter->put_flags) arm_flags_tidy(lifter, true);
 }
 
 static const struct known_call calls[] = {

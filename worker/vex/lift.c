@@ -64,6 +64,17 @@ struct operand lifter_bypass(struct lifter *lifter, unsigned option, unsigned wi
     return result;
 }
 
+bool lifter_lift_word(struct lifter *lifter, const struct encoding *table, const uint8_t *code) {
+    uint32_t bits = 0;
+    memcpy(&bits, code, sizeof bits);
+    if (!lifter_begin(lifter, sizeof bits)) return false;
+    if (lifter->address % sizeof bits)
+        lifter_fault(lifter, SIGBUS);
+    else if (!lifter_build_encoding(lifter, table, bits))
+        translate_code(lifter, code);
+    return true;
+}
+
 bool lifter_build_encoding(struct lifter *lifter, const struct encoding *table, uint32_t bits) {
     for (; table->mask; table++)
         if ((bits & table->mask) == table->match && table->build(lifter, bits)) return true;

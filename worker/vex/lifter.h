@@ -104,6 +104,8 @@ struct encoding {
 
 /* False if no row has built it. */
 bool lifter_build_encoding(struct lifter *lifter, const struct encoding *table, uint32_t bits);
+/* An instruction that is one aligned, little-endian word: by the table, or else by VEX. As lifter_begin. */
+bool lifter_lift_word(struct lifter *lifter, const struct encoding *table, const uint8_t *code);
 /* For those tables. */
 bool lifter_build_nothing(struct lifter *lifter, uint32_t bits);
 bool lifter_build_illegal(struct lifter *lifter, uint32_t bits);

@@ -3,8 +3,6 @@
 #include "worker/vex/survey.h"
 
 #include <libvex_guest_ppc64.h>
-#include <signal.h>
-#include <string.h>
 
 enum { FIELDS_START = offsetof(VexGuestPPC64State, guest_CR0_321), FIELD_COUNT = 8, ORDER_BITS = 3 };
 
@@ -298,13 +296,7 @@ static const struct encoding encodings[] = {
 };
 
 static void lift_instruction(struct lifter *lifter, const uint8_t code[DECODER_WINDOW]) {
-    uint32_t bits = 0;
-    memcpy(&bits, code, sizeof bits);
-    if (!lifter_begin(lifter, sizeof bits)) return;
-    if (lifter->address % sizeof bits)
-        lifter_fault(lifter, SIGBUS);
-    else if (!lifter_build_encoding(lifter, encodings, bits))
-        translate_code(lifter, code);
+    lifter_lift_word(lifter, encodings, code);
 }
 
 static struct operand order(struct lifter *lifter, enum operation less, unsigned width,
