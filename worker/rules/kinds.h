@@ -3,17 +3,13 @@
 
 #include "worker/rules/rule.h"
 
+// clang-format off
 #define RULE_KINDS(X)                                                                                    \
-    X(bucketizer)                                                                                        \
-    X(cfg)                                                                                               \
-    X(dfs)                                                                                               \
-    X(director)                                                                                          \
-    X(driller_core)                                                                                      \
-    X(length_limiter)                                                                                    \
-    X(local_loop_seer)                                                                                   \
+    X(bucketizer) X(cfg) X(dfs) X(director) X(driller_core) X(length_limiter) X(local_loop_seer)         \
     X(loop_seer) X(manual_mergepoint) X(memory_watcher) X(oppologist) X(plugin) X(slicecutor) X(spiller) \
-        X(stochastic_search) X(stub_stasher) X(threading) X(timeout) X(tracer) X(unique_search)          \
-            X(veritesting)
+    X(stochastic_search) X(stub_stasher) X(threading) X(timeout) X(tracer) X(unique_search)              \
+    X(veritesting)
+// clang-format on
 
 #define X(name) extern const struct rule_kind rule_##name;
 RULE_KINDS(X)

@@ -42,15 +42,12 @@ static void classify(struct machine *machine, const char *name, unsigned mask) {
     *windows_result(machine) = flags_of(machine, byte, mask);
 }
 
-#define CLASSES(X)                                                          \
-    X(isupper, UPPER)                                                       \
-    X(islower, LOWER)                                                       \
-    X(isalpha, UPPER | LOWER)                                               \
-    X(isdigit, DIGIT)                                                       \
-    X(isxdigit, HEX)                                                        \
-    X(isspace, SPACE)                                                       \
-    X(ispunct, PUNCT) X(iscntrl, CONTROL) X(isalnum, UPPER | LOWER | DIGIT) \
-        X(isgraph, UPPER | LOWER | DIGIT | PUNCT) X(isprint, UPPER | LOWER | DIGIT | PUNCT | BLANK)
+// clang-format off
+#define CLASSES(X)                                                                                   \
+    X(isupper, UPPER) X(islower, LOWER) X(isalpha, UPPER | LOWER) X(isdigit, DIGIT) X(isxdigit, HEX) \
+    X(isspace, SPACE) X(ispunct, PUNCT) X(iscntrl, CONTROL) X(isalnum, UPPER | LOWER | DIGIT)        \
+    X(isgraph, UPPER | LOWER | DIGIT | PUNCT) X(isprint, UPPER | LOWER | DIGIT | PUNCT | BLANK)
+// clang-format on
 
 #define X(name, mask) \
     static void run_##name(struct machine *machine) { classify(machine, #name, mask); }
