@@ -42,6 +42,11 @@ static inline struct warren_error *api_failure(struct warren_error *error) {
         if (!(condition)) return api_failure(api_misuse(__func__, __VA_ARGS__)); \
     } while (0)
 #define API_NOT_NULL(pointer) API_REQUIRE(pointer, "%s is NULL", #pointer)
+/* For the addresses at which `what`, such as "a layer", is asked. */
+enum { API_MAX_ADDRESSES = 4096 };
+#define API_ADDRESSES(what, addresses, count)                              \
+    API_REQUIRE(((addresses) || !(count)) && (count) <= API_MAX_ADDRESSES, \
+                what " has a list of up to %d addresses", API_MAX_ADDRESSES)
 struct warren_error *api_misuse(const char *function, const char *format, ...) G_GNUC_PRINTF(2, 3)
     __attribute__((returns_nonnull));
 

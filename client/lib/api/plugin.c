@@ -90,14 +90,12 @@ static void release_predicate(void *data) {
 
 struct warren_error *warren_plugin_add_predicate(struct warren_plugin *plugin, const char *name,
                                                  const struct warren_predicate_options *options) {
-    enum { MAX_ADDRESSES = 4096 };
     struct warren_predicate_options settings;
     API_NOT_NULL(plugin);
     API_OPTIONS(settings, options);
     API_NOT_NULL(settings.test);
     size_t count = settings.address_count;
-    API_REQUIRE((settings.addresses || !count) && count <= MAX_ADDRESSES,
-                "a predicate has a list of up to %d addresses", MAX_ADDRESSES);
+    API_ADDRESSES("a predicate", settings.addresses, count);
     struct user_predicate *predicate = g_malloc(sizeof *predicate + count * sizeof(uint64_t));
     *predicate = (struct user_predicate){{test, predicate->addresses, count}, plugin->project, settings};
     if (count) memcpy(predicate->addresses, settings.addresses, count * sizeof(uint64_t));

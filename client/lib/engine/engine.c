@@ -1,6 +1,6 @@
 #include "client/lib/engine/step.h"
 
-enum { MAX_DEPTH = 64, MAX_ADDRESSES = 4096, MAX_OPT_LEVEL = 2 };
+enum { MAX_DEPTH = 64, MAX_OPT_LEVEL = 2 };
 
 /* ---- Layers ---- */
 
@@ -29,8 +29,7 @@ struct warren_error *warren_layer_new(struct warren_layer **layer,
     API_OPTIONS(settings, options);
     API_NOT_NULL(settings.process_successors);
     size_t count = settings.address_count;
-    API_REQUIRE((settings.addresses || !count) && count <= MAX_ADDRESSES,
-                "a layer has a list of up to %d addresses", MAX_ADDRESSES);
+    API_ADDRESSES("a layer", settings.addresses, count);
     settings.name = g_utf8_make_valid(settings.name ? settings.name : "unnamed", -1);
     settings.addresses = g_memdup2(settings.addresses, count * sizeof(uint64_t));
     *layer = g_memdup2(&(struct warren_layer){1, settings}, sizeof **layer);
