@@ -3,12 +3,11 @@
 
 enum { MAX_LANES = 4, FUSED_ADD = ARM_FACGT + 1, FUSED_SUBTRACT };
 
-static bool bit(uint32_t bits, unsigned position) { return bits >> position & 1; }
-static unsigned width_of(uint32_t bits) { return bit(bits, 22) ? 64 : 32; }
+static unsigned width_of(uint32_t bits) { return instruction_bit(bits, 22) ? 64 : 32; }
 
 /* Bit 28 marks a scalar instruction, and otherwise bit 30 a whole vector. */
 static unsigned lane_count(uint32_t bits, unsigned width) {
-    return bit(bits, 28) ? 1 : (bit(bits, 30) ? 128 : 64) / width;
+    return instruction_bit(bits, 28) ? 1 : (instruction_bit(bits, 30) ? 128 : 64) / width;
 }
 
 static struct word get(struct lifter *lifter, uint32_t bits, enum aarch64_field field, unsigned width,
@@ -46,8 +45,8 @@ static bool scalar_binary(struct lifter *lifter, uint32_t bits) {
 static bool scalar_fused(struct lifter *lifter, uint32_t bits) {
     unsigned width = width_of(bits);
     struct word factor = scalar(lifter, bits, FIELD_N), addend = scalar(lifter, bits, FIELD_A);
-    if (bit(bits, 21)) addend = float_negated(lifter, width, addend);
-    if (bit(bits, 21) != bit(bits, 15)) factor = float_negated(lifter, width, factor);
+    if (instruction_bit(bits, 21)) addend = float_negated(lifter, width, addend);
+    if (instruction_bit(bits, 21) != instruction_bit(bits, 15)) factor = float_negated(lifter, width, factor);
     return put(lifter, bits, arm_float_fused(lifter, width, factor, scalar(lifter, bits, FIELD_M), addend));
 }
 
@@ -71,10 +70,11 @@ static bool scalar_unary(struct lifter *lifter, uint32_t bits) {
 
 /* Bit 10 makes it conditional. */
 static bool compare(struct lifter *lifter, uint32_t bits) {
-    struct word right =
-        !bit(bits, 10) && bit(bits, 3) ? lifter_constant(lifter, 0) : scalar(lifter, bits, FIELD_M);
+    struct word right = !instruction_bit(bits, 10) && instruction_bit(bits, 3)
+                            ? lifter_constant(lifter, 0)
+                            : scalar(lifter, bits, FIELD_M);
     struct word flags = arm_flags_of_floats(lifter, width_of(bits), scalar(lifter, bits, FIELD_N), right);
-    if (bit(bits, 10))
+    if (instruction_bit(bits, 10))
         flags = builder_ite(lifter->builder, arm_flags_ask(lifter, instruction_field(bits, 12, 4)), flags,
                             lifter_constant(lifter, bits & 15));
     arm_flags_set(lifter, builder_concat(lifter->builder, flags, 4, lifter_constant(lifter, 0), 28));
@@ -85,8 +85,8 @@ static bool compare(struct lifter *lifter, uint32_t bits) {
 static bool convert(struct lifter *lifter, uint32_t bits) {
     enum { TO_INTEGER, FROM_INTEGER, TO_NEAREST_AWAY, MOVE };
     unsigned kind = instruction_field(bits, 17, 2), width = width_of(bits);
-    unsigned fraction = bit(bits, 21) ? 0 : 64 - instruction_field(bits, 10, 6);
-    struct integer_type type = {bit(bits, 31) ? 64 : 32, !bit(bits, 16)};
+    unsigned fraction = instruction_bit(bits, 21) ? 0 : 64 - instruction_field(bits, 10, 6);
+    struct integer_type type = {instruction_bit(bits, 31) ? 64 : 32, !instruction_bit(bits, 16)};
     if (kind == MOVE) return false;
     if (kind == FROM_INTEGER)
         return put(lifter, bits,
@@ -115,7 +115,8 @@ static bool vector_binary(struct lifter *lifter, uint32_t bits) {
         {{PAIRS | ARM_FMAXNM, NONE, PAIRS | ARM_FADD, ARM_FMUL, ARM_FCMGE, ARM_FACGE, PAIRS | ARM_FMAX, ARM_FDIV},
          {PAIRS | ARM_FMINNM, NONE, ARM_FABD, NONE, ARM_FCMGT, ARM_FACGT, PAIRS | ARM_FMIN, NONE}}};
     // clang-format on
-    unsigned operation = operations[bit(bits, 29)][bit(bits, 23)][instruction_field(bits, 11, 3)];
+    unsigned operation =
+        operations[instruction_bit(bits, 29)][instruction_bit(bits, 23)][instruction_field(bits, 11, 3)];
     unsigned width = width_of(bits), count = lane_count(bits, width);
     if (operation == NONE) return lifter_build_unsupported(lifter, bits);
     struct word lanes[MAX_LANES];
@@ -134,8 +135,9 @@ static bool by_element(struct lifter *lifter, uint32_t bits) {
     static const uint8_t operations[] = {FUSED_ADD, FUSED_SUBTRACT, ARM_FMUL};
     unsigned width = width_of(bits), count = lane_count(bits, width), opcode = instruction_field(bits, 14, 2);
     if (opcode >= sizeof operations) return false;
-    struct word element =
-        get(lifter, bits, FIELD_M, width, width == 64 ? bit(bits, 11) : 2 * bit(bits, 11) + bit(bits, 21));
+    struct word element = get(lifter, bits, FIELD_M, width,
+                              width == 64 ? instruction_bit(bits, 11)
+                                          : 2 * instruction_bit(bits, 11) + instruction_bit(bits, 21));
     struct word lanes[MAX_LANES];
     for (unsigned lane = 0; lane < count; lane++)
         lanes[lane] =
@@ -145,11 +147,12 @@ static bool by_element(struct lifter *lifter, uint32_t bits) {
 
 /* Of two lanes in a scalar instruction, and otherwise of four singles. */
 static bool reduce(struct lifter *lifter, uint32_t bits) {
-    unsigned opcode = instruction_field(bits, 12, 2), width = bit(bits, 28) ? width_of(bits) : 32;
-    unsigned operation = opcode == 1 ? ARM_FADD : (opcode ? ARM_FMAX : ARM_FMAXNM) + bit(bits, 23);
+    unsigned opcode = instruction_field(bits, 12, 2), width = instruction_bit(bits, 28) ? width_of(bits) : 32;
+    unsigned operation =
+        opcode == 1 ? ARM_FADD : (opcode ? ARM_FMAX : ARM_FMAXNM) + instruction_bit(bits, 23);
     struct word halves[2];
     for (unsigned i = 0; i < 2; i++)
-        halves[i] = bit(bits, 28)
+        halves[i] = instruction_bit(bits, 28)
                         ? get(lifter, bits, FIELD_N, width, i)
                         : arm_float_binary(lifter, operation, width, get(lifter, bits, FIELD_N, width, 2 * i),
                                            get(lifter, bits, FIELD_N, width, 2 * i + 1));
@@ -170,8 +173,8 @@ enum {
 };
 
 static struct word unary(struct lifter *lifter, uint32_t bits, unsigned opcode, struct word a) {
-    unsigned width = width_of(bits), mode = 2 * (opcode & 1) + bit(bits, 23);
-    bool other = bit(bits, 29);
+    unsigned width = width_of(bits), mode = 2 * (opcode & 1) + instruction_bit(bits, 23);
+    bool other = instruction_bit(bits, 29);
     struct word zero = lifter_constant(lifter, 0);
     struct integer_type type = {width, !other};
     switch (opcode) {
@@ -189,10 +192,10 @@ static struct word unary(struct lifter *lifter, uint32_t bits, unsigned opcode, 
 
 static bool vector_unary(struct lifter *lifter, uint32_t bits) {
     unsigned opcode = instruction_field(bits, 12, 5), width = width_of(bits), count = lane_count(bits, width);
-    bool is_known =
-        (opcode >= ROUND && opcode < TO_NEAREST_AWAY) ||
-        (bit(bits, 23) ? (opcode >= GREATER && opcode <= LESS) || (opcode == ROOT && bit(bits, 29))
-                       : opcode == TO_NEAREST_AWAY || opcode == FROM_INTEGER);
+    bool is_known = (opcode >= ROUND && opcode < TO_NEAREST_AWAY) ||
+                    (instruction_bit(bits, 23) ? (opcode >= GREATER && opcode <= LESS) ||
+                                                     (opcode == ROOT && instruction_bit(bits, 29))
+                                               : opcode == TO_NEAREST_AWAY || opcode == FROM_INTEGER);
     if (!is_known) return false;
     struct word lanes[MAX_LANES];
     for (unsigned lane = 0; lane < count; lane++)
@@ -202,7 +205,8 @@ static bool vector_unary(struct lifter *lifter, uint32_t bits) {
 
 /* Bit 30 chooses the upper half of the register of singles. */
 static bool resize(struct lifter *lifter, uint32_t bits) {
-    unsigned from = instruction_field(bits, 12, 5) == WIDEN ? 32 : 64, skipped = 2 * bit(bits, 30);
+    unsigned from = instruction_field(bits, 12, 5) == WIDEN ? 32 : 64,
+             skipped = 2 * instruction_bit(bits, 30);
     struct word lanes[MAX_LANES] = {get(lifter, bits, FIELD_D, 32, 0), get(lifter, bits, FIELD_D, 32, 1)};
     unsigned first = from == 32 ? 0 : skipped;
     for (unsigned i = 0; i < 2; i++)
@@ -214,12 +218,12 @@ static bool resize(struct lifter *lifter, uint32_t bits) {
 static bool convert_fixed(struct lifter *lifter, uint32_t bits) {
     unsigned width = width_of(bits), count = lane_count(bits, width), shift = instruction_field(bits, 16, 7);
     if (shift < 32) return false;
-    struct integer_type type = {width, !bit(bits, 29)};
+    struct integer_type type = {width, !instruction_bit(bits, 29)};
     struct word lanes[MAX_LANES];
     for (unsigned lane = 0; lane < count; lane++) {
         struct word a = get(lifter, bits, FIELD_N, width, lane);
         lanes[lane] =
-            bit(bits, 11)
+            instruction_bit(bits, 11)
                 ? arm_float_to_fixed(lifter, width, lifter_constant(lifter, ROUND_TO_ZERO), a, type,
                                      2 * width - shift)
                 : arm_float_of_fixed(lifter, width, arm_rounding(lifter), a, type, 2 * width - shift);

@@ -9,12 +9,12 @@ struct field {
 };
 static const struct field field_d = {12, 22}, field_n = {16, 7}, field_m = {0, 5};
 
-static bool bit(uint32_t bits, unsigned position) { return bits >> position & 1; }
-static unsigned width_of(uint32_t bits) { return bit(bits, 8) ? 64 : 32; }
+static unsigned width_of(uint32_t bits) { return instruction_bit(bits, 8) ? 64 : 32; }
 
 /* In halves of a double register. */
 static unsigned place_of(uint32_t bits, struct field field, unsigned width) {
-    return 2 * instruction_field(bits, field.main, 4) + bit(bits, field.extra) * (width == 64 ? 32 : 1);
+    return 2 * instruction_field(bits, field.main, 4) +
+           instruction_bit(bits, field.extra) * (width == 64 ? 32 : 1);
 }
 
 static struct word get_as(struct lifter *lifter, uint32_t bits, struct field field, unsigned width) {
@@ -43,8 +43,8 @@ static struct word binary(struct lifter *lifter, uint32_t bits, enum arm_float_o
 
 static bool arithmetic(struct lifter *lifter, uint32_t bits) {
     enum { ACCUMULATE, ACCUMULATE_NEGATED, MULTIPLY, ADD, DIVIDE, FUSE_NEGATED, FUSE, OTHER };
-    unsigned opcode = 4 * bit(bits, 23) + instruction_field(bits, 20, 2), width = width_of(bits);
-    bool negates = bit(bits, 6);
+    unsigned opcode = 4 * instruction_bit(bits, 23) + instruction_field(bits, 20, 2), width = width_of(bits);
+    bool negates = instruction_bit(bits, 6);
     switch (opcode) {
     case MULTIPLY: return put(lifter, bits, binary(lifter, bits, negates ? ARM_FNMUL : ARM_FMUL));
     case ADD: return put(lifter, bits, binary(lifter, bits, negates ? ARM_FSUB : ARM_FADD));
@@ -64,11 +64,12 @@ static bool arithmetic(struct lifter *lifter, uint32_t bits) {
 
 /* The integer has 16 or 32 bits, and shares its register with the float. */
 static bool convert_fixed(struct lifter *lifter, uint32_t bits) {
-    unsigned width = width_of(bits), size = bit(bits, 7) ? 32 : 16, whole = 2 * (bits & 15) + bit(bits, 5);
-    struct integer_type type = {size, !bit(bits, 16)};
+    unsigned width = width_of(bits), size = instruction_bit(bits, 7) ? 32 : 16,
+             whole = 2 * (bits & 15) + instruction_bit(bits, 5);
+    struct integer_type type = {size, !instruction_bit(bits, 16)};
     struct word a = get(lifter, bits, field_d);
     if (whole > size) return false;
-    if (!bit(bits, 18))
+    if (!instruction_bit(bits, 18))
         return put(
             lifter, bits,
             arm_float_of_fixed(lifter, width, lifter_constant(lifter, ROUND_NEAREST), a, type, size - whole));
@@ -80,9 +81,10 @@ static bool unary(struct lifter *lifter, uint32_t bits) {
     enum { ROOT = 1, COMPARE = 4, COMPARE_ZERO, ROUND, RESIZE, FROM_INTEGER, TO_UNSIGNED = 12, TO_SIGNED };
     unsigned opcode = instruction_field(bits, 16, 4), width = width_of(bits);
     struct word a = get(lifter, bits, field_m), zero = lifter_constant(lifter, 0);
-    struct word rounding = bit(bits, 7) ? lifter_constant(lifter, ROUND_TO_ZERO) : arm_rounding(lifter);
+    struct word rounding =
+        instruction_bit(bits, 7) ? lifter_constant(lifter, ROUND_TO_ZERO) : arm_rounding(lifter);
     switch (opcode) {
-    case ROOT: return bit(bits, 7) && put(lifter, bits, arm_float_root(lifter, width, a));
+    case ROOT: return instruction_bit(bits, 7) && put(lifter, bits, arm_float_root(lifter, width, a));
     case COMPARE:
     case COMPARE_ZERO:
         builder_put(
@@ -91,13 +93,13 @@ static bool unary(struct lifter *lifter, uint32_t bits) {
         return true;
     case RESIZE:
     case ROUND:
-        if (opcode == RESIZE && bit(bits, 7))
+        if (opcode == RESIZE && instruction_bit(bits, 7))
             return put_as(lifter, bits, 96 - width, float_resized(lifter, width, arm_rounding(lifter), a));
         return put(lifter, bits, float_integral(lifter, width, rounding, a));
     case FROM_INTEGER:
         return put(lifter, bits,
                    float_of_integer(lifter, width, arm_rounding(lifter), get_as(lifter, bits, field_m, 32),
-                                    (struct integer_type){32, bit(bits, 7)}));
+                                    (struct integer_type){32, instruction_bit(bits, 7)}));
     case TO_UNSIGNED:
     case TO_SIGNED:
         return put_as(
@@ -115,17 +117,18 @@ static bool select_by_flags(struct lifter *lifter, uint32_t bits) {
 }
 
 static bool extreme(struct lifter *lifter, uint32_t bits) {
-    return put(lifter, bits, binary(lifter, bits, ARM_FMAXNM + bit(bits, 6)));
+    return put(lifter, bits, binary(lifter, bits, ARM_FMAXNM + instruction_bit(bits, 6)));
 }
 
 static bool round_as_named(struct lifter *lifter, uint32_t bits) {
     static const uint8_t modes[] = {ROUND_TIES_AWAY, ROUND_NEAREST, ROUND_UP, ROUND_DOWN};
     struct word rounding = lifter_constant(lifter, modes[instruction_field(bits, 16, 2)]),
                 a = get(lifter, bits, field_m);
-    if (!bit(bits, 18)) return put(lifter, bits, float_integral(lifter, width_of(bits), rounding, a));
-    return put_as(
-        lifter, bits, 32,
-        float_to_integer(lifter, width_of(bits), rounding, a, (struct integer_type){32, bit(bits, 7)}));
+    if (!instruction_bit(bits, 18))
+        return put(lifter, bits, float_integral(lifter, width_of(bits), rounding, a));
+    return put_as(lifter, bits, 32,
+                  float_to_integer(lifter, width_of(bits), rounding, a,
+                                   (struct integer_type){32, instruction_bit(bits, 7)}));
 }
 
 /* Register 15 stands for the flags. */

@@ -14,8 +14,6 @@ struct lane {
     unsigned index;
 };
 
-static bool bit(uint32_t bits, unsigned position) { return bits >> position & 1; }
-
 static unsigned slot_d(uint32_t bits) { return ARM_D0 + (bits >> 12 & 15) + (bits >> 18 & 16); }
 static unsigned slot_n(uint32_t bits) { return ARM_D0 + (bits >> 16 & 15) + (bits >> 3 & 16); }
 static unsigned slot_m(uint32_t bits) { return ARM_D0 + (bits & 15) + (bits >> 1 & 16); }
@@ -93,9 +91,11 @@ static bool on_two_vectors(const struct lane *lane, struct word *result) {
     };
     struct lifter *lifter = lane->lifter;
     uint32_t bits = lane->bits;
-    unsigned opcode = 4 * instruction_field(bits, 8, 2) + 2 * bit(bits, 4) + bit(bits, 24);
-    bool other = bit(bits, 21), takes_pairs = opcode == EXTREME_OF_PAIRS || (opcode == ADD_PAIRS && !other);
-    if (takes_pairs && bit(bits, 6)) return false;
+    unsigned opcode =
+        4 * instruction_field(bits, 8, 2) + 2 * instruction_bit(bits, 4) + instruction_bit(bits, 24);
+    bool other = instruction_bit(bits, 21),
+         takes_pairs = opcode == EXTREME_OF_PAIRS || (opcode == ADD_PAIRS && !other);
+    if (takes_pairs && instruction_bit(bits, 6)) return false;
     unsigned pair = lane->index ? slot_m(bits) : slot_n(bits);
     struct word a = takes_pairs ? get_float(lifter, pair, 0) : get_float(lifter, slot_n(bits), lane->index);
     struct word b = takes_pairs ? get_float(lifter, pair, 1) : get_float(lifter, slot_m(bits), lane->index);
@@ -131,7 +131,7 @@ static bool on_vector_and_scalar(const struct lane *lane, struct word *result) {
     struct lifter *lifter = lane->lifter;
     unsigned opcode = instruction_field(lane->bits, 10, 2);
     struct word a = get_float(lifter, slot_n(lane->bits), lane->index),
-                b = get_float(lifter, ARM_D0 + (lane->bits & 15), bit(lane->bits, 5));
+                b = get_float(lifter, ARM_D0 + (lane->bits & 15), instruction_bit(lane->bits, 5));
     if (opcode > MULTIPLY) return false;
     *result =
         opcode == MULTIPLY ? binary(lifter, OP_FMUL, a, b) : accumulated(lane, opcode == SUBTRACT, a, b);
@@ -179,10 +179,10 @@ static bool reciprocal_estimate(const struct lane *lane, struct word *result) {
 static bool converted(const struct lane *lane, struct word *result) {
     struct lifter *lifter = lane->lifter;
     uint32_t bits = lane->bits;
-    struct integer_type type = {32, !bit(bits, bit(bits, 4) ? 24 : 7)};
-    unsigned fraction = bit(bits, 4) ? 64 - instruction_field(bits, 16, 6) : 0;
+    struct integer_type type = {32, !instruction_bit(bits, instruction_bit(bits, 4) ? 24 : 7)};
+    unsigned fraction = instruction_bit(bits, 4) ? 64 - instruction_field(bits, 16, 6) : 0;
     struct word a = get(lifter, slot_m(bits), lane->index);
-    *result = bit(bits, 8)
+    *result = instruction_bit(bits, 8)
                   ? arm_float_to_fixed(lifter, 32, lifter_constant(lifter, ROUND_TO_ZERO), a, type, fraction)
                   : arm_float_of_fixed(lifter, 32, lifter_constant(lifter, ROUND_NEAREST), a, type, fraction);
     return true;
@@ -192,15 +192,16 @@ static bool converted(const struct lane *lane, struct word *result) {
  * processors. */
 static bool shift_lanes(struct lifter *lifter, uint32_t bits) {
     static const IROp first[2][2] = {{Iop_Sh8Sx16, Iop_Sh8Ux16}, {Iop_Rsh8Sx16, Iop_Rsh8Ux16}};
-    if (bit(bits, 6) && bits & (ODD_D | ODD_N | ODD_M)) return lifter_build_illegal(lifter, bits);
-    unsigned count = 1 + bit(bits, 6);
+    if (instruction_bit(bits, 6) && bits & (ODD_D | ODD_N | ODD_M)) return lifter_build_illegal(lifter, bits);
+    unsigned count = 1 + instruction_bit(bits, 6);
     struct operand pair[] = {operand_zero(lifter, 128), operand_zero(lifter, 128)};
     for (unsigned i = 0; i < count; i++) {
         pair[0].words[i] = builder_get(lifter->builder, slot_m(bits) + i);
         pair[1].words[i] = builder_get(lifter->builder, slot_n(bits) + i);
     }
-    struct operand result =
-        lifter_lower(lifter, first[bit(bits, 8)][bit(bits, 24)] + instruction_field(bits, 20, 2), pair);
+    struct operand result = lifter_lower(
+        lifter, first[instruction_bit(bits, 8)][instruction_bit(bits, 24)] + instruction_field(bits, 20, 2),
+        pair);
     for (unsigned i = 0; i < count; i++) builder_put(lifter->builder, slot_d(bits) + i, result.words[i]);
     return true;
 }
@@ -223,7 +224,7 @@ static bool build_floats(struct lifter *lifter, uint32_t bits) {
     const struct form *form = float_forms;
     while ((bits & form->mask) != form->match)
         if (++form == float_forms + G_N_ELEMENTS(float_forms)) return false;
-    bool is_pair = bit(bits, form->pair_bit);
+    bool is_pair = instruction_bit(bits, form->pair_bit);
     if (is_pair && bits & form->odd_bits) return lifter_build_illegal(lifter, bits);
     struct word lanes[MAX_LANES];
     unsigned count = is_pair ? 4 : 2;
@@ -243,6 +244,6 @@ static const struct encoding encodings[] = {
 
 bool arm_build_neon(struct lifter *lifter, uint32_t bits) {
     /* Thumb's encoding differs from ARM's only in its first byte. */
-    if (lifter->address & 1) bits = (0xf2U | bit(bits, 28)) << 24 | (bits & 0xffffff);
+    if (lifter->address & 1) bits = (0xf2U | instruction_bit(bits, 28)) << 24 | (bits & 0xffffff);
     return lifter_build_encoding(lifter, encodings, bits);
 }

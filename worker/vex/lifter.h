@@ -150,6 +150,7 @@ struct operand lifter_lower(struct lifter *lifter, IROp operation, const struct 
 static inline unsigned instruction_field(uint32_t bits, unsigned lowest, unsigned width) {
     return bits >> lowest & (unsigned)bits_mask(width);
 }
+static inline bool instruction_bit(uint32_t bits, unsigned position) { return bits >> position & 1; }
 
 static inline unsigned operand_words(unsigned width) { return (width + 63) / 64; }
 static inline struct operand operand_of(struct word word, unsigned width) {
